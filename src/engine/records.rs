@@ -1,0 +1,141 @@
+//! What goes into the engine and what comes out.
+
+use std::ops::Range;
+
+use super::Timestamp;
+
+/// One page view.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct View<'a> {
+    /// From `Timestamp::EARLIEST` to `Timestamp::LATEST`.
+    pub time: Timestamp,
+    pub url: &'a str,
+    /// Empty without grouping, and for a record that lacks the field.
+    pub group: &'a str,
+    /// A keyed hash. A view without one counts as a view, but not as a visitor.
+    pub visitor: Option<u64>,
+}
+
+/// What a counter did with a view.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    /// Counted, and its partition had fired none of its windows.
+    OnTime,
+    /// Counted, though its partition had fired some of its windows.
+    Correction,
+    /// Not counted: this watermark of its partition had closed all its windows.
+    Late { watermark: Timestamp },
+    /// Not counted: too far ahead of its arrival.
+    Future,
+}
+
+/// Takes a ranker's results, in order.
+pub trait Sink {
+    fn ranking(&mut self, ranking: &Ranking<'_>);
+    fn update(&mut self, update: &Update<'_>);
+    fn dropped(&mut self, dropped: &Dropped<'_>);
+
+    /// A sink that discards updates can say so, which saves listing every page of every window.
+    fn wants_updates(&self) -> bool {
+        true
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    OnTime,
+    Corrected,
+    Early,
+    Final,
+}
+
+/// One window of one group.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Window<'a> {
+    pub start: Timestamp,
+    pub end: Timestamp,
+    /// `None` without grouping.
+    pub group: Option<&'a str>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Ranking<'a> {
+    pub window: Window<'a>,
+    pub status: Status,
+    /// `None` for an early ranking.
+    pub revision: Option<u32>,
+    pub latest: bool,
+    pub incomplete: bool,
+    pub views: u64,
+    pub pages: u64,
+    pub visitors: Option<u64>,
+    pub top: Vec<RankedPage<'a>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct RankedPage<'a> {
+    pub url: &'a str,
+    pub views: u64,
+    pub visitors: Option<u64>,
+    pub growth: Option<Growth>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Growth {
+    pub previous_views: u64,
+    pub score: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Update<'a> {
+    pub window: Window<'a>,
+    pub url: &'a str,
+    pub views: u64,
+    /// `OnTime` or `Corrected`.
+    pub status: Status,
+}
+
+/// Views that a counter had summed and the ranker could not count.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Dropped<'a> {
+    pub reason: DropReason,
+    pub group: Option<&'a str>,
+    pub url: &'a str,
+    pub views: u64,
+    /// The start of the newest window that the views belong to.
+    pub event_time: Timestamp,
+    pub watermark: Timestamp,
+    pub partition: u32,
+    /// The offsets, or for a file the line numbers, among which the views are.
+    pub offsets: Range<i64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DropReason {
+    WindowClosed,
+    PageLimit,
+    GroupLimit,
+}
+
+impl DropReason {
+    pub const ALL: [Self; 3] = [Self::WindowClosed, Self::PageLimit, Self::GroupLimit];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::WindowClosed => "window_closed",
+            Self::PageLimit => "page_limit",
+            Self::GroupLimit => "group_limit",
+        }
+    }
+}
+
+impl Status {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::OnTime => "on_time",
+            Self::Corrected => "corrected",
+            Self::Early => "early",
+            Self::Final => "final",
+        }
+    }
+}

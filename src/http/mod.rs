@@ -1,0 +1,1 @@
+//! The read API, the live page and the probes.

@@ -1,0 +1,1 @@
+//! The service: both stages on Kafka.

@@ -1,0 +1,13 @@
+//! The `hotpages` program. Its interface is the command line; this library offers no Rust API.
+
+mod cli;
+mod config;
+mod decode;
+mod engine;
+mod http;
+mod kafka;
+mod output;
+mod telemetry;
+
+#[doc(hidden)]
+pub use cli::main;
