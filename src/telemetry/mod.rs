@@ -1,1 +1,9 @@
 //! Metrics, logs and health.
+
+mod health;
+mod logs;
+mod metrics;
+
+pub use health::{Health, Pulse};
+pub use logs::{Throttle, init_logs};
+pub use metrics::{Metrics, Outcome};

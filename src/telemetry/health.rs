@@ -1,0 +1,106 @@
+//! Liveness and readiness, as the processing loops report them.
+//!
+//! A loop that waits for Kafka keeps beating, so an outage makes the process unready but not dead.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::time::{Duration, Instant};
+
+/// Well above the longest time that a loop spends in one call to Kafka.
+const STALLED_AFTER: Duration = Duration::from_secs(120);
+
+#[derive(Debug, Default)]
+pub struct Health {
+    loops: Mutex<Vec<Weak<Mutex<Loop>>>>,
+}
+
+#[derive(Debug)]
+struct Loop {
+    name: String,
+    last_beat: Instant,
+    trouble: Option<String>,
+}
+
+/// One loop's line to `Health`. The loop is watched for as long as a clone of this exists.
+#[derive(Clone, Debug)]
+pub struct Pulse(Arc<Mutex<Loop>>);
+
+impl Health {
+    /// Starts watching a loop, which is unready until it says otherwise.
+    pub fn watch(&self, name: impl Into<String>) -> Pulse {
+        let state = Loop { name: name.into(), last_beat: Instant::now(), trouble: Some("starting".into()) };
+        let pulse = Pulse(Arc::new(Mutex::new(state)));
+        let mut loops = lock(&self.loops);
+        loops.retain(|state| state.strong_count() > 0);
+        loops.push(Arc::downgrade(&pulse.0));
+        pulse
+    }
+
+    pub fn live(&self) -> Result<(), String> {
+        self.live_at(Instant::now())
+    }
+
+    pub fn ready(&self) -> Result<(), String> {
+        if lock(&self.loops).iter().all(|state| state.strong_count() == 0) {
+            return Err("not running".into());
+        }
+        self.live()?;
+        self.first_complaint(|state| state.trouble.clone())
+    }
+
+    fn live_at(&self, now: Instant) -> Result<(), String> {
+        self.first_complaint(|state| {
+            let silence = now.saturating_duration_since(state.last_beat);
+            (silence > STALLED_AFTER).then(|| format!("no progress for {} s", silence.as_secs()))
+        })
+    }
+
+    fn first_complaint(&self, complaint: impl Fn(&Loop) -> Option<String>) -> Result<(), String> {
+        for state in lock(&self.loops).iter().filter_map(Weak::upgrade) {
+            let state = lock(&state);
+            if let Some(complaint) = complaint(&state) {
+                return Err(format!("{}: {complaint}", state.name));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Pulse {
+    pub fn beat(&self) {
+        lock(&self.0).last_beat = Instant::now();
+    }
+
+    pub fn ready(&self) {
+        lock(&self.0).trouble = None;
+    }
+
+    pub fn unready(&self, trouble: impl Into<String>) {
+        lock(&self.0).trouble = Some(trouble.into());
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn trouble_makes_it_unready_but_only_silence_makes_it_dead() {
+        let health = Health::default();
+        let pulse = health.watch("counter");
+        pulse.ready();
+        assert_eq!(health.ready(), Ok(()));
+
+        pulse.unready("no broker");
+        assert_eq!(health.ready(), Err("counter: no broker".into()));
+        assert_eq!(health.live(), Ok(()));
+
+        let later = Instant::now() + 2 * STALLED_AFTER;
+        assert!(health.live_at(later).unwrap_err().starts_with("counter: no progress"));
+        drop(pulse);
+        assert_eq!(health.live_at(later), Ok(()));
+    }
+}
