@@ -7,6 +7,7 @@ mod engine;
 mod http;
 mod kafka;
 mod output;
+mod source;
 mod telemetry;
 
 #[doc(hidden)]
