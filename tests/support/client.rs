@@ -1,0 +1,219 @@
+//! What an operator and a producer do to a cluster.
+
+use std::sync::Mutex;
+use std::time::Duration;
+
+use rdkafka::admin::{
+    AdminClient, AdminOptions, NewPartitions, NewTopic, ResourceSpecifier, TopicReplication,
+};
+use rdkafka::client::DefaultClientContext;
+use rdkafka::error::{KafkaError, RDKafkaErrorCode};
+use rdkafka::metadata::Metadata;
+use rdkafka::producer::{BaseProducer, BaseRecord, DeliveryResult, Producer, ProducerContext};
+use rdkafka::{ClientConfig, ClientContext, Offset, TopicPartitionList};
+
+use super::{PATIENCE, Tail, wait_for, wait_until};
+
+/// For one try of a request that is repeated until it succeeds.
+pub(super) const ATTEMPT: Duration = Duration::from_secs(5);
+
+pub struct Client {
+    config: ClientConfig,
+    admin: AdminClient<DefaultClientContext>,
+    producer: BaseProducer<Failures>,
+}
+
+impl Client {
+    pub fn new(brokers: &str) -> Self {
+        let mut config = ClientConfig::new();
+        config.set("bootstrap.servers", brokers).set("reconnect.backoff.max.ms", "500");
+        // So that `offsets` gives the high watermark, not the last stable offset.
+        let admin = config.clone().set("isolation.level", "read_uncommitted").create().unwrap();
+        let producer = Self::producer(&config);
+        Self { config, admin, producer }
+    }
+
+    /// A client whose producer has another setting, such as a compression codec.
+    pub fn with(&self, key: &str, value: &str) -> Self {
+        let mut client = Self::new(self.brokers());
+        client.producer = Self::producer(self.config().set(key, value));
+        client
+    }
+
+    fn producer(config: &ClientConfig) -> BaseProducer<Failures> {
+        let mut config = config.clone();
+        config.set("enable.idempotence", "true").set("message.max.bytes", "20000000");
+        config.create_with_context(Failures::default()).unwrap()
+    }
+
+    pub fn brokers(&self) -> &str {
+        self.config.get("bootstrap.servers").unwrap()
+    }
+
+    /// For clients that a test builds itself.
+    pub fn config(&self) -> ClientConfig {
+        self.config.clone()
+    }
+
+    /// Sends values to partitions, in order, and waits until the brokers have them all.
+    pub fn produce<V: AsRef<[u8]>>(&self, topic: &str, records: impl IntoIterator<Item = (i32, V)>) {
+        for (partition, value) in records {
+            self.send(BaseRecord::to(topic).partition(partition).payload(value.as_ref()));
+        }
+        self.flush();
+    }
+
+    /// Queues a record. `flush` waits for it.
+    pub fn send(&self, mut record: BaseRecord<'_, [u8], [u8]>) {
+        loop {
+            match self.producer.send(record) {
+                Ok(()) => return,
+                Err((KafkaError::MessageProduction(RDKafkaErrorCode::QueueFull), unsent)) => record = unsent,
+                Err((error, _)) => panic!("cannot produce: {error}"),
+            }
+            self.flush();
+        }
+    }
+
+    pub fn flush(&self) {
+        self.producer.flush(PATIENCE).expect("cannot flush the producer");
+        assert_eq!(*self.producer.context().first.lock().unwrap(), None, "a record was not delivered");
+    }
+
+    /// Reads a topic from its start, as a `read_committed` consumer.
+    pub fn tail(&self, topic: &str) -> Tail<'_> {
+        Tail::new(self, topic)
+    }
+
+    pub fn create_topic(&self, name: &str, partitions: i32, settings: &[(&str, &str)]) {
+        let mut topic = NewTopic::new(name, partitions, TopicReplication::Fixed(-1));
+        topic.config = settings.to_vec();
+        block_on(self.admin.create_topics([&topic], &options())).unwrap().remove(0).unwrap();
+        self.wait_for_partitions(name, partitions);
+    }
+
+    pub fn grow_topic(&self, name: &str, partitions: i32) {
+        let growth = NewPartitions::new(name, partitions as usize);
+        block_on(self.admin.create_partitions([&growth], &options())).unwrap().remove(0).unwrap();
+        self.wait_for_partitions(name, partitions);
+        // This teaches the producer the new partitions.
+        self.producer.client().fetch_metadata(Some(name), PATIENCE).unwrap();
+    }
+
+    fn wait_for_partitions(&self, topic: &str, partitions: i32) {
+        wait_until(&format!("{topic} to have {partitions} partitions"), || {
+            self.partitions(topic) == partitions
+        });
+        for partition in 0..partitions {
+            self.offsets(topic, partition);
+        }
+    }
+
+    pub fn delete_topic(&self, name: &str) {
+        block_on(self.admin.delete_topics(&[name], &options())).unwrap().remove(0).unwrap();
+        wait_until(&format!("{name} to go"), || self.partitions(name) == 0);
+    }
+
+    /// Does what retention does: removes a partition's records before an offset.
+    pub fn delete_records(&self, topic: &str, partition: i32, before: i64) {
+        let mut offsets = TopicPartitionList::new();
+        offsets.add_partition_offset(topic, partition, Offset::Offset(before)).unwrap();
+        let result = block_on(self.admin.delete_records(&offsets, &options())).unwrap();
+        result.elements()[0].error().unwrap();
+    }
+
+    /// Does what expiry does: removes a group's offsets.
+    pub fn delete_group(&self, group: &str) {
+        wait_for(&format!("group {group} to be deleted"), || {
+            let mut results = block_on(self.admin.delete_groups(&[group], &options())).map_err(text)?;
+            results.remove(0).map_err(|(_, code)| text(code))
+        });
+    }
+
+    pub fn topic_setting(&self, topic: &str, key: &str) -> String {
+        let described = block_on(self.admin.describe_configs([&ResourceSpecifier::Topic(topic)], &options()));
+        described.unwrap().remove(0).unwrap().get(key).unwrap().value.clone().unwrap()
+    }
+
+    pub fn topics(&self) -> Vec<String> {
+        let metadata = wait_for("the list of topics", || self.metadata(None));
+        metadata.topics().iter().map(|topic| topic.name().to_owned()).collect()
+    }
+
+    /// Zero if there is no such topic.
+    pub fn partitions(&self, topic: &str) -> i32 {
+        wait_for(&format!("a description of {topic}"), || self.metadata(Some(topic))).topics()[0]
+            .partitions()
+            .len() as i32
+    }
+
+    /// The node that leads a partition.
+    pub fn leader(&self, topic: &str, partition: i32) -> usize {
+        wait_for(&format!("a leader of {topic}"), || {
+            let metadata = self.metadata(Some(topic))?;
+            let found = metadata.topics()[0].partitions().iter().find(|found| found.id() == partition);
+            found.and_then(|found| usize::try_from(found.leader()).ok()).ok_or("it has none".to_owned())
+        })
+    }
+
+    /// From a partition's first offset to its high watermark.
+    pub fn offsets(&self, topic: &str, partition: i32) -> std::ops::Range<i64> {
+        let (low, high) = wait_for(&format!("the offsets of {topic}"), || {
+            self.admin.inner().fetch_watermarks(topic, partition, ATTEMPT).map_err(text)
+        });
+        low..high
+    }
+
+    pub fn group_members(&self, group: &str) -> usize {
+        wait_for(&format!("a description of group {group}"), || {
+            let list = self.admin.inner().fetch_group_list(Some(group), ATTEMPT).map_err(text)?;
+            Ok(list.groups().iter().map(|group| group.members().len()).sum())
+        })
+    }
+
+    pub(super) fn broker_count(&self) -> Result<usize, String> {
+        Ok(self.metadata(None)?.brokers().len())
+    }
+
+    pub(super) fn check_replicas(&self) -> Result<(), String> {
+        for topic in self.metadata(None)?.topics() {
+            if topic.partitions().iter().any(|p| p.leader() < 0 || p.isr().len() < p.replicas().len()) {
+                return Err(format!("{} is not in sync", topic.name()));
+            }
+        }
+        Ok(())
+    }
+
+    fn metadata(&self, topic: Option<&str>) -> Result<Metadata, String> {
+        self.admin.inner().fetch_metadata(topic, ATTEMPT).map_err(text)
+    }
+}
+
+#[derive(Default)]
+struct Failures {
+    first: Mutex<Option<KafkaError>>,
+}
+
+impl ClientContext for Failures {}
+
+impl ProducerContext for Failures {
+    type DeliveryOpaque = ();
+
+    fn delivery(&self, result: &DeliveryResult<'_>, (): ()) {
+        if let Err((error, _)) = result {
+            self.first.lock().unwrap().get_or_insert_with(|| error.clone());
+        }
+    }
+}
+
+fn options() -> AdminOptions {
+    AdminOptions::new().request_timeout(Some(PATIENCE)).operation_timeout(Some(PATIENCE / 2))
+}
+
+fn block_on<T>(future: impl Future<Output = T>) -> T {
+    tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(future)
+}
+
+fn text(error: impl ToString) -> String {
+    error.to_string()
+}

@@ -1,0 +1,96 @@
+//! One deployment of hotpages: a group with its own input topic and settings.
+
+use std::process::Command;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use serde_json::Value;
+
+use super::{Client, Cluster, Instance, Process, Tail, hotpages};
+
+pub struct Job {
+    pub client: Client,
+    pub group: String,
+    pub input: String,
+    /// What instances connect to. The test's own client always uses the plaintext listener.
+    pub brokers: String,
+    settings: Vec<String>,
+    started: AtomicUsize,
+}
+
+impl Job {
+    /// Creates the input topic. The name must be unique in the cluster.
+    pub fn new(cluster: &Cluster, name: &str, partitions: i32) -> Self {
+        let job = Self::without_input(cluster, name);
+        job.client.create_topic(&job.input, partitions, &[]);
+        job
+    }
+
+    pub fn without_input(cluster: &Cluster, name: &str) -> Self {
+        Self {
+            client: cluster.client(),
+            group: name.to_owned(),
+            input: format!("views-of-{name}"),
+            brokers: cluster.brokers(),
+            settings: Vec::new(),
+            started: AtomicUsize::new(0),
+        }
+    }
+
+    /// Adds flags, separated by white space, to every command.
+    pub fn with(mut self, flags: &str) -> Self {
+        self.settings.extend(flags.split_whitespace().map(str::to_owned));
+        self
+    }
+
+    /// A subcommand with the job's settings and some more flags.
+    pub fn command(&self, subcommand: &str, flags: &str) -> Command {
+        let mut command = hotpages();
+        command.args([subcommand, "--brokers", &self.brokers, "--group", &self.group]);
+        command.args(["--input-topic", &self.input, "--http", "127.0.0.1:0"]);
+        command.args(&self.settings).args(flags.split_whitespace());
+        command
+    }
+
+    pub fn start(&self) -> Instance {
+        self.start_with("")
+    }
+
+    pub fn start_with(&self, flags: &str) -> Instance {
+        let number = self.started.fetch_add(1, Ordering::Relaxed) + 1;
+        Instance::spawn(&format!("instance {number} of {}", self.group), &mut self.command("run", flags))
+    }
+
+    /// Runs a subcommand to its end, checks its exit status and returns what it printed.
+    #[track_caller]
+    pub fn expect_exit(&self, status: i32, subcommand: &str, flags: &str) -> String {
+        let name = format!("`{subcommand} {flags}` of {}", self.group);
+        let mut process = Process::spawn(&name, &mut self.command(subcommand, flags));
+        assert_eq!(process.wait_for_exit().code(), Some(status), "the exit status of {name}");
+        process.log()
+    }
+
+    /// Processes the input that is there now, and returns the log.
+    #[track_caller]
+    pub fn catch_up(&self, flags: &str) -> String {
+        self.expect_exit(0, "run", &format!("--until-caught-up {flags}"))
+    }
+
+    pub fn produce<V: AsRef<[u8]>>(&self, records: impl IntoIterator<Item = (i32, V)>) {
+        self.client.produce(&self.input, records);
+    }
+
+    /// The name of one of the group's topics, such as `rankings`.
+    pub fn topic(&self, suffix: &str) -> String {
+        format!("{}.{suffix}", self.group)
+    }
+
+    pub fn tail(&self, suffix: &str) -> Tail<'_> {
+        self.client.tail(&self.topic(suffix))
+    }
+
+    /// All that is committed to one of the output topics.
+    #[track_caller]
+    pub fn read(&self, suffix: &str) -> Vec<Value> {
+        self.tail(suffix).read_to_end().iter().map(|record| record.json.clone()).collect()
+    }
+}
