@@ -1,5 +1,88 @@
 //! Arguments in, exit status out.
 
-pub fn main() -> std::process::ExitCode {
-    std::process::ExitCode::FAILURE
+mod failure;
+mod validate;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::builder::{OsStringValueParser, TypedValueParser};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap_complete::Shell;
+
+use self::failure::{Failure, print};
+use crate::config::{Layers, Problems};
+
+const AFTER_HELP: &str = "\
+Settings come from flags, then variables (--max-pages is HOTPAGES_MAX_PAGES), then the --config file
+(max-pages: 500000), then defaults. Durations are written 250ms, 5s, 10m or 1d.
+Exit status: 0 success, 1 failure while running, 2 wrong usage or configuration.";
+
+/// Tells a site which pages are hot right now: exact sliding-window rankings, Kafka to Kafka
+#[derive(Debug, Parser)]
+#[command(name = "hotpages", version, max_term_width = 120, after_help = AFTER_HELP)]
+struct Program {
+    #[command(subcommand)]
+    command: Command,
+
+    /// YAML file of settings; one file serves every command
+    #[arg(long, global = true, env = "HOTPAGES_CONFIG", hide_env = true, value_name = "FILE")]
+    #[arg(value_parser = OsStringValueParser::new().map(PathBuf::from))]
+    config: Option<PathBuf>,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    /// Check a configuration without connecting, and print it without its secrets
+    Validate(Box<validate::ValidateArgs>),
+    /// Print a completion script for a shell
+    Completions {
+        #[arg(value_enum)]
+        shell: Shell,
+    },
+}
+
+pub fn main() -> ExitCode {
+    execute(std::env::args_os().collect()).map_or_else(Failure::report, |()| ExitCode::SUCCESS)
+}
+
+fn execute(arguments: Vec<OsString>) -> Result<(), Failure> {
+    let mut problems = Problems::default();
+    let (command, layers) = parse(arguments, &mut problems).unwrap_or_else(|error| error.exit());
+    match command {
+        Command::Validate(args) => args.execute(&layers, problems),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut definition(), "hotpages", &mut script);
+            print(script)
+        }
+    }
+}
+
+fn definition() -> clap::Command {
+    // `--delay -1s` should get the setting's own message, and a repeated flag override the first.
+    Program::command().args_override_self(true).mut_subcommands(|command| {
+        command.after_help(AFTER_HELP).mut_args(|arg| {
+            let is_duration = arg.get_value_names().is_some_and(|names| names[0] == "DURATION");
+            let takes_value = arg.get_long().is_some() && arg.get_action().takes_values();
+            arg.allow_negative_numbers(takes_value).allow_hyphen_values(is_duration)
+        })
+    })
+}
+
+/// Parses the command line once to learn what it leaves open, and again with the other layers added.
+fn parse(mut arguments: Vec<OsString>, problems: &mut Problems) -> Result<(Command, Layers), clap::Error> {
+    let mut program = definition();
+    let typed = program.try_get_matches_from_mut(&arguments)?;
+    let mut layers = Layers::default();
+    if let Some((name, matches)) = typed.subcommand()
+        && let Some(command) = program.find_subcommand(name)
+        && let Some(at) =
+            (1..arguments.len()).find(|&at| arguments[at] == name && arguments[at - 1] != "--config")
+    {
+        layers = Layers::load(&program, command, matches, std::env::vars_os(), problems);
+        arguments.splice(at + 1..at + 1, layers.flags.iter().map(OsString::from));
+    }
+    Ok((Program::from_arg_matches(&program.try_get_matches_from(arguments)?)?.command, layers))
 }

@@ -1,7 +1,15 @@
 //! Flags, variables and the configuration file, turned into typed and validated settings.
 
+mod effective;
+mod engine;
+mod file;
 mod input;
+mod layers;
+mod logs;
 mod problems;
 
+pub use engine::EngineArgs;
 pub use input::InputArgs;
-pub use problems::Problems;
+pub use layers::Layers;
+pub use logs::{LogArgs, LogSettings};
+pub use problems::{Problems, WrongSettings};

@@ -1,6 +1,7 @@
 //! The records users read.
 
 pub mod json;
+pub mod text;
 
 use crate::engine::Timestamp;
 

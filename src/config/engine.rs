@@ -1,0 +1,302 @@
+//! What the engine is asked to compute.
+
+use chrono_tz::{TZ_VARIANTS, Tz};
+use regex::RegexSet;
+
+use super::Problems;
+use crate::engine::{
+    self, CalendarUnit, Hidden, Limits, RankBy, Rankings, Rules, Shape, Span, Updates, Windows,
+};
+
+const DEFAULT_SLIDE: Span = Span::seconds(5);
+const MAX_TOP: usize = 1000;
+const MAX_WINDOWS_PER_RECORD: i64 = 1_000_000;
+const MAX_FIRED_WINDOWS_OPEN: i64 = 100_000;
+/// Pages, groups and visitors are numbered in 32 bits.
+const MAX_HELD: usize = 1_000_000_000;
+
+#[derive(Clone, Debug, clap::Args)]
+pub struct EngineArgs {
+    #[command(flatten)]
+    time: TimeArgs,
+    #[command(flatten)]
+    results: ResultArgs,
+    #[command(flatten)]
+    limits: LimitArgs,
+}
+
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Windows and time")]
+struct TimeArgs {
+    /// Window length, such as 30s, 10m or 1d; or day, week or month for calendar windows
+    #[arg(long, value_name = "LENGTH", default_value = "10m")]
+    window: String,
+
+    /// Distance between window starts, at most the window [default: 5s, or the window if shorter]
+    #[arg(long, value_name = "DURATION")]
+    slide: Option<String>,
+
+    /// Time zone of calendar windows, such as Europe/Berlin [default: UTC]
+    #[arg(long, value_name = "ZONE")]
+    time_zone: Option<String>,
+
+    /// How far the watermark trails the newest event time
+    #[arg(long, value_name = "DURATION", default_value = "1s")]
+    delay: String,
+
+    /// How long a fired window still takes records
+    #[arg(long, value_name = "DURATION", default_value = "1m")]
+    lateness: String,
+
+    /// The watermark moves in multiples of this
+    #[arg(long, value_name = "DURATION", default_value = "100ms")]
+    watermark_step: String,
+
+    /// Reject a record whose time is further than this ahead of its arrival
+    #[arg(long, value_name = "DURATION", default_value = "1h")]
+    max_future: String,
+
+    /// How long a partition may be silent before it stops holding the watermark back
+    #[arg(long, value_name = "DURATION", default_value = "30s")]
+    idle_after: String,
+}
+
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Results")]
+struct ResultArgs {
+    /// Pages in a ranking, at most 1000
+    #[arg(long, value_name = "N", default_value = "10")]
+    top: String,
+
+    /// What orders a ranking: views, visitors or growth
+    #[arg(long, value_name = "MEASURE", default_value = "views")]
+    rank_by: String,
+
+    /// Which rankings are sent: all, latest (those that replace the one on screen) or final (one per window)
+    #[arg(long, value_name = "WHICH", default_value = "all")]
+    rankings: String,
+
+    /// Which counts per page are sent: all, changed, corrections or off
+    #[arg(long, value_name = "WHICH", default_value = "all")]
+    updates: String,
+
+    /// Also rank the unfinished window this often
+    #[arg(long, value_name = "DURATION")]
+    early_every: Option<String>,
+
+    /// Keep matching pages out of rankings, views already counted included; repeatable
+    #[arg(long, value_name = "PATTERN")]
+    hide: Vec<String>,
+}
+
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Limits of a ranker")]
+struct LimitArgs {
+    /// Most distinct pages held; views of further pages are reported and not counted
+    #[arg(long, value_name = "N", default_value = "2000000")]
+    max_pages: String,
+
+    /// Most groups held; views of further groups are reported and not counted
+    #[arg(long, value_name = "N", default_value = "10000")]
+    max_groups: String,
+
+    /// Most pairs of a visitor and a page or group held; further visitors are not counted
+    #[arg(long, value_name = "N", default_value = "10000000")]
+    max_visitors: String,
+}
+
+impl EngineArgs {
+    /// `group_by` and `visitor_field` are the input settings that also shape the engine's state.
+    pub fn resolve(
+        &self,
+        group_by: Option<&str>,
+        visitor_field: Option<&str>,
+        problems: &mut Problems,
+    ) -> Option<engine::Settings> {
+        let Self { time, results, limits } = self;
+        let windows = time.windows(problems);
+        let delay = problems.span("delay", &time.delay);
+        let lateness = time.lateness(windows, problems);
+        let watermark_step = problems.positive_span("watermark-step", &time.watermark_step);
+        let max_future = problems.span("max-future", &time.max_future);
+        let idle_after = problems.positive_span("idle-after", &time.idle_after);
+        let top = problems.number("top", &results.top, 1..=MAX_TOP);
+        let rank_by = results.rank_by(windows, visitor_field.is_some(), problems);
+        let rankings = results.rankings(problems);
+        let updates = results.updates(problems);
+        let early_every = match &results.early_every {
+            Some(text) => problems.positive_span("early-every", text).map(Some),
+            None => Some(None),
+        };
+        let hide = results.hide(problems);
+        let limits = limits.resolve(problems);
+        Some(engine::Settings {
+            shape: Shape {
+                windows: windows?,
+                group_by: group_by.map(str::to_owned),
+                visitor_field: visitor_field.map(str::to_owned),
+            },
+            delay: delay?,
+            watermark_step: watermark_step?,
+            max_future: max_future?,
+            rules: Rules {
+                lateness: lateness?,
+                top: top?,
+                updates: updates?,
+                rankings: rankings?,
+                rank_by: rank_by?,
+                hide: hide?,
+                early_every: early_every?,
+                idle_after: idle_after?,
+                limits: limits?,
+            },
+        })
+    }
+}
+
+impl TimeArgs {
+    fn windows(&self, problems: &mut Problems) -> Option<Windows> {
+        match self.window.trim().to_ascii_lowercase().as_str() {
+            "day" => self.calendar(CalendarUnit::Day, problems),
+            "week" => self.calendar(CalendarUnit::Week, problems),
+            "month" => self.calendar(CalendarUnit::Month, problems),
+            _ => self.sliding(problems),
+        }
+    }
+
+    fn calendar(&self, unit: CalendarUnit, problems: &mut Problems) -> Option<Windows> {
+        if self.slide.is_some() {
+            problems.add(
+                "slide",
+                "calendar windows follow one another and do not slide; \
+                 leave it out, and use --early-every to see the unfinished window",
+            );
+        }
+        let zone = problems.check("time-zone", self.time_zone.as_deref().map_or(Ok(Tz::UTC), time_zone))?;
+        Some(Windows::Calendar { unit, zone })
+    }
+
+    fn sliding(&self, problems: &mut Problems) -> Option<Windows> {
+        if self.time_zone.is_some() {
+            problems.add(
+                "time-zone",
+                "only --window day, week and month have a time zone; \
+                 for input whose times lack one, use --input-time-zone",
+            );
+        }
+        let length = problems.positive_span("window", &self.window);
+        let slide = match &self.slide {
+            Some(text) => problems.positive_span("slide", text),
+            None => length.map(|length| length.min(DEFAULT_SLIDE)),
+        };
+        let (length, slide) = (length?, slide?);
+        let windows = Windows::Sliding { length, slide };
+        let problem = if slide > length {
+            format!("{slide} is longer than --window {length}, so some views would be in no window")
+        } else if windows.per_record() > MAX_WINDOWS_PER_RECORD {
+            format!(
+                "{slide} with --window {length} puts a record in {} windows, and the limit is \
+                 {MAX_WINDOWS_PER_RECORD}; use a longer slide",
+                windows.per_record()
+            )
+        } else {
+            return Some(windows);
+        };
+        problems.add("slide", problem);
+        None
+    }
+
+    fn lateness(&self, windows: Option<Windows>, problems: &mut Problems) -> Option<Span> {
+        let lateness = problems.span("lateness", &self.lateness)?;
+        if let Some(Windows::Sliding { slide, .. }) = windows
+            && lateness > longest_lateness(slide)
+        {
+            let problem = format!(
+                "{lateness} with --slide {slide} keeps more than {MAX_FIRED_WINDOWS_OPEN} fired windows open, \
+                 which is the limit; use a shorter lateness or a longer slide"
+            );
+            problems.add("lateness", problem);
+        }
+        Some(lateness)
+    }
+}
+
+/// The longest `--lateness` that is accepted with this slide.
+pub fn longest_lateness(slide: Span) -> Span {
+    Span(slide.0 * MAX_FIRED_WINDOWS_OPEN)
+}
+
+fn time_zone(name: &str) -> Result<Tz, String> {
+    let wanted = name.trim().to_lowercase();
+    // People leave out the continent, so the city alone is compared too.
+    let distance = |zone: &&Tz| {
+        let known = zone.name().to_lowercase();
+        let city = known.rsplit('/').next().unwrap_or_default();
+        (strsim::levenshtein(&wanted, &known).min(strsim::levenshtein(&wanted, city) + 1), known.len())
+    };
+    match TZ_VARIANTS.iter().min_by_key(distance) {
+        Some(zone) if distance(&zone).0 == 0 => Ok(*zone),
+        Some(zone) if distance(&zone).0 <= 2 && wanted.len() > 4 && !wanted.contains(['+', '-']) => {
+            Err(format!("{name:?} is not a time zone; did you mean {zone}?"))
+        }
+        _ => Err(format!("{name:?} is not an IANA time zone name such as Europe/Berlin")),
+    }
+}
+
+impl ResultArgs {
+    fn rank_by(
+        &self,
+        windows: Option<Windows>,
+        has_visitors: bool,
+        problems: &mut Problems,
+    ) -> Option<RankBy> {
+        let choices = [("views", RankBy::Views), ("visitors", RankBy::Visitors), ("growth", RankBy::Growth)];
+        let rank_by = problems.choice("rank-by", &self.rank_by, &choices)?;
+        match (rank_by, windows) {
+            (RankBy::Visitors, _) if !has_visitors => {
+                problems.add("rank-by", "visitors needs --visitor-field, which says who a visitor is");
+            }
+            (RankBy::Growth, Some(Windows::Sliding { length, slide })) if length.0 % slide.0 != 0 => {
+                let problem = format!(
+                    "growth compares with the window one full length earlier, and there is none \
+                     because --slide {slide} does not divide --window {length}"
+                );
+                problems.add("rank-by", problem);
+            }
+            _ => {}
+        }
+        Some(rank_by)
+    }
+
+    fn rankings(&self, problems: &mut Problems) -> Option<Rankings> {
+        let choices = [("all", Rankings::All), ("latest", Rankings::Latest), ("final", Rankings::Final)];
+        let rankings = problems.choice("rankings", &self.rankings, &choices)?;
+        if rankings == Rankings::Final && self.early_every.is_some() {
+            problems.add("early-every", "--rankings final sends one ranking per window, so no early ones");
+        }
+        Some(rankings)
+    }
+
+    fn updates(&self, problems: &mut Problems) -> Option<Updates> {
+        let choices = [
+            ("all", Updates::All),
+            ("changed", Updates::Changed),
+            ("corrections", Updates::Corrections),
+            ("off", Updates::Off),
+        ];
+        problems.choice("updates", &self.updates, &choices)
+    }
+
+    fn hide(&self, problems: &mut Problems) -> Option<Hidden> {
+        problems.check("hide", RegexSet::new(&self.hide)).map(Hidden)
+    }
+}
+
+impl LimitArgs {
+    fn resolve(&self, problems: &mut Problems) -> Option<Limits> {
+        let pages = problems.number("max-pages", &self.max_pages, 1..=MAX_HELD);
+        let groups = problems.number("max-groups", &self.max_groups, 1..=MAX_HELD);
+        let visitors = problems.number("max-visitors", &self.max_visitors, 1..=MAX_HELD);
+        Some(Limits { pages: pages?, groups: groups?, visitors: visitors? })
+    }
+}
