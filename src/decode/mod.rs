@@ -55,7 +55,8 @@ impl Decoder {
 
     /// The format and fields of a record that can be read.
     pub fn describe(&mut self, record: &Record<'_>) -> Option<Description> {
-        let format = json(record.bytes).map(|_| "JSON").or_else(|| log(record.bytes).map(|_| "access log"))?;
+        let format =
+            json(record.bytes).map(|_| "JSON").or_else(|| log(record.bytes).map(|_| "access log"))?;
         Some(Description { format: format.into(), fields: Vec::new() })
     }
 

@@ -1,6 +1,9 @@
 //! What the engine is asked to compute. `config` validates these before the engine sees them.
 
+use std::fmt;
+
 use regex::RegexSet;
+use serde::{Deserialize, Serialize};
 
 use super::{Span, Windows};
 
@@ -24,8 +27,22 @@ pub struct Shape {
     pub visitor_field: Option<String>,
 }
 
-/// The ranker's settings, which may change with a restart.
-#[derive(Clone, Debug, PartialEq)]
+/// As flags. Stored state is tied to this text, so it must never change.
+impl fmt::Display for Shape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.windows)?;
+        if let Some(field) = &self.group_by {
+            write!(f, " --group-by {field}")?;
+        }
+        if let Some(field) = &self.visitor_field {
+            write!(f, " --visitor-field {field}")?;
+        }
+        Ok(())
+    }
+}
+
+/// The ranker's settings, which may change with a restart. A snapshot records them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Rules {
     pub lateness: Span,
     /// Above zero.
@@ -41,7 +58,7 @@ pub struct Rules {
 }
 
 /// What one ranker holds at most.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Limits {
     pub pages: usize,
     pub groups: usize,
@@ -49,7 +66,7 @@ pub struct Limits {
     pub visitors: usize,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Updates {
     All,
     Changed,
@@ -57,7 +74,7 @@ pub enum Updates {
     Off,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Rankings {
     All,
     Latest,
@@ -65,7 +82,7 @@ pub enum Rankings {
     Final,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum RankBy {
     Views,
     /// Needs a visitor field.
@@ -75,8 +92,29 @@ pub enum RankBy {
 }
 
 /// Regular expressions for the pages that rankings leave out.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(try_from = "Vec<String>", into = "Vec<String>")]
 pub struct Hidden(pub RegexSet);
+
+impl Hidden {
+    pub fn covers(&self, url: &str) -> bool {
+        !self.0.is_empty() && self.0.is_match(url)
+    }
+}
+
+impl TryFrom<Vec<String>> for Hidden {
+    type Error = regex::Error;
+
+    fn try_from(patterns: Vec<String>) -> Result<Self, regex::Error> {
+        RegexSet::new(patterns).map(Self)
+    }
+}
+
+impl From<Hidden> for Vec<String> {
+    fn from(hidden: Hidden) -> Self {
+        hidden.0.patterns().to_vec()
+    }
+}
 
 impl PartialEq for Hidden {
     fn eq(&self, other: &Self) -> bool {

@@ -6,9 +6,10 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use chrono::{DateTime, SecondsFormat};
+use serde::{Deserialize, Serialize};
 
 /// Milliseconds since the Unix epoch.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Timestamp(pub i64);
 
 impl Timestamp {
@@ -24,6 +25,11 @@ impl Timestamp {
     /// The greatest multiple of `step` that is not after this instant.
     pub fn floor(self, step: Span) -> Self {
         Self(self.0 - self.0.rem_euclid(step.0))
+    }
+
+    /// Whether a watermark that moves here from `before` sets off a timer at a multiple of `every`.
+    pub fn passes_multiple(self, before: Self, every: Span) -> bool {
+        (self - Span(1)).floor(every) >= before
     }
 
     pub fn as_seconds(self) -> f64 {
@@ -42,7 +48,7 @@ impl fmt::Display for Timestamp {
 }
 
 /// A length of time in milliseconds.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Span(pub i64);
 
 impl Span {

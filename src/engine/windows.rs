@@ -5,10 +5,11 @@ use std::ops::{Add, Sub};
 
 use chrono::{DateTime, Datelike, NaiveDate, NaiveTime, TimeZone};
 use chrono_tz::{GapInfo, Tz};
+use serde::{Deserialize, Serialize};
 
 use super::{Span, Timestamp};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct WindowId(pub i64);
 
 impl WindowId {
@@ -33,7 +34,7 @@ impl Sub<i64> for WindowId {
 }
 
 /// Consecutive windows, both ends included. Empty when `first > last`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Run {
     pub first: WindowId,
     pub last: WindowId,
@@ -52,6 +53,10 @@ impl Run {
     /// The part up to and including `window`.
     pub fn through(self, window: WindowId) -> Self {
         Self { last: self.last.min(window), ..self }
+    }
+
+    pub fn windows(self) -> impl DoubleEndedIterator<Item = WindowId> {
+        (self.first.0..=self.last.0).map(WindowId)
     }
 
     pub fn later_by(self, windows: i64) -> Self {

@@ -1,0 +1,45 @@
+//! The envelope of everything stored in Kafka: a kind, a version, a `postcard` body and a CRC-32.
+//!
+//! The body has no field names, so any change to a stored type needs a new version, a reader for the
+//! old one and a fixture in `tests/fixtures`.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Format {
+    pub kind: u8,
+    pub version: u8,
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Unreadable {
+    #[error("it is damaged")]
+    Damaged,
+    #[error("it has format version {0}, which needs a newer hotpages")]
+    Newer(u8),
+}
+
+impl Format {
+    pub fn write(self, value: &impl Serialize) -> Vec<u8> {
+        let mut bytes = postcard::to_extend(value, vec![self.kind, self.version])
+            .expect("stored types have known lengths, and a vector takes them");
+        bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
+        bytes
+    }
+
+    pub fn read<'a, T: Deserialize<'a>>(self, bytes: &'a [u8]) -> Result<T, Unreadable> {
+        let (checked, checksum) = bytes.split_last_chunk().ok_or(Unreadable::Damaged)?;
+        if crc32fast::hash(checked) != u32::from_le_bytes(*checksum) {
+            return Err(Unreadable::Damaged);
+        }
+        match *checked {
+            [kind, version, ref body @ ..] if (kind, version) == (self.kind, self.version) => {
+                postcard::from_bytes(body).map_err(|_| Unreadable::Damaged)
+            }
+            [kind, version, ..] if kind == self.kind && version > self.version => {
+                Err(Unreadable::Newer(version))
+            }
+            _ => Err(Unreadable::Damaged),
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! A set of windows, kept as runs.
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use smallvec::SmallVec;
+
+use super::windows::{Run, WindowId};
+
+/// The runs ascend and never touch. Most sets are one run, which needs no allocation.
+#[derive(Clone, Debug, Default)]
+pub struct WindowSet(SmallVec<[Run; 1]>);
+
+impl WindowSet {
+    /// Adds `run`, and returns the parts of it that were not in the set.
+    pub fn insert(&mut self, run: Run) -> SmallVec<[Run; 2]> {
+        let mut added = SmallVec::new();
+        if run.is_empty() {
+            return added;
+        }
+        let start = self.0.partition_point(|held| held.last + 1 < run.first);
+        let end = self.0.partition_point(|held| held.first <= run.last + 1);
+        let (mut rest, mut joined) = (run, run);
+        for held in self.0.drain(start..end) {
+            added.push(rest.through(held.first - 1));
+            rest = rest.from(held.last + 1);
+            joined = Run { first: joined.first.min(held.first), last: joined.last.max(held.last) };
+        }
+        self.0.insert(start, joined);
+        added.push(rest);
+        added.retain(|part: &mut Run| !part.is_empty());
+        added
+    }
+
+    pub fn contains(&self, window: WindowId) -> bool {
+        let index = self.0.partition_point(|held| held.last < window);
+        self.0.get(index).is_some_and(|held| held.first <= window)
+    }
+
+    /// Drops the runs that end before `window`.
+    pub fn forget_before(&mut self, window: WindowId) {
+        let ended = self.0.partition_point(|held| held.last < window);
+        self.0.drain(..ended);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+impl Serialize for WindowSet {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.0.as_slice().serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for WindowSet {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Vec::deserialize(deserializer).map(|runs| Self(SmallVec::from_slice(&runs)))
+    }
+}
