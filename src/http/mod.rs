@@ -6,6 +6,7 @@
 mod api;
 mod feed;
 mod history;
+mod page;
 mod routes;
 mod server;
 #[cfg(test)]

@@ -16,7 +16,7 @@ use tokio::sync::Mutex;
 use tokio::time::{Interval, MissedTickBehavior, interval};
 
 use super::api::{self, Refusal};
-use super::{Feed, Token};
+use super::{Feed, Token, page};
 use crate::telemetry::{Health, Metrics};
 
 /// Requests take turns at this pace, which bounds the CPU that readers can take from processing.
@@ -30,6 +30,7 @@ pub fn router(metrics: Arc<Metrics>, health: Arc<Health>, feed: Arc<Feed>, token
     let mut turns = interval(REQUEST_EVERY);
     turns.set_missed_tick_behavior(MissedTickBehavior::Skip);
     let paced = api::router(feed, token)
+        .merge(page::router())
         .route("/metrics", get(scrape).with_state((metrics, health.clone())))
         .fallback(async || Refusal::new(StatusCode::NOT_FOUND, "no such path"))
         .layer(from_fn_with_state(Arc::new(Mutex::new(turns)), take_turns));

@@ -1,0 +1,36 @@
+// Finding and filling elements. Data only ever enters the page as text.
+
+/**
+ * @param {string} selector
+ * @param {ParentNode} [root]
+ */
+export function find(selector, root = document) {
+  const element = root.querySelector(selector);
+  if (!element) throw new Error(`the page has no ${selector}`);
+  return /** @type {HTMLElement} */ (element);
+}
+
+/**
+ * Leaves unchanged text alone, which keeps a selection and spares screen readers a repeat.
+ * @param {string} selector
+ * @param {string} text
+ * @param {ParentNode} [root]
+ */
+export function write(selector, text, root = document) {
+  const element = find(selector, root);
+  if (element.textContent !== text) element.textContent = text;
+  return element;
+}
+
+/**
+ * @param {string} selector
+ * @param {boolean} shown
+ */
+export function show(selector, shown) {
+  find(selector).hidden = !shown;
+}
+
+/** @param {string} selector of a template */
+export function instantiate(selector) {
+  return document.importNode(/** @type {HTMLTemplateElement} */ (find(selector)).content, true);
+}
