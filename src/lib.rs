@@ -4,6 +4,7 @@ mod cli;
 mod config;
 mod decode;
 mod engine;
+mod generate;
 mod http;
 mod kafka;
 mod output;

@@ -1,6 +1,7 @@
 //! Arguments in, exit status out.
 
 mod failure;
+mod generate;
 mod validate;
 
 use std::ffi::OsString;
@@ -34,6 +35,8 @@ struct Program {
 
 #[derive(Debug, Subcommand)]
 enum Command {
+    /// Write seeded, realistic, out-of-order page views to standard output or a topic
+    Generate(Box<generate::GenerateArgs>),
     /// Check a configuration without connecting, and print it without its secrets
     Validate(Box<validate::ValidateArgs>),
     /// Print a completion script for a shell
@@ -51,6 +54,7 @@ fn execute(arguments: Vec<OsString>) -> Result<(), Failure> {
     let mut problems = Problems::default();
     let (command, layers) = parse(arguments, &mut problems).unwrap_or_else(|error| error.exit());
     match command {
+        Command::Generate(args) => args.execute(problems),
         Command::Validate(args) => args.execute(&layers, problems),
         Command::Completions { shell } => {
             let mut script = Vec::new();

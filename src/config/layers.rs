@@ -242,7 +242,7 @@ fn is_service_link(name: &str) -> bool {
 }
 
 fn nearest<'a>(name: &str, known: &Known<'a>) -> Option<&'a str> {
-    let likeness = |other: &&str| strsim::jaro_winkler(name, other);
+    let likeness = |other: &&str| strsim::jaro_winkler(name, other) + strsim::sorensen_dice(name, other);
     known.keys().copied().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
 }
 

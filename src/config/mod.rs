@@ -3,15 +3,21 @@
 mod effective;
 mod engine;
 mod file;
+mod generate;
 mod http;
 mod input;
 mod layers;
 mod logs;
+mod moment;
 mod problems;
+mod processing;
 
 pub use engine::EngineArgs;
+pub use generate::{Generation, TrafficArgs};
 pub use http::HttpArgs;
 pub use input::InputArgs;
 pub use layers::Layers;
 pub use logs::{LogArgs, LogSettings};
+pub use moment::now;
 pub use problems::{Problems, WrongSettings};
+pub use processing::{Processing, ProcessingArgs};

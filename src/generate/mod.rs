@@ -1,0 +1,97 @@
+//! Seeded, realistic, out-of-order page views.
+
+mod spelling;
+mod zipf;
+
+use fastrand::Rng;
+
+pub use self::spelling::Style;
+use self::spelling::{Speller, Visit};
+use self::zipf::Zipf;
+use crate::engine::{Span, Timestamp};
+
+/// Only this many leading pages trade places as popularity drifts.
+const CONTENDERS: u32 = 40;
+const SITE_EXPONENT: f64 = 0.7;
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub seed: u64,
+    pub style: Style,
+    pub start: Timestamp,
+    /// Views per second of event time, above zero.
+    pub rate: u64,
+    pub pages: u32,
+    /// The Zipf exponent of the pages' popularity.
+    pub zipf: f64,
+    /// How often a page shoots to the top; never if zero.
+    pub drift: Span,
+    pub sites: u32,
+    pub visitors: u32,
+    /// Every view is delayed by up to this.
+    pub jitter: Span,
+    /// This share of views, from 0 to 1, is delayed by up to `late_by` instead.
+    pub late_share: f64,
+    pub late_by: Span,
+}
+
+/// An endless series of views that depends on its settings alone.
+pub struct Traffic {
+    settings: Settings,
+    rng: Rng,
+    pages: Zipf,
+    sites: Zipf,
+    /// The page at each of the leading ranks.
+    leaders: Vec<u32>,
+    next_drift: Timestamp,
+    written: u64,
+    speller: Speller,
+}
+
+impl Traffic {
+    pub fn new(settings: &Settings) -> Self {
+        Self {
+            rng: Rng::with_seed(settings.seed),
+            pages: Zipf::new(settings.pages, settings.zipf),
+            sites: Zipf::new(settings.sites, SITE_EXPONENT),
+            leaders: (0..settings.pages.min(CONTENDERS)).collect(),
+            next_drift: settings.start + settings.drift,
+            written: 0,
+            speller: Speller::new(settings.style),
+            settings: settings.clone(),
+        }
+    }
+
+    /// When the next view arrives. Its event time is earlier by its delay.
+    pub fn due(&self) -> Timestamp {
+        self.settings.start + Span((self.written * 1000 / self.settings.rate) as i64)
+    }
+
+    /// Appends the next view, without a newline, and returns its visitor's number.
+    pub fn write_next(&mut self, out: &mut Vec<u8>) -> u32 {
+        let due = self.due();
+        self.drift(due);
+        let Self { settings, rng, .. } = self;
+        let longest_delay = if rng.f64() < settings.late_share { settings.late_by } else { settings.jitter };
+        let time = due - Span(rng.i64(0..=longest_delay.0));
+        let rank = self.pages.draw(rng);
+        let visit = Visit {
+            time: time.clamp(Timestamp::EARLIEST, Timestamp::LATEST),
+            page: self.leaders.get(rank as usize).copied().unwrap_or(rank),
+            site: (settings.sites > 1).then(|| self.sites.draw(rng)),
+            visitor: rng.u32(..settings.visitors),
+        };
+        self.speller.write(out, visit);
+        self.written += 1;
+        visit.visitor
+    }
+
+    /// A story breaks: one of the contenders takes the lead, and those it passed slip by one rank.
+    fn drift(&mut self, now: Timestamp) {
+        if self.settings.drift > Span::ZERO && now >= self.next_drift {
+            let rank = self.rng.u32(..self.leaders.len() as u32);
+            self.leaders[..=rank as usize].rotate_right(1);
+            self.next_drift = now + self.settings.drift;
+        }
+    }
+}
