@@ -80,6 +80,25 @@ impl Client {
         assert_eq!(*self.producer.context().first.lock().unwrap(), None, "a record was not delivered");
     }
 
+    /// Produces records in a transaction, and leaves that open.
+    pub fn begin<V: AsRef<[u8]>>(
+        &self,
+        topic: &str,
+        records: impl IntoIterator<Item = (i32, V)>,
+    ) -> Transaction {
+        let mut config = self.config();
+        config.set("transactional.id", format!("test-{}", fastrand::u64(..)));
+        let producer: BaseProducer = config.set("transaction.timeout.ms", "600000").create().unwrap();
+        producer.init_transactions(PATIENCE).unwrap();
+        producer.begin_transaction().unwrap();
+        for (partition, value) in records {
+            let record = BaseRecord::<(), [u8]>::to(topic).partition(partition).payload(value.as_ref());
+            producer.send(record).unwrap();
+        }
+        producer.flush(PATIENCE).unwrap();
+        Transaction(producer)
+    }
+
     /// Reads a topic from its start, as a `read_committed` consumer.
     pub fn tail(&self, topic: &str) -> Tail<'_> {
         Tail::new(self, topic)
@@ -186,6 +205,18 @@ impl Client {
 
     fn metadata(&self, topic: Option<&str>) -> Result<Metadata, String> {
         self.admin.inner().fetch_metadata(topic, ATTEMPT).map_err(text)
+    }
+}
+
+pub struct Transaction(BaseProducer);
+
+impl Transaction {
+    pub fn commit(self) {
+        self.0.commit_transaction(PATIENCE).unwrap();
+    }
+
+    pub fn abort(self) {
+        self.0.abort_transaction(PATIENCE).unwrap();
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::Value;
 
-use super::{Client, Cluster, Instance, Process, Tail, hotpages};
+use super::{Client, Cluster, Instance, Process, Tail, View, at, hotpages};
 
 pub struct Job {
     pub client: Client,
@@ -32,6 +32,18 @@ impl Job {
             input: format!("views-of-{name}"),
             brokers: cluster.brokers(),
             settings: Vec::new(),
+            started: AtomicUsize::new(0),
+        }
+    }
+
+    /// Another group with the same input and settings.
+    pub fn twin(&self, name: &str) -> Self {
+        Self {
+            client: Client::new(self.client.brokers()),
+            group: name.to_owned(),
+            input: self.input.clone(),
+            brokers: self.brokers.clone(),
+            settings: self.settings.clone(),
             started: AtomicUsize::new(0),
         }
     }
@@ -77,6 +89,18 @@ impl Job {
 
     pub fn produce<V: AsRef<[u8]>>(&self, records: impl IntoIterator<Item = (i32, V)>) {
         self.client.produce(&self.input, records);
+    }
+
+    pub fn produce_views(&self, views: &[View]) {
+        self.produce(views.iter().map(View::record));
+    }
+
+    /// Waits for the `on_time` ranking of the window that ends so many seconds after the origin.
+    #[track_caller]
+    pub fn wait_for_ranking(&self, end: i64) -> Value {
+        let end = at(end);
+        let wanted = |ranking: &Value| ranking["window_end"] == end && ranking["status"] == "on_time";
+        self.tail("rankings").wait_for(&format!("the ranking of the window that ends at {end}"), wanted)
     }
 
     /// The name of one of the group's topics, such as `rankings`.

@@ -1,0 +1,217 @@
+//! Instances under load, the faults that strike them, and the verdict.
+
+#[path = "load.rs"]
+mod load;
+
+use std::collections::BTreeMap;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use load::Load;
+
+use crate::support::{Cluster, Instance, Job, Outcome, Traffic, rfc3339, wait_for, wait_until};
+
+const PARTITIONS: i32 = 6;
+/// Shorter than the default, so that more faults fit in a run.
+const SESSION_TIMEOUT: Duration = Duration::from_secs(4);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fault {
+    /// `kill -9`, and a new instance in its place.
+    KillRanker,
+    KillAny,
+    KillAll,
+    /// SIGSTOP past the session timeout, until the others have taken over. Then it wakes as a zombie.
+    FreezeRanker,
+    FreezeAny,
+    /// Instances start, or get SIGTERM, all at once.
+    ScaleTo(usize),
+    RollingRestart,
+    /// `kill -9` of the broker that leads a partition which the service depends on.
+    KillLeader,
+    RestartBroker,
+}
+
+pub struct Rig {
+    instances: Vec<Instance>,
+    load: Load,
+    job: Job,
+    cluster: Cluster,
+    random: fastrand::Rng,
+    injected: BTreeMap<Fault, usize>,
+    started: Instant,
+}
+
+impl Rig {
+    /// Starts with one instance.
+    pub fn start(brokers: usize, seed: u64) -> Self {
+        println!("seed {seed}");
+        let cluster = Cluster::start(brokers);
+        let timeout = SESSION_TIMEOUT.as_millis();
+        let job = Job::new(&cluster, "disturbed", PARTITIONS)
+            .with(Traffic::WINDOWS)
+            .with("--snapshot-every 3s -X heartbeat.interval.ms=500")
+            .with(&format!("-X session.timeout.ms={timeout} -X transaction.timeout.ms={timeout}"));
+        let load = Load::start(&job, Traffic::new(seed, PARTITIONS));
+        let (instances, random) = (vec![job.start()], fastrand::Rng::with_seed(seed));
+        let mut rig = Self {
+            instances,
+            load,
+            job,
+            cluster,
+            random,
+            injected: BTreeMap::new(),
+            started: Instant::now(),
+        };
+        rig.wait_for_fresh_results();
+        rig
+    }
+
+    pub fn random_fault(&mut self) -> Fault {
+        if self.instances.len() == 1 && self.random.u32(..3) > 0 {
+            return Fault::ScaleTo(3);
+        }
+        match self.random.u32(..100) {
+            0..22 => Fault::KillRanker,
+            22..40 => Fault::KillAny,
+            40..45 => Fault::KillAll,
+            45..58 => Fault::FreezeRanker,
+            58..68 => Fault::FreezeAny,
+            68..78 => Fault::ScaleTo(if self.instances.len() == 1 { 3 } else { 1 }),
+            78..84 => Fault::RollingRestart,
+            84..97 => Fault::KillLeader,
+            _ => Fault::RestartBroker,
+        }
+    }
+
+    /// Strikes, and waits until results flow again.
+    pub fn inject(&mut self, fault: Fault) {
+        *self.injected.entry(fault).or_default() += 1;
+        let number: usize = self.injected.values().sum();
+        println!("{:>5.0?} fault {number}: {fault:?}", self.started.elapsed());
+        // Out of step with the commit that ended the last wait.
+        thread::sleep(Duration::from_millis(self.random.u64(..300)));
+        let any = self.random.usize(..self.instances.len());
+        match fault {
+            Fault::KillRanker => {
+                let ranker = self.ranker();
+                self.kill(ranker);
+            }
+            Fault::KillAny => self.kill(any),
+            Fault::KillAll => (0..self.instances.len()).for_each(|index| self.kill(index)),
+            Fault::FreezeRanker => {
+                let ranker = self.ranker();
+                self.freeze(ranker);
+            }
+            Fault::FreezeAny => self.freeze(any),
+            Fault::ScaleTo(count) => self.scale_to(count),
+            Fault::RollingRestart => {
+                for instance in &mut self.instances {
+                    let mut old = std::mem::replace(instance, self.job.start());
+                    instance.wait_until_ready();
+                    old.stop();
+                }
+            }
+            Fault::KillLeader => {
+                let broker = self.some_leader();
+                self.cluster.kill(broker);
+                self.revive(broker);
+            }
+            Fault::RestartBroker => {
+                let broker = self.some_leader();
+                self.cluster.stop(broker);
+                self.revive(broker);
+            }
+        }
+        self.wait_for_fresh_results();
+    }
+
+    /// Compares the results with those of an undisturbed run and of the model.
+    pub fn finish(mut self) {
+        let views = self.load.finish();
+        let closing_watermark = views.last().unwrap().time / 1000 - 1;
+        self.instances[0].wait_for_metric("watermark_timestamp_seconds", closing_watermark as f64);
+        self.instances.iter_mut().for_each(Instance::stop);
+        self.job.catch_up("");
+        let undisturbed = self.job.twin("undisturbed");
+        undisturbed.catch_up("");
+
+        let outcome = Outcome::of(&self.job);
+        outcome.assert_equals(&Outcome::of(&undisturbed));
+        outcome.assert_equals(&Outcome::modelled(&views, false));
+        println!(
+            "After {:.0?} and the faults {:?}, {} views gave the {} last rankings and {} late records \
+            of the undisturbed run and the model.",
+            self.started.elapsed(),
+            self.injected,
+            views.len(),
+            outcome.rankings.len(),
+            outcome.late.len(),
+        );
+    }
+
+    fn kill(&mut self, index: usize) {
+        self.instances[index].assert_running();
+        self.instances[index].kill();
+        self.instances[index] = self.job.start();
+    }
+
+    fn freeze(&mut self, index: usize) {
+        self.instances[index].signal(libc::SIGSTOP);
+        thread::sleep(SESSION_TIMEOUT + Duration::from_millis(500));
+        if self.instances.len() > 1 {
+            self.wait_for_fresh_results();
+        }
+        self.instances[index].signal(libc::SIGCONT);
+        self.instances[index].wait_until_ready();
+    }
+
+    fn scale_to(&mut self, count: usize) {
+        self.random.shuffle(&mut self.instances);
+        let mut leaving = self.instances.split_off(count.min(self.instances.len()));
+        leaving.iter_mut().for_each(|instance| instance.signal(libc::SIGTERM));
+        for instance in &mut leaving {
+            assert!(instance.wait_for_exit().success());
+        }
+        self.instances.resize_with(count, || self.job.start());
+        wait_until("every instance to count", || {
+            self.instances.iter_mut().all(|instance| instance.metrics().sum("consumer_lag_records").is_some())
+        });
+    }
+
+    fn revive(&mut self, broker: usize) {
+        if self.cluster.size() > 1 {
+            self.wait_for_fresh_results();
+        }
+        self.cluster.revive(broker);
+    }
+
+    fn ranker(&mut self) -> usize {
+        wait_for("a ranker", || {
+            let ranks = |instance: &mut Instance| instance.metric("ranker_active") > 0.0;
+            self.instances.iter_mut().position(ranks).ok_or("there is none".to_owned())
+        })
+    }
+
+    fn some_leader(&mut self) -> usize {
+        let (job, coordinator) = (&self.job, self.random.i32(0..3));
+        let partitions = [
+            (job.topic("partials"), 0),
+            (job.topic("snapshots"), 0),
+            (job.topic("rankings"), 0),
+            (job.input.clone(), self.random.i32(0..PARTITIONS)),
+            ("__consumer_offsets".to_owned(), coordinator),
+            ("__transaction_state".to_owned(), coordinator),
+        ];
+        let (topic, partition) = self.random.choice(partitions).unwrap();
+        job.client.leader(&topic, partition)
+    }
+
+    /// A ranking of views yet to be produced proves that every partition and both stages work.
+    fn wait_for_fresh_results(&mut self) {
+        let now = rfc3339(self.load.event_time());
+        let is_fresh = |ranking: &serde_json::Value| ranking["window_end"].as_str() > Some(&now);
+        self.job.tail("rankings").wait_for("results to resume", is_fresh);
+        self.instances.iter_mut().for_each(|instance| instance.assert_running());
+    }
+}

@@ -1,0 +1,25 @@
+//! `demo` runs the service on its embedded broker.
+
+use regex::Regex;
+
+use crate::support::{Client, Instance, hotpages, wait_for};
+
+#[test]
+fn the_demo_shows_rankings_and_takes_views_from_outside() {
+    let mut demo = Instance::spawn("the demo", hotpages().args(["demo", "--http", "127.0.0.1:0"]));
+    let ranking = demo.wait_for_status("/api/v1/rankings/latest", 200);
+    let ranking: serde_json::Value = serde_json::from_str(&ranking).unwrap();
+    demo.wait_for_log(&[ranking["top"][0]["url"].as_str().unwrap()]);
+
+    let hint = demo.wait_for_log(&["kcat"]);
+    let broker = Regex::new(r"127\.0\.0\.1:\d+").unwrap().find(&hint).expect("the hint names no broker");
+    let view = format!(r#"{{"timestamp":{},"url":"/from-outside"}}"#, chrono::Utc::now().timestamp_millis());
+    Client::new(broker.as_str()).produce("page-views", std::iter::repeat_n((0, view), 20_000));
+    demo.wait_for_log(&["/from-outside"]);
+
+    wait_for("late records", || match demo.metric(r#"emitted_total{type="late"}"#) {
+        0.0 => Err("there are none".to_owned()),
+        _ => Ok(()),
+    });
+    demo.stop();
+}

@@ -1,0 +1,146 @@
+//! TLS, SASL, ACLs and secrets.
+
+mod acls;
+mod broker;
+mod identity_provider;
+
+use std::thread;
+use std::time::Duration;
+
+use broker::{PASSWORD, SecuredBroker};
+
+use crate::support::{Job, view};
+use crate::{TUMBLING, assert_mentions, assert_top};
+
+fn job_on(listener: &str, name: &str) -> Job {
+    let mut job = Job::new(&SecuredBroker::shared().cluster, name, 1).with(TUMBLING);
+    job.brokers = listener.to_owned();
+    job
+}
+
+fn tls_job(listener: &str, name: &str, trusted: &str) -> Job {
+    let trusted = SecuredBroker::shared().file(trusted);
+    job_on(listener, name).with(&format!("-X security.protocol=ssl -X ssl.ca.location={trusted}"))
+}
+
+fn sasl_job(name: &str, mechanism: &str) -> Job {
+    let broker = SecuredBroker::shared();
+    job_on(&broker.sasl, name)
+        .with(&format!("-X security.protocol=sasl_ssl -X ssl.ca.location={}", broker.file("broker.pem")))
+        .with(&format!("-X sasl.mechanism={mechanism}"))
+}
+
+fn oauth_job(name: &str, token_lifetime: i64) -> Job {
+    let endpoint = identity_provider::start(token_lifetime);
+    sasl_job(name, "OAUTHBEARER")
+        .with("-X sasl.oauthbearer.method=oidc -X sasl.oauthbearer.client.id=admin")
+        .with(&format!("-X sasl.oauthbearer.token.endpoint.url={endpoint}"))
+}
+
+fn password_from_file(key: &str) -> String {
+    format!("--kafka-option-file {key}={}", SecuredBroker::shared().file("password"))
+}
+
+#[track_caller]
+fn assert_works(job: &Job) {
+    job.produce([(0, view(1, "/a")), (0, view(15, "/b"))]);
+    let mut instance = job.start_with("--log-level debug");
+    assert_top(&job.wait_for_ranking(10), &[("/a", 1)]);
+    instance.wait_for_status("/api/v1/rankings/latest", 200);
+    let metrics = instance.metrics().0;
+    instance.stop();
+
+    let validated = ["", "--print-kafka", "--connect"].map(|flag| job.expect_exit(0, "validate", flag));
+    for shown in validated.iter().chain([&metrics, &instance.log()]) {
+        assert!(!shown.contains(PASSWORD), "a secret shows in:\n{shown}");
+    }
+}
+
+/// `validate --connect` must fail and `run` must keep trying, both with these words. Returns all they said.
+#[track_caller]
+fn assert_refused(job: &Job, words: &[&str]) -> String {
+    let mut instance = job.start();
+    let validated = job.expect_exit(1, "validate", "--connect");
+    assert_mentions(&validated, words);
+    instance.wait_for_log(words);
+    instance.wait_for_status("/readyz", 503);
+    assert_eq!(instance.get("/healthz").0, 200);
+    instance.stop();
+    validated + &instance.log()
+}
+
+#[test]
+fn tls() {
+    assert_works(&tls_job(&SecuredBroker::shared().tls, "tls", "broker.pem"));
+}
+
+#[test]
+fn mutual_tls() {
+    let broker = SecuredBroker::shared();
+    let job = tls_job(&broker.mutual_tls, "mutual-tls", "broker.pem");
+    assert_refused(&job, &["certificate"]);
+    let key_store = format!("-X ssl.keystore.location={}", broker.file("client.p12"));
+    assert_works(&job.with(&key_store).with(&password_from_file("ssl.keystore.password")));
+}
+
+#[test]
+fn sasl_plain_with_the_password_on_the_command_line() {
+    assert_works(
+        &sasl_job("plain", "PLAIN").with(&format!("-X sasl.username=admin -X sasl.password={PASSWORD}")),
+    );
+}
+
+#[test]
+fn scram() {
+    for (name, mechanism) in [("scram-256", "SCRAM-SHA-256"), ("scram-512", "SCRAM-SHA-512")] {
+        let job = sasl_job(name, mechanism).with("-X sasl.username=admin");
+        assert_works(&job.with(&password_from_file("sasl.password")));
+    }
+}
+
+#[test]
+fn oauthbearer() {
+    assert_works(&oauth_job("oauth", 3600).with(&password_from_file("sasl.oauthbearer.client.secret")));
+}
+
+#[test]
+fn oauthbearer_renews_its_token() {
+    let job = oauth_job("oauth-renewal", 10).with(&password_from_file("sasl.oauthbearer.client.secret"));
+    let mut instance = job.start();
+    instance.wait_until_ready();
+    // The broker ends a session when its token expires.
+    thread::sleep(Duration::from_secs(12));
+
+    job.produce([(0, view(1, "/a")), (0, view(15, "/b"))]);
+    assert_top(&job.wait_for_ranking(10), &[("/a", 1)]);
+    crate::support::wait_until("the read API to follow", || {
+        instance.get("/api/v1/rankings/latest").1.contains("window_end")
+    });
+}
+
+#[test]
+fn a_wrong_password_is_called_that_and_not_shown() {
+    let job =
+        sasl_job("wrong-password", "SCRAM-SHA-512").with("-X sasl.username=admin -X sasl.password=mistyped");
+    let said = assert_refused(&job, &["authentication failed"]);
+    assert!(!said.contains("mistyped") && !said.contains("ACL") && !said.contains("certificate"), "{said}");
+}
+
+#[test]
+fn a_wrong_oauth_secret_is_called_that_and_not_shown() {
+    let job = oauth_job("wrong-secret", 3600).with("-X sasl.oauthbearer.client.secret=mistyped");
+    let said = assert_refused(&job, &["authentication failed"]);
+    assert!(!said.contains("mistyped"), "{said}");
+}
+
+#[test]
+fn an_untrusted_certificate_is_called_that() {
+    let job = tls_job(&SecuredBroker::shared().tls, "untrusted", "client.pem");
+    let said = assert_refused(&job, &["certificate", "ssl.ca.location"]);
+    assert!(!said.contains("ACL") && !said.contains("authentication failed"), "{said}");
+}
+
+#[test]
+fn plaintext_on_a_tls_listener_points_to_the_protocol() {
+    assert_refused(&job_on(&SecuredBroker::shared().tls, "plaintext"), &["security.protocol"]);
+}
