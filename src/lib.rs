@@ -6,8 +6,11 @@ mod decode;
 mod engine;
 mod generate;
 mod http;
+mod inspect;
 mod kafka;
 mod output;
+mod replay;
+mod scan;
 mod source;
 mod telemetry;
 

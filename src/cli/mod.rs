@@ -2,6 +2,8 @@
 
 mod failure;
 mod generate;
+mod inspect;
+mod replay;
 mod validate;
 
 use std::ffi::OsString;
@@ -35,6 +37,10 @@ struct Program {
 
 #[derive(Debug, Subcommand)]
 enum Command {
+    /// Run the engine on a file, stream or topic, and print its results
+    Replay(Box<replay::ReplayArgs>),
+    /// Measure the format, rate and disorder of a file or topic, and advise --delay and --lateness
+    Inspect(Box<inspect::InspectArgs>),
     /// Write seeded, realistic, out-of-order page views to standard output or a topic
     Generate(Box<generate::GenerateArgs>),
     /// Check a configuration without connecting, and print it without its secrets
@@ -54,6 +60,8 @@ fn execute(arguments: Vec<OsString>) -> Result<(), Failure> {
     let mut problems = Problems::default();
     let (command, layers) = parse(arguments, &mut problems).unwrap_or_else(|error| error.exit());
     match command {
+        Command::Replay(args) => args.execute(problems),
+        Command::Inspect(args) => args.execute(problems),
         Command::Generate(args) => args.execute(problems),
         Command::Validate(args) => args.execute(&layers, problems),
         Command::Completions { shell } => {

@@ -9,15 +9,17 @@ mod input;
 mod layers;
 mod logs;
 mod moment;
+mod origin;
 mod problems;
 mod processing;
 
-pub use engine::EngineArgs;
+pub use engine::{EngineArgs, longest_lateness};
 pub use generate::{Generation, TrafficArgs};
 pub use http::HttpArgs;
 pub use input::InputArgs;
 pub use layers::Layers;
 pub use logs::{LogArgs, LogSettings};
 pub use moment::now;
+pub use origin::OriginArgs;
 pub use problems::{Problems, WrongSettings};
 pub use processing::{Processing, ProcessingArgs};

@@ -1,0 +1,31 @@
+//! `hotpages inspect`
+
+use super::failure::{Failure, print};
+use crate::config::{OriginArgs, Problems, ProcessingArgs};
+use crate::inspect::Inspection;
+use crate::scan::Scan;
+
+#[derive(Debug, clap::Args)]
+pub struct InspectArgs {
+    #[command(flatten)]
+    processing: ProcessingArgs,
+    #[command(flatten)]
+    origin: OriginArgs,
+}
+
+impl InspectArgs {
+    pub fn execute(self, mut problems: Problems) -> Result<(), Failure> {
+        let processing = self.processing.resolve(&mut problems);
+        let origin = self.origin.resolve(&mut problems);
+        let (processing, origin) = problems.finish(processing.zip(origin))?;
+
+        let scan = Scan::open(&origin, &processing.decode)?;
+        let mut inspection = Inspection::new(&processing, scan.partitions());
+        let read = scan.run(&mut inspection);
+        inspection.tally().check_readable(&origin)?;
+        if read.is_ok() || inspection.tally().records() > 0 {
+            print(inspection.to_string())?;
+        }
+        Ok(read?)
+    }
+}

@@ -1,0 +1,35 @@
+//! Where `replay` and `inspect` read.
+
+use std::path::PathBuf;
+
+use super::Problems;
+use crate::scan::Origin;
+use crate::source::Location;
+
+#[derive(Clone, Debug, clap::Args)]
+pub struct OriginArgs {
+    /// A file, - for standard input, tcp://HOST:PORT to connect to, or kafka://TOPIC
+    #[arg(value_name = "SOURCE", help_heading = None::<&str>)]
+    source: PathBuf,
+}
+
+impl OriginArgs {
+    pub fn resolve(&self, problems: &mut Problems) -> Option<Origin> {
+        let text = self.source.to_string_lossy();
+        let problem = match text.split_once("://") {
+            None if text == "-" => return Some(Origin::Stream(Location::Stdin)),
+            Some(("tcp", address)) if has_port(address) => {
+                return Some(Origin::Stream(Location::Tcp(address.to_owned())));
+            }
+            Some(("tcp", _)) => "write tcp://HOST:PORT, such as tcp://localhost:7777",
+            Some(_) if !self.source.exists() => "a source is a file, -, tcp://HOST:PORT or kafka://TOPIC",
+            _ => return Some(Origin::Stream(Location::File(self.source.clone()))),
+        };
+        problems.add_at(text, problem);
+        None
+    }
+}
+
+fn has_port(address: &str) -> bool {
+    address.rsplit_once(':').is_some_and(|(host, port)| !host.is_empty() && port.parse::<u16>().is_ok())
+}

@@ -1,0 +1,94 @@
+//! Measures an input's format, rate and disorder, and advises `--delay` and `--lateness`.
+
+mod choices;
+mod disorder;
+mod report;
+
+use std::collections::BTreeSet;
+
+use self::choices::Choices;
+use self::disorder::Disorder;
+use crate::config::Processing;
+use crate::decode::{Decoder, Description, Filter, Notes, Rejection};
+use crate::engine::{Judge, Span, Timestamp, Verdict, View};
+use crate::output::text::{page, place};
+use crate::scan::{Consumer, Found, Tally, VISITOR_KEY};
+
+const SAMPLES: usize = 5;
+/// The format is looked at for the first views, and for one in so many after them.
+const DESCRIBE_EVERY: u64 = 1000;
+const MAX_FORMATS: usize = 8;
+
+/// Its `Display` is the report.
+pub struct Inspection {
+    grouped: bool,
+    tally: Tally,
+    describer: Decoder,
+    formats: BTreeSet<Description>,
+    samples: Vec<String>,
+    /// The earliest and latest event time.
+    period: Option<(Timestamp, Timestamp)>,
+    partitions: Vec<(Judge, Disorder)>,
+    choices: Choices,
+}
+
+impl Inspection {
+    pub fn new(processing: &Processing, partitions: u32) -> Self {
+        Self {
+            grouped: processing.engine.shape.group_by.is_some(),
+            tally: Tally::new(&processing.decode),
+            describer: Decoder::new(&processing.decode, VISITOR_KEY),
+            formats: BTreeSet::new(),
+            samples: Vec::new(),
+            period: None,
+            partitions: (0..partitions)
+                .map(|_| (Judge::new(&processing.engine), Disorder::default()))
+                .collect(),
+            choices: Choices::new(&processing.engine, partitions),
+        }
+    }
+
+    pub fn tally(&self) -> &Tally {
+        &self.tally
+    }
+
+    fn sample(&mut self, found: &Found<'_>, view: &View<'_>) {
+        let seen = self.tally.verdicts.timed() + self.tally.verdicts.future;
+        if (seen < DESCRIBE_EVERY || seen.is_multiple_of(DESCRIBE_EVERY)) && self.formats.len() < MAX_FORMATS
+        {
+            self.formats.extend(self.describer.describe(&found.record));
+        }
+        if self.samples.len() < SAMPLES {
+            let page = page(view.url, self.grouped.then_some(view.group));
+            self.samples.push(format!("{}  {page}  ({})", view.time, place(found.source())));
+        }
+    }
+}
+
+impl Consumer for Inspection {
+    fn view(&mut self, found: &Found<'_>, view: &View<'_>) {
+        self.sample(found, view);
+        self.choices.judge(found.partition, view.time, found.arrival);
+        let (judge, disorder) = &mut self.partitions[found.partition as usize];
+        let behind = (judge.newest() - view.time).max(Span::ZERO);
+        let verdict = judge.judge(view.time, found.arrival);
+        self.tally.view(found, verdict);
+        if verdict != Verdict::Future {
+            disorder.add(behind);
+            let (first, last) = self.period.unwrap_or((view.time, view.time));
+            self.period = Some((first.min(view.time), last.max(view.time)));
+        }
+    }
+
+    fn rejected(&mut self, found: &Found<'_>, rejection: &Rejection) {
+        self.tally.rejected(found, rejection);
+    }
+
+    fn filtered(&mut self, filter: Filter) {
+        self.tally.filtered(filter);
+    }
+
+    fn noted(&mut self, notes: Notes, skipped_lines: u64) {
+        self.tally.noted(notes, skipped_lines);
+    }
+}

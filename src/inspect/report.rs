@@ -1,0 +1,132 @@
+//! What `inspect` prints.
+
+use std::fmt::{self, Display, Formatter};
+
+use super::Inspection;
+use super::choices::Choice;
+use super::disorder::Disorder;
+use crate::engine::Span;
+use crate::output::text::{Plural, Printable, grouped};
+use crate::scan::percent;
+
+const BAR_WIDTH: u64 = 40;
+/// The histogram's bands, each with its upper bound.
+const BANDS: [(&str, Span); 8] = [
+    ("in order", Span::ZERO),
+    ("to 100ms", Span(100)),
+    ("to 1s", Span::seconds(1)),
+    ("to 10s", Span::seconds(10)),
+    ("to 1m", Span::seconds(60)),
+    ("to 10m", Span::seconds(600)),
+    ("to 1h", Span::seconds(3600)),
+    ("over 1h", Span(i64::MAX)),
+];
+const PERCENTILES: [(&str, u64); 5] =
+    [("p50", 500), ("p90", 900), ("p99", 990), ("p99.9", 999), ("max", 1000)];
+
+impl Display for Inspection {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        self.write_format(f)?;
+        write!(f, "{}, with the settings given\n{}", Plural(self.tally.records(), "record"), self.tally)?;
+        let Some((first, last)) = self.period else {
+            return writeln!(f, "\nThere are no views, so there is no disorder to measure.");
+        };
+        write!(f, "\nRate\n  {first} to {last}")?;
+        if last > first {
+            let rate = self.tally.verdicts.timed() as f64 / (last - first).as_duration().as_secs_f64();
+            let decimals = (2.0 - rate.log10().floor()).max(0.0) as usize;
+            write!(f, ", {rate:.decimals$} views a second over {}", rough(last - first))?;
+        }
+        self.write_disorder(f)?;
+        self.choices.recommended().map_or(Ok(()), |recommended| self.write_choices(f, recommended))
+    }
+}
+
+impl Inspection {
+    fn write_format(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        for description in &self.formats {
+            writeln!(f, "Format: {}", Printable(&description.format))?;
+            for (role, field) in &description.fields {
+                writeln!(f, "  {role:<12}  {}", Printable(field))?;
+            }
+            writeln!(f)?;
+        }
+        if self.samples.is_empty() {
+            Ok(())
+        } else {
+            writeln!(f, "First views\n  {}\n", self.samples.join("\n  "))
+        }
+    }
+
+    fn write_disorder(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let mut all = Disorder::default();
+        self.partitions.iter().for_each(|(_, disorder)| all.merge(disorder));
+        writeln!(f, "\n\nDisorder: how far a view trails the newest time before it in its partition")?;
+        let bands = BANDS.iter().take_while(|(_, bound)| *bound < all.worst).count() + 1;
+        for ((name, _), views) in BANDS.iter().zip(histogram(&all)).take(bands) {
+            let bar = "#".repeat((views * BAR_WIDTH).div_ceil(all.views) as usize);
+            writeln!(f, "{}", format!("  {name:<9} {:>7}  {bar}", percent(views, all.views)).trim_end())?;
+        }
+
+        let bands = if self.partitions.len() > 1 { bands } else { 0 };
+        let titles =
+            PERCENTILES.iter().map(|(name, _)| name).chain(BANDS[..bands].iter().map(|(name, _)| name));
+        writeln!(f)?;
+        write_row(f, ["partition", "views"].iter().chain(titles))?;
+        for (partition, (_, disorder)) in self.partitions.iter().enumerate() {
+            let mut cells = vec![partition.to_string(), grouped(disorder.views)];
+            if disorder.views > 0 {
+                cells.extend(PERCENTILES.map(|(_, per_mille)| rough(disorder.percentile(per_mille))));
+                cells.extend(histogram(disorder).take(bands).map(|views| percent(views, disorder.views)));
+            }
+            write_row(f, cells)?;
+        }
+        Ok(())
+    }
+
+    fn write_choices(&self, f: &mut Formatter<'_>, recommended: &Choice) -> fmt::Result {
+        writeln!(f, "\nChoices: a view is late if all its windows had closed, and missed if any had")?;
+        write_row(f, ["delay", "lateness", "on time", "corrected", "late", "missed"])?;
+        for choice in self.choices.around(recommended) {
+            let verdicts = choice.verdicts;
+            let mut cells = vec![choice.delay.to_string(), choice.lateness.to_string()];
+            let views = [verdicts.on_time, verdicts.corrected, verdicts.late, choice.after_closing];
+            cells.extend(views.map(|views| percent(views, verdicts.timed())));
+            cells.extend(self.choices.is_configured(choice).then(|| "as given".to_owned()));
+            cells.extend((choice.settings() == recommended.settings()).then(|| "recommended".to_owned()));
+            write_row(f, cells)?;
+        }
+        writeln!(f, "\nRecommended: --delay {} --lateness {}", recommended.delay, recommended.lateness)?;
+        if !recommended.is_complete() {
+            let missed = percent(recommended.after_closing, recommended.verdicts.timed());
+            writeln!(
+                f,
+                "Even so {missed} of views are missed. Look for a wrong clock, or logs joined out of order."
+            )?;
+        }
+        Ok(())
+    }
+}
+
+/// The views in each of `BANDS`.
+fn histogram(disorder: &Disorder) -> impl Iterator<Item = u64> {
+    let mut below = 0;
+    BANDS.iter().map(move |&(_, bound)| {
+        let within = disorder.views_within(bound);
+        within - std::mem::replace(&mut below, within)
+    })
+}
+
+fn write_row(f: &mut Formatter<'_>, cells: impl IntoIterator<Item = impl Display>) -> fmt::Result {
+    cells.into_iter().try_for_each(|cell| write!(f, "  {cell:>9}"))?;
+    writeln!(f)
+}
+
+/// To a tenth of the largest unit that fits.
+fn rough(span: Span) -> String {
+    let units = [(86_400_000, "d"), (3_600_000, "h"), (60_000, "m"), (1000, "s")];
+    match units.iter().find(|(millis, _)| span.0 >= *millis) {
+        Some((millis, unit)) => format!("{}{unit}", (span.0 as f64 * 10.0 / *millis as f64).round() / 10.0),
+        None => span.to_string(),
+    }
+}
