@@ -10,7 +10,10 @@ import * as format from "./format.js";
  * @property {string} text
  */
 
-/** @typedef {(number | undefined)[]} Heights from 0 to 1, one for each slot */
+/**
+ * From 0 to 1, one for each slot. A line bridges an undefined height and breaks at a null.
+ * @typedef {(number | null | undefined)[]} Heights
+ */
 
 /** One window's figure is read with the pointer or the arrow keys, as on a slider. */
 export class Chart {
@@ -94,9 +97,15 @@ export class Chart {
 
 /** @param {Heights} heights */
 export function linePath(heights) {
-  // The first point is repeated so that a line of one point shows as a dot.
-  const points = coordinates(heights).map(([x, y]) => `${x} ${y}`);
-  return points.length > 0 ? `M${points[0]}L${points.join(" ")}` : "";
+  let drawing = false;
+  const steps = heights.map((height, index) => {
+    if (height === undefined) return "";
+    const command = drawing ? "L" : "M";
+    drawing = height !== null;
+    // With `h0` a line of one point shows as a dot.
+    return height === null ? "" : `${command}${x(index, heights.length)} ${100 - 100 * height}h0`;
+  });
+  return steps.join("");
 }
 
 /** @param {Heights} heights */
@@ -116,7 +125,7 @@ function barsPath(heights) {
 /** @param {Heights} heights */
 function coordinates(heights) {
   return heights.flatMap((height, index) =>
-    height === undefined ? [] : [[x(index, heights.length), 100 - 100 * height]],
+    typeof height === "number" ? [[x(index, heights.length), 100 - 100 * height]] : [],
   );
 }
 
@@ -129,10 +138,10 @@ function x(slot, slots) {
 }
 
 /**
- * To a round number a little above.
+ * To a round number.
  * @param {number} value
  */
 function roundUp(value) {
   const step = Math.max(1, 10 ** Math.floor(Math.log10(value)) / 2);
-  return Math.ceil((1.15 * value) / step) * step;
+  return Math.ceil(value / step) * step;
 }

@@ -28,7 +28,7 @@ export function drawRanking(ranking, timeline) {
     drawFigures(row, entry, measure);
     drawHistory(
       row,
-      slots.map((window) => window?.entries.get(entry.url)?.[measure]),
+      slots.map((window) => window && (window.entries.get(entry.url)?.[measure] ?? null)),
     );
     return /** @type {const} */ ([entry.url, row]);
   });
@@ -80,15 +80,15 @@ function drawFigures(row, { views, visitors, previous_views: previous }, measure
 
 /**
  * @param {HTMLElement} row
- * @param {(number | undefined)[]} values with a hole where the page was not ranked
+ * @param {(number | null | undefined)[]} values null where the page was not ranked, undefined without a window
  */
 function drawHistory(row, values) {
-  const known = values.filter((value) => value !== undefined);
+  const known = values.filter((value) => typeof value === "number");
   const [lowest, highest] = [Math.min(...known), Math.max(...known)];
   // A page that barely changes gets a flat line, not its noise magnified.
   const range = Math.max(highest - lowest, Math.abs(highest) / 4, 1);
   const heights = values.map((value) =>
-    value === undefined ? value : 0.5 + (value - (lowest + highest) / 2) / range,
+    typeof value === "number" ? 0.5 + (value - (lowest + highest) / 2) / range : value,
   );
   find(".history path", row).setAttribute("d", linePath(heights));
 }
