@@ -1,4 +1,4 @@
-//! `/api/v1`, as `docs/openapi.json` describes it.
+//! `/api/v1`, as `docs/openapi.yaml` describes it.
 
 use std::convert::Infallible;
 use std::sync::Arc;

@@ -1,0 +1,7 @@
+apiVersion: v2
+name: hotpages
+description: Exact rankings of a site's hottest pages, from Kafka to Kafka
+type: application
+version: 0.1.0
+appVersion: 0.1.0
+kubeVersion: ">=1.27.0-0"

@@ -1,0 +1,94 @@
+apiVersion: apps/v1
+kind: Deployment
+{{ include "hotpages.metadata" (list . "" nil) }}
+spec:
+  replicas: {{ .Values.replicaCount }}
+  # An old pod stops only once a new one works, so a wrong setting stalls the rollout and not the rankings.
+  strategy:
+    rollingUpdate:
+      maxSurge: 1
+      maxUnavailable: 0
+  minReadySeconds: 10
+  selector:
+    matchLabels:
+      {{- include "hotpages.selector" . | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- merge (include "hotpages.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+      annotations:
+        checksum/config: {{ include "hotpages.config" . | sha256sum | quote }}
+        {{- with .Values.podAnnotations }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+    spec:
+      automountServiceAccountToken: false
+      # A Service named hotpages would otherwise add HOTPAGES_* variables.
+      enableServiceLinks: false
+      # Time to commit and leave the consumer groups, even if a transaction first has to time out.
+      terminationGracePeriodSeconds: 45
+      securityContext:
+        {{- toYaml .Values.podSecurityContext | nindent 8 }}
+      containers:
+        - name: hotpages
+          image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          args: [run, --config=/etc/hotpages/config/hotpages.yaml, "--http=0.0.0.0:8080"]
+          {{- with .Values.env }}
+          env:
+            {{- toYaml . | nindent 12 }}
+          {{- end }}
+          ports:
+            - name: http
+              containerPort: 8080
+          # A broker outage fails only the readiness probe.
+          livenessProbe:
+            httpGet: { path: /healthz, port: http }
+            periodSeconds: 10
+            timeoutSeconds: 5
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: { path: /readyz, port: http }
+            periodSeconds: 5
+            timeoutSeconds: 5
+          resources:
+            {{- toYaml .Values.resources | nindent 12 }}
+          securityContext:
+            {{- toYaml .Values.securityContext | nindent 12 }}
+          volumeMounts:
+            - name: config
+              mountPath: /etc/hotpages/config
+              readOnly: true
+            {{- range $index, $name := .Values.secrets }}
+            - name: secret-{{ $index }}
+              mountPath: {{ printf "/etc/hotpages/secrets/%s" $name | quote }}
+              readOnly: true
+            {{- end }}
+      volumes:
+        - name: config
+          configMap:
+            name: {{ include "hotpages.fullname" . }}
+        {{- range $index, $name := .Values.secrets }}
+        - name: secret-{{ $index }}
+          secret:
+            secretName: {{ $name | quote }}
+            defaultMode: 0440
+        {{- end }}
+      affinity:
+        {{- with .Values.affinity }}
+        {{- toYaml . | nindent 8 }}
+        {{- else }}
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 100
+              podAffinityTerm:
+                topologyKey: kubernetes.io/hostname
+                labelSelector:
+                  matchLabels:
+                    {{- include "hotpages.selector" $ | nindent 20 }}
+        {{- end }}
+      {{- range $key := list "imagePullSecrets" "serviceAccountName" "priorityClassName" "nodeSelector" "tolerations" }}
+      {{- with get $.Values $key }}
+      {{- dict $key . | toYaml | nindent 6 }}
+      {{- end }}
+      {{- end }}
