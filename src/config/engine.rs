@@ -226,7 +226,7 @@ pub fn longest_lateness(slide: Span) -> Span {
     Span(slide.0 * MAX_FIRED_WINDOWS_OPEN)
 }
 
-fn time_zone(name: &str) -> Result<Tz, String> {
+pub(super) fn time_zone(name: &str) -> Result<Tz, String> {
     let wanted = name.trim().to_lowercase();
     // People leave out the continent, so the city alone is compared too.
     let distance = |zone: &&Tz| {

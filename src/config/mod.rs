@@ -10,6 +10,7 @@ mod layers;
 mod logs;
 mod moment;
 mod origin;
+mod pages;
 mod problems;
 mod processing;
 

@@ -1,83 +1,175 @@
 //! Bytes to a page view. How a record is read never depends on the records before it.
+//!
+//! `reader` finds the format and has it fill in `Fields`, which only point into the record. `view` turns
+//! those into a time, a page, a group and a visitor.
 
+mod fault;
+mod fields;
+mod json;
+mod log;
+mod mapping;
+mod names;
 mod outcome;
+mod pages;
+mod reader;
+mod settings;
+mod site;
+mod table;
+mod text;
+mod time;
+mod view;
 
 pub use outcome::*;
+pub use pages::{PageRules, Query, TrailingSlash, pattern_set};
+pub use reader::is_comment;
+pub use settings::{Format, Settings, TimeField};
+pub use table::Table;
 
+use self::fault::Fault;
+use self::fields::{Fields, Rank, Role};
+use self::mapping::Mapping;
+use self::names::Names;
+use self::reader::{MAX_WRAPPERS, Reader};
+use self::view::{NoView, ViewMaker};
 use crate::engine::{Timestamp, View};
 use crate::source::Record;
-
-#[derive(Clone, Debug)]
-pub struct Settings {
-    pub group_by: Option<String>,
-    pub visitor_field: Option<String>,
-    pub max_record_bytes: usize,
-}
 
 /// Reads records. Use one per thread.
 pub struct Decoder {
     settings: Settings,
-    url: String,
-    notes: Notes,
+    reader: Reader,
+    views: ViewMaker,
+    messages: [Vec<u8>; MAX_WRAPPERS],
 }
 
 impl Decoder {
-    pub fn new(settings: &Settings, _visitor_key: [u8; 16]) -> Self {
-        Self { settings: settings.clone(), url: String::new(), notes: Notes::default() }
+    pub fn new(settings: &Settings, visitor_key: [u8; 16]) -> Self {
+        Self {
+            settings: settings.clone(),
+            reader: Reader::new(settings),
+            views: ViewMaker::new(settings, visitor_key),
+            messages: Default::default(),
+        }
     }
 
     /// Reads the value of a Kafka record. Pass an empty slice for a tombstone.
-    pub fn decode<'a>(&'a mut self, record: &'a [u8], _kafka_time: Option<Timestamp>) -> Decoded<'a> {
-        if record.is_empty() {
-            return Decoded::Filtered(Filter::Tombstone);
-        }
-        if record.len() > self.settings.max_record_bytes {
-            return Decoded::Rejected(Rejection::too_large("longer than --max-record-bytes"));
-        }
-        match json(record).or_else(|| log(record)) {
-            Some((time, url)) => {
-                self.url = url;
-                Decoded::View(View { time: Timestamp(time), url: &self.url, group: "", visitor: None })
-            }
-            None => Decoded::Rejected(Rejection::malformed("not a known format")),
-        }
+    pub fn decode<'a>(&'a mut self, record: &'a [u8], kafka_time: Option<Timestamp>) -> Decoded<'a> {
+        self.decode_at(&Record::new(record), kafka_time)
     }
 
     /// Reads a record of a file or stream, which may be a row under a header.
     pub fn decode_framed<'a>(&'a mut self, record: &Record<'a>) -> Decoded<'a> {
-        self.decode(record.bytes, None)
+        self.decode_at(record, None)
+    }
+
+    fn decode_at<'a>(&'a mut self, record: &Record<'a>, kafka_time: Option<Timestamp>) -> Decoded<'a> {
+        let Self { settings, reader, views, messages } = self;
+        // BINARY HOOK: an Avro or Protobuf record becomes `Record::new(json_text)` here.
+        let mut fields = Fields::default();
+        let read = read(record, settings, reader, messages, &mut fields);
+        match read.and_then(|()| views.make(&fields, kafka_time, settings)) {
+            Ok(view) => Decoded::View(view),
+            Err(NoView::Filtered(filter)) => Decoded::Filtered(filter),
+            Err(NoView::Rejected(fault)) => Decoded::Rejected(fault.rejection(settings)),
+        }
     }
 
     /// The counts since the last call.
     pub fn take_notes(&mut self) -> Notes {
-        std::mem::take(&mut self.notes)
+        std::mem::take(&mut self.views.notes)
     }
 
-    /// The format and fields of a record that can be read.
+    /// The format and fields of a record that has a page.
     pub fn describe(&mut self, record: &Record<'_>) -> Option<Description> {
-        let format =
-            json(record.bytes).map(|_| "JSON").or_else(|| log(record.bytes).map(|_| "access log"))?;
-        Some(Description { format: format.into(), fields: Vec::new() })
+        let mut fields = Fields::default();
+        let details = std::mem::replace(&mut self.reader.details, true);
+        let read = read(record, &self.settings, &self.reader, &mut self.messages, &mut fields);
+        self.reader.details = details;
+        read.ok()?;
+        let roles = [
+            ("url", fields.page_role()?),
+            ("time", if fields.has(Role::Time) { Role::Time } else { Role::Date }),
+            ("method", Role::Method),
+            ("status", Role::Status),
+            ("host", Role::Host),
+            ("address", Role::Address),
+            ("user agent", Role::Agent),
+            ("event", if fields.has(Role::Event) { Role::Event } else { Role::Kind }),
+            ("group", Role::Group),
+            ("visitor", Role::Visitor),
+        ];
+        let name = |role| match fields.field(role).map(|field| field.rank) {
+            _ if matches!(role, Role::Time | Role::Date) && self.settings.time_field == TimeField::Kafka => {
+                Some("@kafka")
+            }
+            Some(Rank::CHOSEN) => self.reader.mapping.chosen_path(role),
+            rank => Some(Names::spelling(rank?).unwrap_or("by position")),
+        };
+        let inside = fields.wrapper.map(|wrapper| format!(" inside {}", wrapper.name()));
+        Some(Description {
+            format: format!("{}{}", fields.layout.name(), inside.unwrap_or_default()),
+            fields: roles.iter().filter_map(|&(label, role)| Some((label, name(role)?.to_owned()))).collect(),
+        })
     }
 
     /// For a record that was rejected: what was tried, and which flag would help. Safe for a terminal.
-    pub fn advice(&mut self, _record: &Record<'_>) -> String {
-        "Tried JSON and access logs.".into()
+    pub fn advice(&mut self, record: &Record<'_>) -> String {
+        let notes = self.views.notes;
+        let mut fields = Fields::default();
+        let read = read(record, &self.settings, &self.reader, &mut self.messages, &mut fields);
+        let fault = match read.and_then(|()| self.views.make(&fields, None, &self.settings)) {
+            Err(NoView::Rejected(fault)) => fault,
+            Ok(View { .. }) | Err(NoView::Filtered(_)) => Fault::UnknownFormat,
+        };
+        self.views.notes = notes;
+        fault.advice(&self.settings).to_owned()
+    }
+
+    /// The table that `line` heads, as a W3C directive or by naming a page and a time.
+    pub fn header(&self, line: &[u8]) -> Option<Table> {
+        let (mapping, needs_time) = (&self.reader.mapping, self.settings.time_field != TimeField::Kafka);
+        let table =
+            Table::from_directive(line, mapping).or_else(|| Table::from_header(line, mapping, needs_time));
+        table.filter(|table| self.settings.template.is_none() && self.settings.format.admits(table.layout()))
     }
 }
 
-fn json(record: &[u8]) -> Option<(i64, String)> {
-    let value: serde_json::Value = serde_json::from_slice(record).ok()?;
-    let time = &value["timestamp"];
-    let text = || Some(chrono::DateTime::parse_from_rfc3339(time.as_str()?).ok()?.timestamp_millis());
-    Some((time.as_i64().or_else(text)?, value["url"].as_str()?.into()))
+#[inline]
+fn read<'a>(
+    record: &Record<'a>,
+    settings: &Settings,
+    reader: &Reader,
+    messages: &'a mut [Vec<u8>],
+    fields: &mut Fields<'a>,
+) -> Result<(), NoView> {
+    if record.size > settings.max_record_bytes {
+        return Err(Fault::LongRecord.into());
+    }
+    match reader.read(record.bytes, record.table, messages, fields) {
+        Ok(()) if settings.format == Format::Auto => Ok(()),
+        Ok(())
+            if [fields.wrapper, Some(fields.layout)].iter().flatten().any(|&l| settings.format.admits(l)) =>
+        {
+            Ok(())
+        }
+        Ok(()) => Err(Fault::OtherFormat.into()),
+        Err(_) if record.bytes.is_empty() => Err(NoView::Filtered(Filter::Tombstone)),
+        Err(_) if record.bytes.trim_ascii().is_empty() || is_comment(record.bytes) => {
+            Err(NoView::Filtered(Filter::Comment))
+        }
+        Err(fault) => Err(fault.into()),
+    }
 }
 
-fn log(record: &[u8]) -> Option<(i64, String)> {
-    let words: Vec<_> = std::str::from_utf8(record).ok()?.split(' ').collect();
-    let time = words.get(3..5)?.join(" ");
-    let time = ["[%d/%b/%Y:%T %z]", "%d/%m/%Y:%T %z"]
-        .iter()
-        .find_map(|format| chrono::DateTime::parse_from_str(&time, format).ok())?;
-    Some((time.timestamp_millis(), words.get(6)?.to_string()))
+impl Settings {
+    /// Whether these names of columns or variables include the page, and whether they include the time.
+    pub fn finds_page_and_time<'a>(&self, names: impl Iterator<Item = &'a str>) -> (bool, bool) {
+        let mapping = Mapping::new(self);
+        let names: Vec<_> = names.map(|name| mapping.flat(name.as_bytes())).collect();
+        let (page, time) = table::names_page_and_time(&names, &mapping);
+        (page, time || self.time_field == TimeField::Kafka)
+    }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,11 +1,24 @@
 //! Files and streams, cut into numbered records.
 
+mod documents;
+mod framer;
+mod lines;
+mod stream;
+
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, Read};
 use std::net::TcpStream;
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::mpsc::{self, Receiver, Sender};
 
-use crate::decode;
+use self::framer::{Framer, Span};
+use self::stream::Stream;
+use crate::decode::{self, Table};
+
+/// Small enough to stay in the processor's cache between reading and decoding.
+const BATCH_BYTES: usize = 256 << 10;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Location {
@@ -16,29 +29,90 @@ pub enum Location {
 }
 
 pub struct Source {
-    reader: BufReader<Box<dyn Read + Send>>,
+    stream: Stream,
+    sniffed: bool,
     size: Option<u64>,
-    read: u64,
-    line: i64,
+    bytes_read: Arc<AtomicU64>,
+    framer: Framer,
+    buffer: Vec<u8>,
+    filled: usize,
+    /// Why no more can be read. It is reported after the records before it.
+    end: Option<io::Result<()>>,
+    /// Batches give their buffers back.
+    spare: (Sender<Vec<u8>>, Receiver<Vec<u8>>),
 }
 
 impl Source {
     /// Does not wait for input.
-    pub fn open(location: &Location, _settings: &decode::Settings) -> io::Result<Self> {
-        let (reader, size): (Box<dyn Read + Send>, _) = match location {
-            Location::File(path) => (Box::new(File::open(path)?), Some(path.metadata()?.len())),
-            Location::Stdin => (Box::new(io::stdin()), None),
-            Location::Tcp(address) => (Box::new(TcpStream::connect(address)?), None),
-        };
-        Ok(Self { reader: BufReader::new(reader), size, read: 0, line: 0 })
+    pub fn open(location: &Location, settings: &decode::Settings) -> io::Result<Self> {
+        Ok(match location {
+            Location::File(path) => {
+                let file = File::open(path)?;
+                let metadata = file.metadata()?;
+                Self::new(file, metadata.is_file().then_some(metadata.len()), settings)
+            }
+            Location::Stdin => Self::new(io::stdin(), None, settings),
+            Location::Tcp(address) => Self::new(TcpStream::connect(address)?, None, settings),
+        })
     }
 
-    /// Waits for at least one record, and returns all that have arrived. `None` is the end of the input.
+    /// Without a size, the input may stall at any byte.
+    fn new(input: impl Read + Send + 'static, size: Option<u64>, settings: &decode::Settings) -> Self {
+        let bytes_read = Arc::default();
+        Self {
+            stream: Box::new(Counted { input, count: Arc::clone(&bytes_read) }),
+            sniffed: false,
+            size,
+            bytes_read,
+            framer: Framer::new(settings, size.is_none()),
+            buffer: Vec::new(),
+            filled: 0,
+            end: None,
+            spare: mpsc::channel(),
+        }
+    }
+
+    /// Waits for at least one record, and returns those that have arrived. `None` is the end of the input.
     pub fn next_batch(&mut self) -> io::Result<Option<Batch>> {
-        let mut bytes = Vec::new();
-        self.read += self.reader.read_until(b'\n', &mut bytes)? as u64;
-        self.line += 1;
-        Ok((!bytes.is_empty()).then_some(Batch { bytes, line: self.line }))
+        if !std::mem::replace(&mut self.sniffed, true) {
+            self.stream = stream::text(std::mem::replace(&mut self.stream, Box::new(io::empty())))?;
+        }
+        loop {
+            let mut spans = Vec::with_capacity(self.filled.min(BATCH_BYTES) / 64);
+            // After an error the last line is likely cut short, and could pass for a shorter URL.
+            let ended = matches!(self.end, Some(Ok(())));
+            let framed = self.framer.frame(&self.buffer[..self.filled], ended, &mut spans);
+            let rest = framed.consumed..framed.filled;
+            self.filled = rest.len();
+            if !spans.is_empty() {
+                let mut next = self.spare.1.try_recv().unwrap_or_default();
+                next.resize(next.len().max(rest.len()), 0);
+                next[..rest.len()].copy_from_slice(&self.buffer[rest]);
+                let bytes = std::mem::replace(&mut self.buffer, next);
+                return Ok(Some(Batch { bytes, spans, table: framed.table, spare: self.spare.0.clone() }));
+            }
+            self.buffer.copy_within(rest, 0);
+            if let Some(end) = &mut self.end {
+                self.filled = 0;
+                return std::mem::replace(end, Ok(())).map(|()| None);
+            }
+            self.fill();
+        }
+    }
+
+    /// Reads once from a live input, and from a file until the buffer is full.
+    fn fill(&mut self) {
+        self.buffer.resize(self.buffer.len().max(BATCH_BYTES).max(2 * self.filled), 0);
+        while self.filled < self.buffer.len() && self.end.is_none() {
+            match stream::read(&mut self.stream, &mut self.buffer[self.filled..]) {
+                Ok(0) => self.end = Some(Ok(())),
+                Ok(count) => self.filled += count,
+                Err(error) => self.end = Some(Err(error)),
+            }
+            if self.size.is_none() {
+                break;
+            }
+        }
     }
 
     /// The size of a regular file, as stored.
@@ -48,28 +122,51 @@ impl Source {
 
     /// How much of `size` has been read.
     pub fn bytes_read(&self) -> u64 {
-        self.read
+        self.bytes_read.load(Ordering::Relaxed)
     }
 
     /// Titles, headers and comments so far. They are not records, and neither are blank lines.
     pub fn skipped_lines(&self) -> u64 {
-        0
+        self.framer.skipped_lines
+    }
+}
+
+struct Counted<R> {
+    input: R,
+    count: Arc<AtomicU64>,
+}
+
+impl<R: Read> Read for Counted<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.input.read(buffer)?;
+        self.count.fetch_add(count as u64, Ordering::Relaxed);
+        Ok(count)
     }
 }
 
 /// Consecutive records, which any thread can decode.
 pub struct Batch {
     bytes: Vec<u8>,
-    line: i64,
+    spans: Vec<Span>,
+    table: Option<Arc<Table>>,
+    spare: Sender<Vec<u8>>,
 }
 
 impl Batch {
     pub fn records(&self) -> impl ExactSizeIterator<Item = Record<'_>> {
-        std::iter::once(self.record(0))
+        (0..self.spans.len()).map(|index| self.record(index))
     }
 
-    pub fn record(&self, _index: usize) -> Record<'_> {
-        Record { line: self.line, ..Record::new(self.bytes.trim_ascii_end()) }
+    pub fn record(&self, index: usize) -> Record<'_> {
+        let Span { line, start, end, size } = self.spans[index];
+        Record { line, bytes: &self.bytes[start as usize..end as usize], size, table: self.table.as_deref() }
+    }
+}
+
+impl Drop for Batch {
+    fn drop(&mut self) {
+        // The source may be gone.
+        let _ = self.spare.send(std::mem::take(&mut self.bytes));
     }
 }
 
@@ -79,13 +176,18 @@ pub struct Record<'a> {
     pub line: i64,
     /// As received, without the line end. Only the start of an oversized record is kept.
     pub bytes: &'a [u8],
-    /// The full length in bytes.
+    /// The full length in bytes. A live input refuses an oversized record at once, with its length so far.
     pub size: usize,
+    /// The header, for a row.
+    pub table: Option<&'a Table>,
 }
 
 impl<'a> Record<'a> {
     /// A record that stands alone, as on Kafka.
     pub fn new(bytes: &'a [u8]) -> Self {
-        Self { line: 1, bytes, size: bytes.len() }
+        Self { line: 1, bytes, size: bytes.len(), table: None }
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,158 @@
+//! Validates JSON in one pass and points at its values, copying nothing.
+//!
+//! It accepts what `serde_json` accepts when that skips a value. So text need not be UTF-8 here.
+
+use super::strings::string_end;
+use crate::decode::fault::Fault;
+use crate::decode::text::{Escape, Text};
+
+/// As in `serde_json`.
+pub const MAX_DEPTH: usize = 127;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    String,
+    Number,
+    Boolean,
+    Null,
+    Array,
+    Object,
+}
+
+pub trait Visitor<'a> {
+    /// Where in the document a value is.
+    type Place: Copy;
+
+    fn member(&mut self, object: Self::Place, key: Text<'a>) -> Self::Place;
+    fn element(&mut self, array: Self::Place, index: usize) -> Self::Place;
+    /// A string comes without its quotes, and an array or object after its contents.
+    fn value(&mut self, place: Self::Place, kind: Kind, text: Text<'a>);
+}
+
+/// Scans one object, which only white space may follow.
+#[inline]
+pub fn scan<'a, V: Visitor<'a>>(json: &'a [u8], root: V::Place, visitor: &mut V) -> Result<(), Fault> {
+    let (b'{', start) = token(json, 0)? else { return Err(Fault::InvalidJson) };
+    let end = object(json, start + 1, root, 1, visitor)?;
+    if token(json, end).is_ok() { Err(Fault::InvalidJson) } else { Ok(()) }
+}
+
+/// The next byte that is not white space, and where it is.
+#[inline(always)]
+fn token(json: &[u8], mut at: usize) -> Result<(u8, usize), Fault> {
+    loop {
+        match json.get(at) {
+            Some(&byte) if byte > b' ' => return Ok((byte, at)),
+            Some(b' ' | b'\t' | b'\n' | b'\r') => at += 1,
+            Some(&byte) => return Ok((byte, at)),
+            None => return Err(Fault::InvalidJson),
+        }
+    }
+}
+
+// Each function below returns the position after what it read. Those for strings, objects and arrays
+// start after the opening character.
+
+fn object<'a, V: Visitor<'a>>(
+    json: &'a [u8],
+    mut at: usize,
+    place: V::Place,
+    depth: usize,
+    visitor: &mut V,
+) -> Result<usize, Fault> {
+    if let (b'}', end) = token(json, at)? {
+        return Ok(end + 1);
+    }
+    loop {
+        let (b'"', quote) = token(json, at)? else { return Err(Fault::InvalidJson) };
+        let (key, after_key) = string(json, quote + 1)?;
+        let (b':', colon) = token(json, after_key)? else { return Err(Fault::InvalidJson) };
+        let member = visitor.member(place, key);
+        match token(json, value(json, colon + 1, member, depth, visitor)?)? {
+            (b',', comma) => at = comma + 1,
+            (b'}', end) => return Ok(end + 1),
+            _ => return Err(Fault::InvalidJson),
+        }
+    }
+}
+
+fn array<'a, V: Visitor<'a>>(
+    json: &'a [u8],
+    mut at: usize,
+    place: V::Place,
+    depth: usize,
+    visitor: &mut V,
+) -> Result<usize, Fault> {
+    if let (b']', end) = token(json, at)? {
+        return Ok(end + 1);
+    }
+    let mut index = 0;
+    loop {
+        let element = visitor.element(place, index);
+        match token(json, value(json, at, element, depth, visitor)?)? {
+            (b',', comma) => at = comma + 1,
+            (b']', end) => return Ok(end + 1),
+            _ => return Err(Fault::InvalidJson),
+        }
+        index += 1;
+    }
+}
+
+#[inline(always)]
+fn value<'a, V: Visitor<'a>>(
+    json: &'a [u8],
+    at: usize,
+    place: V::Place,
+    depth: usize,
+    visitor: &mut V,
+) -> Result<usize, Fault> {
+    let (first, start) = token(json, at)?;
+    if first == b'"' {
+        let (text, end) = string(json, start + 1)?;
+        visitor.value(place, Kind::String, text);
+        return Ok(end);
+    }
+    let literal = |word: &[u8]| json[start..].starts_with(word).then_some(start + word.len());
+    let (kind, end) = match first {
+        b'-' | b'0'..=b'9' => (Kind::Number, number(json, start)),
+        b'{' | b'[' if depth == MAX_DEPTH => return Err(Fault::DeepJson),
+        b'{' => (Kind::Object, Some(object(json, start + 1, place, depth + 1, visitor)?)),
+        b'[' => (Kind::Array, Some(array(json, start + 1, place, depth + 1, visitor)?)),
+        b't' => (Kind::Boolean, literal(b"true")),
+        b'f' => (Kind::Boolean, literal(b"false")),
+        _ => (Kind::Null, literal(b"null")),
+    };
+    let end = end.ok_or(Fault::InvalidJson)?;
+    visitor.value(place, kind, Text::plain(&json[start..end]));
+    Ok(end)
+}
+
+#[inline(always)]
+fn string(json: &[u8], start: usize) -> Result<(Text<'_>, usize), Fault> {
+    let (end, escaped) = string_end(json, start).ok_or(Fault::InvalidJson)?;
+    let escape = if escaped { Escape::Json } else { Escape::None };
+    Ok((Text { raw: &json[start..end], escape }, end + 1))
+}
+
+#[inline(always)]
+fn number(json: &[u8], mut at: usize) -> Option<usize> {
+    at += usize::from(json[at] == b'-');
+    at = if json.get(at) == Some(&b'0') { at + 1 } else { digits(json, at)? };
+    if json.get(at) == Some(&b'.') {
+        at = digits(json, at + 1)?;
+    }
+    if let Some(b'e' | b'E') = json.get(at) {
+        at = digits(json, at + 1 + usize::from(matches!(json.get(at + 1), Some(b'+' | b'-'))))?;
+    }
+    Some(at)
+}
+
+/// At least one digit.
+#[inline(always)]
+fn digits(json: &[u8], start: usize) -> Option<usize> {
+    let mut at = start;
+    while json.get(at).is_some_and(u8::is_ascii_digit) {
+        at += 1;
+    }
+    (at > start).then_some(at)
+}

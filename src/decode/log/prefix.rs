@@ -1,0 +1,58 @@
+//! What syslog and container runtimes put before a line.
+
+use crate::decode::text::{split_at_first, starts_like};
+
+/// The line without its prefix, if it has one.
+#[inline]
+pub fn strip(line: &[u8]) -> Option<&[u8]> {
+    let after_priority = line.strip_prefix(b"<").map(|rest| split_at_first(rest, b'>').1);
+    if let Some(header) = after_priority.and_then(|rest| rest.strip_prefix(b"1 ")) {
+        return rfc5424_message(header);
+    }
+    let line = after_priority.unwrap_or(line);
+    let after_time = if starts_like(line, b"aaa ") && starts_like(line.get(5..)?, b"0 00:00:00") {
+        next_word(&line[7..]).1
+    } else if starts_like(line, b"0000-00-00T") {
+        next_word(line).1
+    } else {
+        return after_priority;
+    };
+    // `[HOST] TAG:` for syslog, and `stdout F` for a whole line of a Kubernetes container.
+    let (first, after_first) = next_word(after_time);
+    let (second, after_second) = next_word(after_first);
+    if first.ends_with(b":") {
+        Some(after_first)
+    } else {
+        (second.ends_with(b":") || matches!((first, second), (b"stdout" | b"stderr", b"F")))
+            .then_some(after_second)
+    }
+}
+
+/// After `TIME HOST APP PROCESS ID` comes a dash or structured data in brackets.
+fn rfc5424_message(header: &[u8]) -> Option<&[u8]> {
+    let data = (0..5).fold(header, |rest, _| next_word(rest).1);
+    let message = match data.strip_prefix(b"- ") {
+        Some(message) => message,
+        None => {
+            let ends = |three: &[u8]| three[0] != b'\\' && three[1..] == *b"] ";
+            &data[data.windows(3).position(ends)? + 3..]
+        }
+    };
+    Some(message.strip_prefix("\u{feff}".as_bytes()).unwrap_or(message).trim_ascii_start())
+}
+
+fn next_word(text: &[u8]) -> (&[u8], &[u8]) {
+    let (word, rest) = split_at_first(text, b' ');
+    (word, rest.trim_ascii_start())
+}
+
+/// The time with which a prefix starts, for a record that has none of its own.
+pub fn time(prefix: &[u8]) -> Option<&[u8]> {
+    let prefix = match prefix {
+        [b'<', ..] => next_word(prefix).1,
+        _ => prefix.strip_prefix(b"[").unwrap_or(prefix),
+    };
+    let date = if starts_like(prefix.get(10..)?, b" 00:00:00") { 11 } else { 0 };
+    let length = prefix[date..].iter().position(|byte| matches!(byte, b' ' | b'\t' | b',' | b']'))?;
+    (starts_like(prefix, b"0000") && date + length >= 10).then(|| &prefix[..date + length])
+}

@@ -1,0 +1,158 @@
+//! Lines laid out by an nginx `log_format` string.
+
+use std::str::FromStr;
+
+use memchr::memmem::{self, Finder};
+
+use super::request::is_escaped;
+use crate::decode::fault::Fault;
+use crate::decode::fields::Fields;
+use crate::decode::mapping::{Mapping, Name};
+use crate::decode::settings::Layout;
+use crate::decode::text::{Escape, Text};
+
+#[derive(Clone, Debug)]
+pub struct Template {
+    start: String,
+    /// Each variable, and the text after it.
+    parts: Vec<(String, String)>,
+    escape: Escape,
+}
+
+/// From the format alone, or from the whole directive as it stands in `nginx.conf`.
+impl FromStr for Template {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (format, escape) = match text.trim().strip_prefix("log_format ") {
+            Some(directive) => join_directive(directive)?,
+            None => (text.trim().to_owned(), Escape::Log),
+        };
+        let mut pieces = format.trim().split('$');
+        let start = pieces.next().unwrap_or_default().to_owned();
+        let mut parts = Vec::<(String, String)>::new();
+        for piece in pieces {
+            let is_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
+            let (name, after) = match piece.strip_prefix('{') {
+                Some(braced) => braced.split_once('}').ok_or("a ${ has no closing }")?,
+                None => piece.split_at(piece.find(|c| !is_name(c)).unwrap_or(piece.len())),
+            };
+            match parts.last_mut() {
+                _ if name.is_empty() => return Err("a $ has no variable name after it".into()),
+                Some(last) if last.1.is_empty() => match (last.0.as_str(), name) {
+                    ("uri" | "document_uri", "is_args") | ("request_uri", "args" | "query_string") => {
+                        *last = ("request_uri".into(), after.into());
+                    }
+                    // A URL's slash shows where the host before it ends.
+                    (_, "request_uri" | "uri") => parts.push((name.into(), after.into())),
+                    (before, _) => return Err(format!("nothing separates ${before} from ${name}")),
+                },
+                _ => parts.push((name.into(), after.into())),
+            }
+        }
+        if parts.is_empty() {
+            return Err("it has no $variable; use single quotes so that the shell leaves them alone".into());
+        }
+        Ok(Self { start, parts, escape })
+    }
+}
+
+/// Joins the strings of `NAME [escape=...] 'STRING'...;`.
+fn join_directive(directive: &str) -> Result<(String, Escape), String> {
+    let first = directive.find(['\'', '"']).ok_or("the directive has no quoted string")?;
+    let escape = match directive[..first].split_whitespace().nth(1) {
+        Some("escape=json") => Escape::Json,
+        Some("escape=none") => Escape::None,
+        _ => Escape::Log,
+    };
+    let (mut format, mut quote) = (String::new(), None);
+    let mut characters = directive[first..].chars();
+    while let Some(character) = characters.next() {
+        match (quote, character) {
+            (None, '\'' | '"') => quote = Some(character),
+            (None, _) => {}
+            (Some(open), _) if open == character => quote = None,
+            (Some(_), '\\') => format.extend(characters.next().map(|c| if c == 't' { '\t' } else { c })),
+            (Some(_), _) => format.push(character),
+        }
+    }
+    if quote.is_some() { Err("a quote is not closed".into()) } else { Ok((format, escape)) }
+}
+
+impl Template {
+    pub fn variables(&self) -> impl Iterator<Item = &str> {
+        self.parts.iter().map(|(name, _)| name.as_str())
+    }
+}
+
+/// A template whose variables have their roles.
+pub struct BoundTemplate {
+    start: Vec<u8>,
+    variables: Vec<Variable>,
+    escape: Escape,
+}
+
+struct Variable {
+    name: Name,
+    shape: Shape,
+    after: Finder<'static>,
+}
+
+/// Some values hold spaces, which may also be what follows them.
+#[derive(Clone, Copy)]
+enum Shape {
+    LocalTime,
+    Request,
+    /// Such as `192.0.2.1, 192.0.2.2`.
+    List,
+    Other,
+}
+
+impl BoundTemplate {
+    pub fn new(template: &Template, mapping: &Mapping) -> Self {
+        let variable = |(name, after): &(String, String)| Variable {
+            name: mapping.flat(name.as_bytes()),
+            shape: match name.as_str() {
+                "time_local" => Shape::LocalTime,
+                "request" => Shape::Request,
+                _ if name.ends_with("x_forwarded_for") || name.starts_with("upstream_") => Shape::List,
+                _ => Shape::Other,
+            },
+            after: Finder::new(after).into_owned(),
+        };
+        let variables = template.parts.iter().map(variable).collect();
+        Self { start: template.start.clone().into_bytes(), variables, escape: template.escape }
+    }
+
+    /// Text after the template's end is allowed, so that a field appended later does no harm.
+    pub fn read<'a>(&self, line: &'a [u8], mapping: &Mapping, fields: &mut Fields<'a>) -> Result<(), Fault> {
+        fields.layout = Layout::Template;
+        let mut rest = line.strip_prefix(self.start.as_slice()).ok_or(Fault::TemplateMismatch)?;
+        for (index, variable) in self.variables.iter().enumerate() {
+            let end = match variable.after.needle() {
+                [] if index + 1 == self.variables.len() => Some(rest.len()),
+                [] => rest.iter().position(|&byte| byte == b'/'),
+                _ => self.value_end(variable, rest),
+            };
+            let (raw, after) = rest.split_at(end.ok_or(Fault::TemplateMismatch)?);
+            mapping.offer(variable.name, Text { raw, escape: self.escape }, fields);
+            rest = &after[variable.after.needle().len()..];
+        }
+        Ok(())
+    }
+
+    fn value_end(&self, variable: &Variable, rest: &[u8]) -> Option<usize> {
+        let first = variable.after.needle()[0];
+        let from = match variable.shape {
+            Shape::LocalTime => "05/Mar/2024:10:00:01 +0000".len(),
+            Shape::Request if first == b' ' => memmem::find(rest, b" HTTP/").map_or(0, |at| at + 1),
+            _ => 0,
+        };
+        let is_inside = |at: usize| match (first, variable.shape) {
+            (b'"', _) => self.escape != Escape::None && is_escaped(rest, at),
+            (b' ', Shape::List) => rest[..at].ends_with(b","),
+            _ => false,
+        };
+        variable.after.find_iter(rest.get(from..)?).map(|found| from + found).find(|&at| !is_inside(at))
+    }
+}

@@ -1,0 +1,146 @@
+//! Applies the rules that look at a URL.
+
+use super::{PageRules, is_static_file};
+use crate::decode::site::split_origin;
+use crate::decode::text::{hex_byte, push_percent_encoded};
+use crate::decode::{Filter, Rewrite};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Query {
+    #[default]
+    Keep,
+    /// These parameters, in this order.
+    KeepOnly(Vec<String>),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum TrailingSlash {
+    #[default]
+    Keep,
+    Drop,
+    /// Except after a file name.
+    Add,
+}
+
+/// Which rules changed a URL, in the order of `Rewrite::ALL`.
+type Applied = [bool; Rewrite::ALL.len()];
+
+#[derive(Default)]
+pub struct Rewriter {
+    page: String,
+    decoded: Vec<u8>,
+    applied: Applied,
+}
+
+impl Rewriter {
+    /// The page that `url` counts for.
+    pub fn page(&mut self, url: &str, rules: &PageRules) -> Result<(&str, Applied), Filter> {
+        let (origin, rest) = url.split_at(split_origin(url.as_bytes()).0.len());
+        let (rest, fragment) = rest.split_at(rest.find('#').unwrap_or(rest.len()));
+        let (path, query) = rest.split_at(rest.find('?').unwrap_or(rest.len()));
+        if rules.drop_static_files && is_static_file(path) {
+            return Err(Filter::StaticFile);
+        }
+        self.page.clear();
+        self.applied = Default::default();
+
+        self.push_unless(rules.drop_origin, Rewrite::Origin, origin);
+        let path_start = self.page.len();
+        self.push_path(if path.is_empty() && rules.drop_origin { "/" } else { path }, rules);
+        let path_end = self.page.len();
+        self.push_query(query, &rules.query);
+        self.push_unless(rules.drop_fragment, Rewrite::Fragment, fragment);
+
+        if !rules.include.is_empty() && !rules.include.is_match(&self.page) {
+            return Err(Filter::Include);
+        }
+        if !rules.exclude.is_empty() && rules.exclude.is_match(&self.page) {
+            return Err(Filter::Exclude);
+        }
+        let path = &self.page[path_start..path_end];
+        if let Some(collapse) = rules.collapse.iter().find(|collapse| collapse.matches(path)) {
+            self.page.replace_range(path_start.., collapse.page());
+            self.note(Rewrite::Collapse, true);
+        }
+        if self.page.is_empty() {
+            self.page.push('/');
+        }
+        Ok((&self.page, self.applied))
+    }
+
+    fn note(&mut self, rule: Rewrite, changed: bool) {
+        self.applied[rule as usize] = changed;
+    }
+
+    fn push_unless(&mut self, drop: bool, rule: Rewrite, part: &str) {
+        if drop { self.note(rule, !part.is_empty()) } else { self.page.push_str(part) }
+    }
+
+    fn push_path(&mut self, path: &str, rules: &PageRules) {
+        let start = self.page.len();
+        if rules.decode_percent && path.contains('%') {
+            self.push_decoded(path);
+            self.note(Rewrite::PercentEncoding, self.page[start..] != *path);
+        } else {
+            self.page.push_str(path);
+        }
+        if rules.lowercase {
+            self.lowercase();
+        }
+        let (origin, path) = self.page.split_at(split_origin(self.page.as_bytes()).0.len());
+        let (length, trimmed) = (self.page.len(), path.trim_end_matches('/'));
+        let is_file = || path.rsplit('/').next().is_some_and(|name| name.contains('.'));
+        match rules.trailing_slash {
+            // The root keeps its slash.
+            TrailingSlash::Drop if trimmed.is_empty() => self.page.replace_range(origin.len().., "/"),
+            TrailingSlash::Drop => self.page.truncate(origin.len() + trimmed.len()),
+            TrailingSlash::Add if !path.ends_with('/') && !is_file() => self.page.push('/'),
+            _ => {}
+        }
+        self.note(Rewrite::TrailingSlash, self.page.len() != length);
+    }
+
+    /// Decodes the escapes that do not change a URL's meaning, and writes the others in capitals.
+    fn push_decoded(&mut self, path: &str) {
+        self.decoded.clear();
+        let mut rest = path.as_bytes();
+        while let Some(&first) = rest.first() {
+            let escaped = if let [b'%', high, low, ..] = *rest { hex_byte(high, low) } else { None };
+            match escaped {
+                None => self.decoded.push(first),
+                Some(byte) if !byte.is_ascii() || byte.is_ascii_alphanumeric() || b"-._~".contains(&byte) => {
+                    self.decoded.push(byte);
+                }
+                Some(_) => self.decoded.extend(rest[..3].iter().map(u8::to_ascii_uppercase)),
+            }
+            rest = &rest[if escaped.is_some() { 3 } else { 1 }..];
+        }
+        for chunk in self.decoded.utf8_chunks() {
+            self.page.push_str(chunk.valid());
+            chunk.invalid().iter().for_each(|&byte| push_percent_encoded(byte, &mut self.page));
+        }
+    }
+
+    fn lowercase(&mut self) {
+        let changed = self.page.chars().any(char::is_uppercase);
+        if self.page.is_ascii() {
+            self.page.make_ascii_lowercase();
+        } else if changed {
+            self.page = self.page.to_lowercase();
+        }
+        self.note(Rewrite::LetterCase, changed);
+    }
+
+    fn push_query(&mut self, query: &str, rule: &Query) {
+        let Query::KeepOnly(names) = rule else { return self.page.push_str(query) };
+        let start = self.page.len();
+        for name in names {
+            let parameters = query.get(1..).unwrap_or_default().split('&');
+            for parameter in parameters.filter(|parameter| parameter.split('=').next() == Some(name)) {
+                self.page.push(if self.page.len() == start { '?' } else { '&' });
+                self.page.push_str(parameter);
+            }
+        }
+        self.note(Rewrite::Query, self.page[start..] != *query);
+    }
+}

@@ -1,0 +1,52 @@
+//! Hosts and client addresses.
+
+use super::text::split_at_first;
+
+/// The longest group name. A host name has at most 253 bytes.
+pub const MAX_GROUP_BYTES: usize = 256;
+
+/// Splits `https://example.com/path` before the path. A relative URL has an empty origin.
+pub fn split_origin(url: &[u8]) -> (&[u8], &[u8]) {
+    let scheme = url.iter().take_while(|byte| byte.is_ascii_alphanumeric()).count();
+    let Some(rest) = url[scheme..].strip_prefix(b"://").filter(|_| scheme > 0) else { return (&[], url) };
+    let authority = rest.iter().position(|byte| matches!(byte, b'/' | b'?' | b'#')).unwrap_or(rest.len());
+    url.split_at(scheme + 3 + authority)
+}
+
+/// The host alone, from a host with a port or from an absolute URL.
+pub fn host(text: &[u8]) -> &[u8] {
+    let origin = Some(split_origin(text).0).filter(|origin| !origin.is_empty()).unwrap_or(text);
+    let start = origin.iter().rposition(|byte| matches!(byte, b'/' | b'@')).map_or(0, |at| at + 1);
+    let host = without_port(&origin[start..]);
+    host.strip_suffix(b".").unwrap_or(host)
+}
+
+/// The client alone, from an address with a port or from a list that goes on with proxies.
+pub fn client(addresses: &[u8]) -> &[u8] {
+    without_port(split_at_first(addresses, b',').0.trim_ascii())
+}
+
+fn without_port(text: &[u8]) -> &[u8] {
+    match (text.strip_prefix(b"["), split_at_first(text, b':')) {
+        (Some(bracketed), _) => split_at_first(bracketed, b']').0,
+        (None, (host, port)) if port.iter().all(u8::is_ascii_digit) => host,
+        _ => text,
+    }
+}
+
+pub fn is_address(word: &[u8]) -> bool {
+    let address = client(word);
+    let count = |wanted| address.iter().filter(|&&byte| byte == wanted).count();
+    let is_v4 = count(b'.') == 3 && address.iter().all(|byte| matches!(byte, b'0'..=b'9' | b'.'));
+    is_v4
+        || ((count(b':') == 7 || address.windows(2).any(|pair| pair == b"::"))
+            && address.iter().all(|byte| byte.is_ascii_hexdigit() || matches!(byte, b':' | b'.')))
+}
+
+/// Whether a word looks like a host name: it has a letter, and a dot or a port.
+pub fn is_host(word: &[u8]) -> bool {
+    let name = without_port(word);
+    name.iter().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'-' | b'_'))
+        && name.iter().any(u8::is_ascii_alphabetic)
+        && (name.contains(&b'.') || word.len() > name.len() + 1 || name == b"localhost")
+}

@@ -1,0 +1,68 @@
+//! Cuts a row into cells.
+
+use memchr::memchr;
+
+use crate::decode::text::{Escape, Text};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Dialect {
+    /// A space stands for any run of spaces.
+    pub separator: u8,
+    pub quotes: bool,
+}
+
+impl Dialect {
+    /// The cells, without the spaces around them. A quote is special only where it encloses a whole cell.
+    pub fn cells(self, row: &[u8]) -> impl Iterator<Item = Text<'_>> {
+        let mut rest = Some(row);
+        std::iter::from_fn(move || {
+            let cell;
+            (cell, rest) = self.first_cell(rest?).unwrap_or_else(|Unclosed(text)| self.bare_cell(text));
+            Some(cell)
+        })
+    }
+
+    /// Whether the text ends inside a quoted cell, so that the row goes on in the next line.
+    pub fn is_open(self, mut row: &[u8]) -> bool {
+        loop {
+            match self.first_cell(row) {
+                Ok((_, Some(rest))) => row = rest,
+                ended => return ended.is_err(),
+            }
+        }
+    }
+
+    fn first_cell(self, row: &[u8]) -> Result<(Text<'_>, Option<&[u8]>), Unclosed<'_>> {
+        let row = without_leading_spaces(row);
+        let Some(inside) = row.strip_prefix(b"\"").filter(|_| self.quotes) else {
+            return Ok(self.bare_cell(row));
+        };
+        let (mut end, mut escape) = (0, Escape::None);
+        loop {
+            end += memchr(b'"', &inside[end..]).ok_or(Unclosed(row))?;
+            if inside.get(end + 1) != Some(&b'"') {
+                break;
+            }
+            (end, escape) = (end + 2, Escape::Csv);
+        }
+        let (cell, after) = (Text { raw: &inside[..end], escape }, &inside[end + 1..]);
+        let after = if self.separator == b' ' { after } else { without_leading_spaces(after) };
+        Ok(match after {
+            [] | [b'\r'] => (cell, None),
+            [first, rest @ ..] if *first == self.separator => (cell, Some(rest)),
+            _ => self.bare_cell(row),
+        })
+    }
+
+    fn bare_cell(self, row: &[u8]) -> (Text<'_>, Option<&[u8]>) {
+        let end = memchr(self.separator, row);
+        (Text::plain(row[..end.unwrap_or(row.len())].trim_ascii_end()), end.map(|end| &row[end + 1..]))
+    }
+}
+
+/// The rest of a row, from a quote that is never closed.
+struct Unclosed<'a>(&'a [u8]);
+
+fn without_leading_spaces(text: &[u8]) -> &[u8] {
+    &text[text.iter().take_while(|&&byte| byte == b' ').count()..]
+}

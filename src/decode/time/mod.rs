@@ -1,0 +1,151 @@
+//! Text to an instant.
+
+mod calendar;
+mod epoch;
+
+use std::str::FromStr;
+
+use chrono::format::{Item, Parsed, StrftimeItems};
+use chrono::{DateTime, NaiveDateTime, Offset, TimeDelta, TimeZone};
+use chrono_tz::Tz;
+
+use self::calendar::Reading;
+use self::epoch::Unit;
+use super::fault::Fault;
+use super::settings::Layout;
+use crate::engine::Timestamp;
+
+#[derive(Clone, Debug)]
+pub enum TimeFormat {
+    Detected,
+    Epoch(Unit),
+    Pattern(Vec<Item<'static>>),
+}
+
+impl TimeFormat {
+    pub fn is_set(&self) -> bool {
+        !matches!(self, Self::Detected)
+    }
+}
+
+impl FromStr for TimeFormat {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let unit = match text {
+            "auto" => return Ok(Self::Detected),
+            "epoch-s" => Unit::Seconds,
+            "epoch-ms" => Unit::Millis,
+            "epoch-us" => Unit::Micros,
+            "epoch-ns" => Unit::Nanos,
+            _ => {
+                let items = StrftimeItems::new(text).parse_to_owned().ok().filter(|items| is_complete(items));
+                return items.map(Self::Pattern).ok_or_else(|| {
+                    format!(
+                        "{text:?} is not auto, epoch-s, epoch-ms, epoch-us, epoch-ns or a strftime pattern \
+                         with a full date and a time of day, such as '%d/%m/%Y %H:%M:%S'"
+                    )
+                });
+            }
+        };
+        Ok(Self::Epoch(unit))
+    }
+}
+
+/// Whether a pattern can read back what it prints.
+fn is_complete(items: &[Item<'static>]) -> bool {
+    let mut example = String::new();
+    DateTime::UNIX_EPOCH.format_with_items(items.iter()).write_to(&mut example).is_ok()
+        && by_pattern(example.as_bytes(), items).is_some()
+}
+
+fn by_pattern(text: &[u8], items: &[Item<'static>]) -> Option<Reading> {
+    let mut parsed = Parsed::new();
+    chrono::format::parse(&mut parsed, std::str::from_utf8(text).ok()?, items.iter()).ok()?;
+    let offset = parsed.offset().or(parsed.timestamp().map(|_| 0));
+    Some(Reading { local: parsed.to_naive_datetime_with_offset(offset.unwrap_or(0)).ok()?, offset })
+}
+
+/// A time as read. It may be outside the range of event times.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Time {
+    pub instant: Timestamp,
+    /// UTC was assumed.
+    pub zoneless: bool,
+}
+
+impl Time {
+    fn exact(millis: i64) -> Self {
+        Self { instant: Timestamp(millis), zoneless: false }
+    }
+}
+
+pub struct TimeParser {
+    format: TimeFormat,
+    zone: Option<Tz>,
+    /// Logs repeat one time for a whole second.
+    last: Option<(Layout, Time)>,
+    last_text: Vec<u8>,
+}
+
+impl TimeParser {
+    pub fn new(format: TimeFormat, zone: Option<Tz>) -> Self {
+        Self { format, zone, last: None, last_text: Vec::new() }
+    }
+
+    #[inline]
+    pub fn parse(&mut self, text: &[u8], layout: Layout) -> Result<Time, Fault> {
+        match (&self.format, epoch::thirteen_digits(text)) {
+            (TimeFormat::Detected, Some(millis)) => Ok(Time::exact(millis)),
+            _ => self.parse_or_recall(text, layout),
+        }
+    }
+
+    fn parse_or_recall(&mut self, text: &[u8], layout: Layout) -> Result<Time, Fault> {
+        if let Some((last_layout, time)) = self.last
+            && last_layout == layout
+            && self.last_text == text
+        {
+            return Ok(time);
+        }
+        let time = self.parse_afresh(text.trim_ascii(), layout)?;
+        self.last = Some((layout, time));
+        text.clone_into(&mut self.last_text);
+        Ok(time)
+    }
+
+    fn parse_afresh(&self, text: &[u8], layout: Layout) -> Result<Time, Fault> {
+        let reading = match &self.format {
+            TimeFormat::Epoch(unit) => {
+                return epoch::parse(text, Some(*unit)).map(Time::exact).ok_or(Fault::UnknownTime);
+            }
+            TimeFormat::Pattern(items) => by_pattern(text, items).ok_or(Fault::UnknownTime)?,
+            TimeFormat::Detected => {
+                let text = text.strip_prefix(b"[").and_then(|text| text.strip_suffix(b"]")).unwrap_or(text);
+                match (calendar::compact(text), epoch::parse(text, None)) {
+                    (Some(reading), _) => reading,
+                    // Read as seconds, the day numbers of 1982 to 2091 would all fall on one day of 1970.
+                    (_, Some(30_000_000..70_000_000)) if matches!(layout, Layout::Csv | Layout::Tsv) => {
+                        return Err(Fault::SpreadsheetDate);
+                    }
+                    (_, Some(millis)) => return Ok(Time::exact(millis)),
+                    _ => calendar::parse(text, layout.is_positional())?,
+                }
+            }
+        };
+        let offset = reading.offset.or(layout.is_utc().then_some(0));
+        let offset = offset.or_else(|| self.zone.map(|zone| offset_at(reading.local, zone)));
+        let millis = reading.local.and_utc().timestamp_millis() - i64::from(offset.unwrap_or(0)) * 1000;
+        Ok(Time { instant: Timestamp(millis), zoneless: offset.is_none() })
+    }
+}
+
+/// Where clocks change, a reading that occurs twice or never has the offset from before the change.
+fn offset_at(local: NaiveDateTime, zone: Tz) -> i32 {
+    let day_before = || local.checked_sub_signed(TimeDelta::days(1)).unwrap_or(local);
+    let offset = zone.offset_from_local_datetime(&local).earliest();
+    offset.unwrap_or_else(|| zone.offset_from_utc_datetime(&day_before())).fix().local_minus_utc()
+}
+
+#[cfg(test)]
+mod tests;

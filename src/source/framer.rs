@@ -1,0 +1,202 @@
+//! Finds the records in a buffer and numbers their lines. It does no I/O.
+
+use std::sync::Arc;
+
+use memchr::{memchr, memchr_iter, memchr2};
+
+use super::Record;
+use super::documents::Documents;
+use super::lines::Lines;
+use crate::decode::{self, Decoded, Decoder, Filter, Format, Table};
+
+/// How much of a first line is enough to tell whether it holds many records.
+const OPENING_BYTES: usize = 1 << 16;
+
+/// What a text starts with, and its length. Those that are lines do not count their terminator.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Piece {
+    Line(usize),
+    /// A line that is a title, a comment or a repeated header.
+    Remark(usize),
+    /// A line that changes how the next ones are read.
+    Header(usize),
+    /// A record that may span lines or share one.
+    Record(usize),
+    /// White space or punctuation.
+    Gap(usize),
+    Unfinished,
+}
+
+/// Where a record is in its buffer.
+#[derive(Clone, Copy, Debug)]
+pub struct Span {
+    pub line: i64,
+    pub start: u32,
+    pub end: u32,
+    pub size: usize,
+}
+
+pub struct Framed {
+    /// The bytes before this are done with.
+    pub consumed: usize,
+    /// The bytes from here on are not needed: they are the middle of an oversized record.
+    pub filled: usize,
+    /// The header of the rows that were found.
+    pub table: Option<Arc<Table>>,
+}
+
+pub struct Framer {
+    decoder: Decoder,
+    max_bytes: usize,
+    /// Whether the input may stall, so that an oversized record cannot wait for its end.
+    live: bool,
+    may_be_documents: bool,
+    started: bool,
+    lines: Lines,
+    documents: Option<Documents>,
+    line: i64,
+    oversized: Option<Oversized>,
+    pub skipped_lines: u64,
+}
+
+/// What has been dropped of the unfinished record.
+#[derive(Default)]
+struct Oversized {
+    bytes: usize,
+    lines: i64,
+}
+
+impl Framer {
+    pub fn new(settings: &decode::Settings, live: bool) -> Self {
+        Self {
+            decoder: Decoder::new(settings, [0; 16]),
+            max_bytes: settings.max_record_bytes,
+            live,
+            may_be_documents: !matches!(settings.format, Format::Csv | Format::Tsv),
+            started: false,
+            lines: Lines::new(settings.max_record_bytes),
+            documents: None,
+            line: 1,
+            oversized: None,
+            skipped_lines: 0,
+        }
+    }
+
+    /// Adds the records to `spans`, up to the first header that follows one.
+    pub fn frame(&mut self, buffer: &[u8], ended: bool, spans: &mut Vec<Span>) -> Framed {
+        let mut framed = Framed { consumed: 0, filled: buffer.len(), table: self.lines.table.clone() };
+        self.started = self.started || self.start(buffer, ended);
+        while self.started && framed.consumed < buffer.len() {
+            let (start, text) = (framed.consumed, &buffer[framed.consumed..]);
+            let piece = match &mut self.documents {
+                Some(documents) => documents.next(text, ended),
+                None => self.lines.next(text, ended, &mut self.decoder),
+            };
+            let (length, lines) = match piece {
+                Piece::Line(end) | Piece::Remark(end) | Piece::Header(end) => (text.len().min(end + 1), 1),
+                Piece::Record(end) | Piece::Gap(end) => (end, self.count_lines(&text[..end])),
+                Piece::Unfinished => {
+                    framed.filled = start + self.bound_unfinished(text, start, spans);
+                    break;
+                }
+            };
+            let dropped = self.oversized.take();
+            match piece {
+                Piece::Line(_) | Piece::Record(_) if self.live && dropped.is_some() => {}
+                Piece::Line(end) | Piece::Record(end) => {
+                    let kept = end - usize::from(text[..end].ends_with(b"\r"));
+                    spans.push(self.span(start, kept + dropped.as_ref().map_or(0, |dropped| dropped.bytes)));
+                }
+                Piece::Remark(_) | Piece::Header(_) => self.skipped_lines += 1,
+                Piece::Gap(_) | Piece::Unfinished => {}
+            }
+            framed.consumed += length;
+            self.line += lines + dropped.map_or(0, |dropped| dropped.lines);
+            if let Piece::Header(_) = piece {
+                if !spans.is_empty() {
+                    break;
+                }
+                framed.table = self.lines.table.clone();
+            }
+        }
+        framed
+    }
+
+    fn span(&self, start: usize, size: usize) -> Span {
+        Span { line: self.line, start: start as u32, end: (start + size.min(self.max_bytes)) as u32, size }
+    }
+
+    fn count_lines(&self, text: &[u8]) -> i64 {
+        memchr_iter(self.lines.terminator, text).count() as i64
+    }
+
+    /// How much of an unfinished record to keep.
+    fn bound_unfinished(&mut self, text: &[u8], start: usize, spans: &mut Vec<Span>) -> usize {
+        // This much is over the limit even if it ends with the CR of a CRLF.
+        let keep = self.max_bytes + 2;
+        if text.len() <= keep {
+            return text.len();
+        }
+        if self.live && self.oversized.is_none() {
+            spans.push(self.span(start, text.len()));
+        }
+        let lines = self.count_lines(&text[keep..]);
+        let dropped = self.oversized.get_or_insert_default();
+        dropped.bytes += text.len() - keep;
+        dropped.lines += lines;
+        if let Some(documents) = &mut self.documents {
+            documents.shortened(keep);
+        }
+        keep
+    }
+
+    /// Chooses between lines and documents, unless too little has arrived. Then no record has either.
+    fn start(&mut self, buffer: &[u8], ended: bool) -> bool {
+        let text = buffer.trim_ascii_start();
+        let first_end = memchr2(b'\n', b'\r', text).filter(|&end| text[end..] != *b"\r");
+        let is_array = text.starts_with(b"[") && matches!(text[1..].trim_ascii_start(), [b'{' | b']', ..]);
+        if first_end.is_none() && !is_array && !ended && buffer.len() < OPENING_BYTES.min(self.max_bytes + 3)
+        {
+            return false;
+        }
+        if first_end.is_some() && memchr(b'\n', buffer).is_none() {
+            self.lines.terminator = b'\r';
+        }
+        let (first, rest) = text.split_at(first_end.unwrap_or(text.len()));
+        let first = first.trim_ascii_end();
+        if !self.may_be_documents {
+            return true;
+        }
+        if is_array || first == b"[" {
+            self.documents = Some(Documents::new(false));
+        } else if first.starts_with(b"{") && !is_view(first, &mut self.decoder) {
+            let wrapped = self.first_is_view(text, true) && !self.first_is_view(text, false);
+            let goes_on = first.ends_with(b",") && rest.trim_ascii_start().starts_with(b"\"");
+            if wrapped || goes_on || first.ends_with(b"{") || first.ends_with(b"[") {
+                self.documents = Some(Documents::new(wrapped));
+            }
+        }
+        true
+    }
+
+    fn first_is_view(&mut self, mut text: &[u8], wrapped: bool) -> bool {
+        let mut documents = Documents::new(wrapped);
+        while !text.is_empty() {
+            match documents.next(text, true) {
+                Piece::Gap(length) => text = &text[length..],
+                Piece::Record(length) => return is_view(&text[..length], &mut self.decoder),
+                _ => break,
+            }
+        }
+        false
+    }
+}
+
+/// Whether `text` is a view in a known format, even one that the page rules drop.
+pub fn is_view(text: &[u8], decoder: &mut Decoder) -> bool {
+    match decoder.decode_framed(&Record::new(text)) {
+        Decoded::View(_) => true,
+        Decoded::Filtered(filter) => !matches!(filter, Filter::Tombstone | Filter::Comment | Filter::Event),
+        Decoded::Rejected(_) | Decoded::Unavailable(_) => false,
+    }
+}
