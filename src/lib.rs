@@ -3,6 +3,7 @@
 mod cli;
 mod config;
 mod decode;
+mod demo;
 mod engine;
 mod generate;
 mod http;

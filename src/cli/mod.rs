@@ -1,9 +1,12 @@
 //! Arguments in, exit status out.
 
+mod demo;
 mod failure;
 mod generate;
 mod inspect;
 mod replay;
+mod reset;
+mod run;
 mod validate;
 
 use std::ffi::OsString;
@@ -37,6 +40,10 @@ struct Program {
 
 #[derive(Debug, Subcommand)]
 enum Command {
+    /// Run the service: page views from Kafka in, rankings, updates and late records out
+    Run(Box<run::RunArgs>),
+    /// Run the service against an embedded broker, with generated traffic
+    Demo(Box<demo::DemoArgs>),
     /// Run the engine on a file, stream or topic, and print its results
     Replay(Box<replay::ReplayArgs>),
     /// Measure the format, rate and disorder of a file or topic, and advise --delay and --lateness
@@ -45,6 +52,8 @@ enum Command {
     Generate(Box<generate::GenerateArgs>),
     /// Check a configuration without connecting, and print it without its secrets
     Validate(Box<validate::ValidateArgs>),
+    /// Start a group afresh: delete its offsets and state, and keep its output topics
+    Reset(Box<reset::ResetArgs>),
     /// Print a completion script for a shell
     Completions {
         #[arg(value_enum)]
@@ -60,6 +69,9 @@ fn execute(arguments: Vec<OsString>) -> Result<(), Failure> {
     let mut problems = Problems::default();
     let (command, layers) = parse(arguments, &mut problems).unwrap_or_else(|error| error.exit());
     match command {
+        Command::Run(args) => args.execute(problems),
+        Command::Demo(args) => args.execute(problems),
+        Command::Reset(args) => args.execute(problems),
         Command::Replay(args) => args.execute(problems),
         Command::Inspect(args) => args.execute(problems),
         Command::Generate(args) => args.execute(problems),

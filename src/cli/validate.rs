@@ -1,21 +1,42 @@
 //! `hotpages validate`
 
+use std::process::ExitCode;
+
 use super::failure::{Failure, print};
-use crate::config::{Layers, LogArgs, Problems, ProcessingArgs};
+use crate::config::{Layers, Problems, ServiceArgs};
+use crate::kafka;
+use crate::output::text::Printable;
 
 #[derive(Debug, clap::Args)]
 pub struct ValidateArgs {
+    /// Print the topics, settings and ACLs that the service needs
+    #[arg(long)]
+    print_kafka: bool,
+
+    /// Connect, and check those topics, settings and ACLs
+    #[arg(long)]
+    connect: bool,
+
     #[command(flatten)]
-    processing: ProcessingArgs,
-    #[command(flatten)]
-    logs: LogArgs,
+    service: ServiceArgs,
 }
 
 impl ValidateArgs {
     pub fn execute(self, layers: &Layers, mut problems: Problems) -> Result<(), Failure> {
-        let processing = self.processing.resolve(&mut problems);
-        let logs = self.logs.resolve(&mut problems);
-        problems.finish(processing.zip(logs))?;
-        print(format!("# The configuration is valid.\n{}", layers.to_yaml()))
+        let settings = self.service.resolve(&mut problems);
+        let job = problems.finish(settings)?.job;
+        if self.print_kafka {
+            print(kafka::requirements(&job))?;
+        } else if !self.connect {
+            print(format!("# The configuration is valid.\n{}", layers.to_yaml()))?;
+        }
+        let findings = if self.connect { kafka::check(&job) } else { Vec::new() };
+        for finding in &findings {
+            match finding {
+                Ok(finding) => print(format!("ok: {}\n", Printable(finding)))?,
+                Err(problem) => drop(Failure::Run(anyhow::anyhow!("{problem}")).report()),
+            }
+        }
+        if findings.iter().all(Result::is_ok) { Ok(()) } else { Err(Failure::Reported(ExitCode::FAILURE)) }
     }
 }

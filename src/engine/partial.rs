@@ -56,11 +56,11 @@ pub(super) enum Step {
 }
 
 impl Partial {
-    pub fn to_bytes(&self) -> Vec<u8> {
-        FORMAT.write(self)
+    pub fn write(&self, out: &mut Vec<u8>) {
+        FORMAT.write(self, out);
     }
 
-    pub fn from_bytes(bytes: &[u8]) -> Result<Self, Unreadable> {
+    pub fn read(bytes: &[u8]) -> Result<Self, Unreadable> {
         FORMAT
             .read(bytes)
             .and_then(|partial: Self| partial.is_sound().then_some(partial).ok_or(Unreadable::Damaged))
@@ -71,7 +71,7 @@ impl Partial {
         self.steps.len()
     }
 
-    /// At least the length of `to_bytes`, less the header.
+    /// At least the length when written, less the header.
     pub(super) fn size_bound(&self) -> usize {
         let names = self.groups.text.len() + self.urls.text.len();
         names + 6 * (self.groups.len() + self.urls.len()) + 20 * self.runs.len() + 17 * self.steps.len()

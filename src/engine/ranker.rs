@@ -55,7 +55,9 @@ impl Ranker {
     }
 
     pub fn snapshot(&self) -> Vec<u8> {
-        SNAPSHOT.write(&self.state)
+        let mut snapshot = Vec::new();
+        SNAPSHOT.write(&self.state, &mut snapshot);
+        snapshot
     }
 
     /// The ranker follows the rules that it had when the snapshot was taken, so that replaying the
@@ -110,6 +112,10 @@ impl Ranker {
 
     pub fn watermark(&self) -> Timestamp {
         self.state.shared.frontier.watermark
+    }
+
+    pub fn highest_watermark(&self) -> Timestamp {
+        self.state.progress.highest()
     }
 
     /// The partition that the watermark waits for. `None` when all are idle.

@@ -20,11 +20,11 @@ pub enum Unreadable {
 }
 
 impl Format {
-    pub fn write(self, value: &impl Serialize) -> Vec<u8> {
-        let mut bytes = postcard::to_extend(value, vec![self.kind, self.version])
-            .expect("stored types have known lengths, and a vector takes them");
-        bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
-        bytes
+    pub fn write(self, value: &impl Serialize, out: &mut Vec<u8>) {
+        let start = out.len();
+        out.extend([self.kind, self.version]);
+        postcard::to_io(value, &mut *out).expect("stored types have known lengths, and a vector takes them");
+        out.extend(crc32fast::hash(&out[start..]).to_le_bytes());
     }
 
     pub fn read<'a, T: Deserialize<'a>>(self, bytes: &'a [u8]) -> Result<T, Unreadable> {

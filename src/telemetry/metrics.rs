@@ -6,6 +6,7 @@ use prometheus::{
     Registry, TextEncoder,
 };
 
+use crate::decode::{Filter, Rewrite};
 use crate::engine::DropReason;
 
 /// What became of an input record.
@@ -41,6 +42,7 @@ pub struct Metrics {
     registry: Registry,
     pub records: IntCounterVec,
     pub filtered: IntCounterVec,
+    pub rewritten: IntCounterVec,
     pub dropped_views: IntCounterVec,
     pub emitted: IntCounterVec,
     pub event_disorder: Histogram,
@@ -86,7 +88,18 @@ impl Default for Metrics {
                 "outcome",
                 &Outcome::ALL.map(Outcome::name),
             ),
-            filtered: r.counters("filtered_total", "Filtered records, by rule.", "rule", &["tombstone"]),
+            filtered: r.counters(
+                "filtered_total",
+                "Filtered records, by rule.",
+                "rule",
+                &Filter::ALL.map(Filter::name),
+            ),
+            rewritten: r.counters(
+                "rewritten_total",
+                "Views whose URL was changed, by rule.",
+                "rule",
+                &Rewrite::ALL.map(Rewrite::name),
+            ),
             dropped_views: r.counters(
                 "dropped_views_total",
                 "Views that were counted and then dropped by a ranker.",

@@ -1,0 +1,84 @@
+//! How to reach Kafka.
+
+use std::fs::File;
+use std::io::Read;
+
+use super::Problems;
+use crate::kafka::{Connection, StartFrom};
+
+/// Room for a certificate chain.
+const MAX_SECRET_BYTES: u64 = 1 << 20;
+
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Kafka")]
+pub struct KafkaArgs {
+    /// Kafka brokers to start from, separated by commas
+    #[arg(long, value_name = "HOST:PORT", default_value = "localhost:9092")]
+    brokers: String,
+
+    /// A librdkafka property, such as security.protocol=SASL_SSL; repeatable
+    #[arg(short = 'X', long, value_name = "KEY=VALUE")]
+    kafka_option: Vec<String>,
+
+    /// A librdkafka property whose value is in a file, such as sasl.password=/run/secrets/kafka; repeatable
+    #[arg(long, value_name = "KEY=FILE")]
+    kafka_option_file: Vec<String>,
+}
+
+impl KafkaArgs {
+    pub fn resolve(&self, problems: &mut Problems) -> Option<Connection> {
+        let is_address = |broker: &str| !broker.trim().is_empty() && !broker.contains(['@', '\0']);
+        let brokers = self.brokers.split(',').all(is_address).then(|| self.brokers.clone());
+        let brokers =
+            problems.check("brokers", brokers.ok_or("needs addresses like kafka-1:9092,kafka-2:9092"));
+
+        let given = self.kafka_option.iter().map(|option| ("kafka-option", option, false));
+        let in_files = self.kafka_option_file.iter().map(|option| ("kafka-option-file", option, true));
+        let options: Vec<_> = given
+            .chain(in_files)
+            .map(|(flag, option, is_file)| problems.check(flag, property(option, is_file)))
+            .collect();
+        Some(Connection::new(brokers?, options.into_iter().collect::<Option<_>>()?))
+    }
+}
+
+/// No message quotes the value, or text that may be one.
+fn property(option: &str, is_file: bool) -> Result<(String, String), String> {
+    let (key, value) = option.split_once('=').ok_or("needs the form key=value")?;
+    let value = if is_file { read_secret(value)? } else { value.into() };
+    Connection::check_option(key.trim(), &value)?;
+    Ok((key.trim().into(), value))
+}
+
+/// A file's text, without the byte order mark and the final line break that editors add.
+pub(super) fn read_secret(path: &str) -> Result<String, String> {
+    let mut text = String::new();
+    File::open(path)
+        .and_then(|file| file.take(MAX_SECRET_BYTES + 1).read_to_string(&mut text))
+        .map_err(|error| format!("cannot read {path:?}: {error}"))?;
+    match text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']) {
+        _ if text.len() as u64 > MAX_SECRET_BYTES => Err(format!("{path:?} is larger than 1 MiB")),
+        "" => Err(format!("{path:?} is empty")),
+        secret => Ok(secret.into()),
+    }
+}
+
+impl Problems {
+    pub fn start_from(&mut self, text: &str) -> Option<StartFrom> {
+        match text.trim() {
+            "earliest" => Some(StartFrom::Earliest),
+            "latest" => Some(StartFrom::Latest),
+            _ => self.moment("start-from", text).map(StartFrom::Time),
+        }
+    }
+
+    /// A name that Kafka takes for a topic.
+    pub fn topic(&mut self, flag: &str, name: &str) -> Option<String> {
+        let is_legal = |character: char| character.is_ascii_alphanumeric() || "._-".contains(character);
+        let is_valid =
+            (1..=249).contains(&name.len()) && name.chars().all(is_legal) && name != "." && name != "..";
+        let problem =
+            || format!("{name:?} is not a name of 1 to 249 letters, digits, dots, dashes and underscores");
+        self.check(flag, is_valid.then(|| name.to_owned()).ok_or_else(problem))
+    }
+}

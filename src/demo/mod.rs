@@ -1,0 +1,96 @@
+//! What `demo` puts around the real service: a broker, traffic and a screen.
+
+mod screen;
+
+use std::time::Duration;
+
+use anyhow::Result;
+use rdkafka::mocking::MockCluster;
+use rdkafka::producer::{BaseProducer, BaseRecord, DefaultProducerContext};
+
+pub use self::screen::show_results;
+use crate::config::{Processing, now};
+use crate::engine::Span;
+use crate::generate::{Settings, Style, Traffic};
+use crate::kafka::{Connection, Job, StartFrom, Stop, Topics};
+
+const GROUP: &str = "hotpages";
+const INPUT_PARTITIONS: u32 = 3;
+/// Backdated, so that there is something to rank at once. The broker keeps only 5 MB a partition.
+const HISTORY: Span = Span::seconds(90);
+const VIEWS_PER_SECOND: u64 = 100;
+const TICK: Duration = Duration::from_millis(20);
+
+/// librdkafka's embedded cluster. It cannot create topics on request and forgets transactional offsets,
+/// so the topics are made here and nothing is ever recovered.
+pub struct Broker {
+    pub job: Job,
+    _cluster: MockCluster<'static, DefaultProducerContext>,
+}
+
+impl Broker {
+    pub fn start(Processing { engine, decode }: Processing) -> Result<Self> {
+        let (cluster, topics) = (MockCluster::new(1)?, Topics::of(GROUP, "page-views"));
+        cluster.create_topic(&topics.input, INPUT_PARTITIONS as i32, 1)?;
+        for topic in [&topics.rankings, &topics.updates, &topics.partials, &topics.snapshots]
+            .into_iter()
+            .chain(&topics.late)
+        {
+            cluster.create_topic(topic, 1, 1)?;
+        }
+        let job = Job {
+            connection: Connection::new(cluster.bootstrap_servers(), Vec::new()),
+            group: GROUP.into(),
+            topics,
+            engine,
+            decode,
+            start_from: StartFrom::Earliest,
+            until_caught_up: false,
+            commit_every: Duration::from_millis(100),
+            snapshot_every: Duration::MAX,
+            rankers: 1,
+            visitor_secret: Some(GROUP.into()),
+            embedded: true,
+        };
+        Ok(Self { job, _cluster: cluster })
+    }
+}
+
+/// Mostly views in order, some that correct a ranking, and now and then one too late for any window.
+pub fn send_traffic(job: &Job, stop: &Stop) -> Result<()> {
+    let (windows, start) = (job.engine.shape.windows, now() - HISTORY);
+    let window = windows.last_started(start);
+    let too_late = Span((windows.end(window) - windows.start(window)).0 + job.engine.rules.lateness.0);
+    let usual = Settings {
+        seed: 1,
+        style: Style::Json,
+        start,
+        rate: VIEWS_PER_SECOND,
+        pages: 200,
+        zipf: 1.0,
+        drift: Span::seconds(15),
+        sites: if job.engine.shape.group_by.is_some() { 3 } else { 1 },
+        visitors: 2000,
+        jitter: Span(500),
+        late_share: 0.005,
+        late_by: Span::seconds(20),
+    };
+    let stragglers =
+        Settings { seed: 2, rate: 1, late_share: 0.3, late_by: Span(3 * too_late.0), ..usual.clone() };
+
+    let producer: BaseProducer = job.connection.client_config().create()?;
+    let (mut sources, mut view) = ([Traffic::new(&usual), Traffic::new(&stragglers)], Vec::new());
+    while !stop.is_requested() {
+        let now = now();
+        while let Some(source) =
+            sources.iter_mut().filter(|source| source.due() <= now).min_by_key(|source| source.due())
+        {
+            view.clear();
+            let partition = (source.write_next(&mut view) % INPUT_PARTITIONS) as i32;
+            let record = BaseRecord::<(), _>::to(&job.topics.input).partition(partition).payload(&view);
+            producer.send(record).map_err(|(error, _)| error)?;
+        }
+        producer.poll(TICK);
+    }
+    Ok(())
+}

@@ -1,0 +1,175 @@
+//! Membership of a consumer group. The group only says which partitions are ours; other clients read them.
+//! So no amount of work delays a rebalance, and a session can be dropped without leaving the group.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use anyhow::{Context as _, Result, ensure};
+use rdkafka::config::RDKafkaLogLevel;
+use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext, ConsumerGroupMetadata};
+use rdkafka::error::{KafkaError, RDKafkaErrorCode};
+use rdkafka::types::RDKafkaRespErr;
+use rdkafka::{ClientContext, TopicPartitionList, bindings as sys};
+
+use super::{Connection, Context, lock};
+
+/// Leaves the group when dropped.
+pub struct Membership {
+    consumer: BaseConsumer<Member>,
+    group: String,
+    topic: String,
+}
+
+struct Member {
+    context: Context,
+    assignment: Mutex<Assignment>,
+}
+
+#[derive(Default)]
+struct Assignment {
+    /// Each partition, with the number of the rebalance that granted it.
+    grants: BTreeMap<u32, u64>,
+    rebalances: u64,
+    generation: Option<Arc<ConsumerGroupMetadata>>,
+}
+
+/// Unbroken ownership of some partitions. Once one is revoked the lease is void, even if it comes back.
+#[derive(Clone)]
+pub struct Lease<'a> {
+    membership: &'a Membership,
+    grants: BTreeMap<u32, u64>,
+}
+
+impl Membership {
+    pub fn join(connection: &Connection, group: &str, topic: &str) -> Result<Self> {
+        let member = Member { context: connection.context(), assignment: Mutex::default() };
+        let consumer: BaseConsumer<Member> =
+            connection.consumer_config(group, "read_uncommitted").create_with_context(member)?;
+        // With the topic known, librdkafka joins at once and not on its next timer.
+        let _ = consumer.fetch_metadata(Some(topic), super::QUERY_TIMEOUT);
+        consumer.subscribe(&[topic])?;
+        Ok(Self { consumer, group: group.into(), topic: topic.into() })
+    }
+
+    /// Serves rebalances. An error means that the group does not admit us for now.
+    pub fn poll(&self, timeout: Duration) -> Result<()> {
+        use RDKafkaErrorCode::{AllBrokersDown, BrokerTransportFailure, Resolve};
+        match self.consumer.poll(timeout) {
+            Some(Err(error))
+                if !matches!(
+                    error.rdkafka_error_code(),
+                    Some(AllBrokersDown | BrokerTransportFailure | Resolve)
+                ) =>
+            {
+                Err(error).with_context(|| format!("cannot take part in group {:?}", self.group))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn has_joined(&self) -> bool {
+        lock(&self.consumer.context().assignment).generation.is_some()
+    }
+
+    /// All the partitions that are ours now.
+    pub fn lease(&self) -> Lease<'_> {
+        Lease { membership: self, grants: lock(&self.consumer.context().assignment).grants.clone() }
+    }
+}
+
+impl<'a> Lease<'a> {
+    pub fn topic(&self) -> &str {
+        &self.membership.topic
+    }
+
+    pub fn partitions(&self) -> impl Iterator<Item = u32> {
+        self.grants.keys().copied()
+    }
+
+    /// One lease per partition.
+    pub fn split(&self) -> impl Iterator<Item = Lease<'a>> {
+        self.grants.iter().map(|(&partition, &grant)| Lease {
+            membership: self.membership,
+            grants: [(partition, grant)].into(),
+        })
+    }
+
+    pub fn holds(&self) -> bool {
+        self.generation().is_ok()
+    }
+
+    /// What to commit offsets under. The broker refuses it once the group has moved on without us, and it
+    /// is newer than the work only if the partitions stayed ours all along.
+    pub(super) fn generation(&self) -> Result<Arc<ConsumerGroupMetadata>> {
+        let assignment = lock(&self.membership.consumer.context().assignment);
+        let holds =
+            self.grants.iter().all(|(partition, grant)| assignment.grants.get(partition) == Some(grant));
+        ensure!(holds, "the partitions have moved to another instance");
+        assignment.generation.clone().context("this instance has dropped out of the group")
+    }
+}
+
+impl PartialEq for Lease<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.grants == other.grants
+    }
+}
+
+impl ConsumerContext for Member {
+    fn rebalance(
+        &self,
+        consumer: &BaseConsumer<Self>,
+        event: RDKafkaRespErr,
+        partitions: &mut TopicPartitionList,
+    ) {
+        let is_grant = event == RDKafkaRespErr::RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS;
+        // librdkafka blanks the member ID when it drops out, and the broker would not check offsets
+        // committed under a blank one. It cannot get a new ID before this callback is done.
+        let generation =
+            consumer.group_metadata().filter(|_| has_member_id(consumer) && !consumer.assignment_lost());
+        let mut assignment = lock(&self.assignment);
+        assignment.generation = generation.map(Arc::new);
+        assignment.rebalances += 1;
+        let rebalance = assignment.rebalances;
+        for partition in partitions.elements().iter().map(|element| element.partition() as u32) {
+            if is_grant {
+                assignment.grants.insert(partition, rebalance);
+            } else {
+                assignment.grants.remove(&partition);
+            }
+        }
+        drop(assignment);
+        // librdkafka waits for an answer. An empty one keeps this client from fetching.
+        let nothing = TopicPartitionList::new();
+        let answer = if is_grant {
+            consumer.incremental_assign(&nothing)
+        } else {
+            consumer.incremental_unassign(&nothing)
+        };
+        if let Err(error) = answer {
+            tracing::debug!(%error, "rebalance not acknowledged");
+        }
+    }
+}
+
+impl ClientContext for Member {
+    fn log(&self, level: RDKafkaLogLevel, facility: &str, message: &str) {
+        self.context.log(level, facility, message);
+    }
+
+    fn error(&self, error: KafkaError, reason: &str) {
+        self.context.error(error, reason);
+    }
+}
+
+fn has_member_id(consumer: &BaseConsumer<Member>) -> bool {
+    let client = consumer.client().native_ptr();
+    // SAFETY: the client is alive, and the ID is null or a C string that is ours to free.
+    unsafe {
+        let id = sys::rd_kafka_memberid(client);
+        let is_set = !id.is_null() && *id != 0;
+        sys::rd_kafka_mem_free(client, id.cast());
+        is_set
+    }
+}

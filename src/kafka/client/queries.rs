@@ -1,0 +1,156 @@
+//! Questions about topics, offsets and groups.
+
+use std::time::Duration;
+
+use anyhow::{Context as _, Result, anyhow, bail};
+use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::error::{KafkaError, RDKafkaErrorCode};
+use rdkafka::{Offset, TopicPartitionList};
+
+use super::{Connection, Context, QUERY_TIMEOUT};
+use crate::engine::Timestamp;
+
+/// A client that joins no group and reads no records. It sees past open transactions, so an end is the
+/// high watermark, and committed offsets come at once even if newer ones are pending.
+pub struct Observer {
+    consumer: BaseConsumer<Context>,
+    group: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TopicState {
+    Missing,
+    Partitions(u32),
+}
+
+#[derive(Clone, Debug)]
+pub struct Committed {
+    pub partition: u32,
+    pub offset: i64,
+    pub metadata: String,
+}
+
+impl Observer {
+    /// `group` is the one whose offsets `committed` returns.
+    pub fn new(connection: &Connection, group: &str) -> Result<Self> {
+        let consumer = connection
+            .consumer_config(group, "read_uncommitted")
+            .create_with_context(connection.context())?;
+        Ok(Self { consumer, group: group.into() })
+    }
+
+    /// Succeeds if the cluster lets us in, whatever our rights.
+    pub fn ping(&self) -> Result<()> {
+        self.ask(|consumer| {
+            Ok(consumer.fetch_metadata(Some("__consumer_offsets"), QUERY_TIMEOUT).map(drop)?)
+        })
+    }
+
+    pub fn topic(&self, topic: &str) -> Result<TopicState> {
+        let asking = || format!("cannot look up topic {topic:?}");
+        let metadata =
+            self.ask(|consumer| consumer.fetch_metadata(Some(topic), QUERY_TIMEOUT).with_context(asking))?;
+        let found = metadata.topics().first().with_context(asking)?;
+        match found.error().map(RDKafkaErrorCode::from) {
+            None if !found.partitions().is_empty() => {
+                Ok(TopicState::Partitions(found.partitions().len() as u32))
+            }
+            None | Some(RDKafkaErrorCode::UnknownTopicOrPartition) => Ok(TopicState::Missing),
+            Some(code) => Err(KafkaError::MetadataFetch(code)).with_context(asking),
+        }
+    }
+
+    pub fn partitions(&self, topic: &str) -> Result<u32> {
+        match self.topic(topic)? {
+            TopicState::Partitions(count) => Ok(count),
+            TopicState::Missing => bail!("topic {topic:?} does not exist"),
+        }
+    }
+
+    pub fn cluster_id(&self) -> Result<String> {
+        self.consumer.client().fetch_cluster_id(QUERY_TIMEOUT).context("the cluster has no ID")
+    }
+
+    /// Each partition's first retained offset.
+    pub fn starts(&self, topic: &str, partitions: u32) -> Result<Vec<i64>> {
+        self.offsets(topic, partitions, Offset::Beginning)?
+            .into_iter()
+            .collect::<Option<_>>()
+            .context("no start offset")
+    }
+
+    /// Each partition's high watermark.
+    pub fn ends(&self, topic: &str, partitions: u32) -> Result<Vec<i64>> {
+        self.offsets(topic, partitions, Offset::End)?
+            .into_iter()
+            .collect::<Option<_>>()
+            .context("no end offset")
+    }
+
+    /// Each partition's first offset with a Kafka timestamp from `time` on, or its end.
+    pub fn offsets_at(&self, topic: &str, partitions: u32, time: Timestamp) -> Result<Vec<i64>> {
+        // The ends come first, so that a record that arrives in between is not skipped.
+        let ends = self.ends(topic, partitions)?;
+        let found = self.offsets(topic, partitions, Offset::Offset(time.0.max(0)))?;
+        Ok(found.into_iter().zip(ends).map(|(found, end)| found.unwrap_or(end)).collect())
+    }
+
+    pub fn committed(&self, topic: &str, partitions: u32) -> Result<Vec<Committed>> {
+        self.ask(|consumer| committed(consumer, &self.group, topic, 0..partitions, QUERY_TIMEOUT))
+    }
+
+    fn offsets(&self, topic: &str, partitions: u32, at: Offset) -> Result<Vec<Option<i64>>> {
+        let asking = || format!("cannot look up the offsets of topic {topic:?}");
+        let query = partition_list(topic, (0..partitions).map(|partition| (partition, at)))?;
+        let found =
+            self.ask(|consumer| consumer.offsets_for_times(query, QUERY_TIMEOUT).with_context(asking))?;
+        let offset = |element: &rdkafka::topic_partition_list::TopicPartitionListElem<'_>| {
+            element.error().with_context(asking)?;
+            Ok(element.offset().to_raw().filter(|&offset| offset >= 0))
+        };
+        found.elements().iter().map(offset).collect()
+    }
+
+    /// Serves the client's events afterwards, since they hold the reason for a failure.
+    fn ask<T>(&self, question: impl FnOnce(&BaseConsumer<Context>) -> Result<T>) -> Result<T> {
+        let answer = question(&self.consumer);
+        let patience = if answer.is_err() { Duration::from_millis(10) } else { Duration::ZERO };
+        while self.consumer.poll(patience).is_some() {}
+        answer
+    }
+}
+
+/// Partitions without a committed offset are left out.
+pub(super) fn committed(
+    consumer: &BaseConsumer<Context>,
+    group: &str,
+    topic: &str,
+    partitions: impl IntoIterator<Item = u32>,
+    timeout: Duration,
+) -> Result<Vec<Committed>> {
+    let asking = || format!("cannot read the offsets of group {group:?}");
+    let query = partition_list(topic, partitions.into_iter().map(|partition| (partition, Offset::Invalid)))?;
+    let mut committed = Vec::new();
+    for element in consumer.committed_offsets(query, timeout).with_context(asking)?.elements() {
+        element.error().with_context(asking)?;
+        if let Offset::Offset(offset) = element.offset() {
+            committed.push(Committed {
+                partition: element.partition() as u32,
+                offset,
+                metadata: element.metadata().into(),
+            });
+        }
+    }
+    Ok(committed)
+}
+
+pub fn partition_list(
+    topic: &str,
+    offsets: impl IntoIterator<Item = (u32, Offset)>,
+) -> Result<TopicPartitionList> {
+    let mut list = TopicPartitionList::new();
+    for (partition, offset) in offsets {
+        list.add_partition(topic, partition as i32).set_offset(offset).map_err(|error| anyhow!(error))?;
+    }
+    Ok(list)
+}

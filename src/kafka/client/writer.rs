@@ -1,0 +1,97 @@
+//! A transactional producer.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context as _, Result};
+use rdkafka::error::{KafkaError, RDKafkaErrorCode};
+use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
+use rdkafka::{Offset, TopicPartitionList};
+
+use super::{Batch, Connection, Context, Lease, QUERY_TIMEOUT};
+
+/// For each step of a transaction. With the default transaction timeout, the broker has aborted it by then.
+const STEP_TIMEOUT: Duration = Duration::from_secs(15);
+const ABORT_TIMEOUT: Duration = Duration::from_secs(2);
+const DELIVERY_POLL: Duration = Duration::from_millis(1);
+
+pub struct Writer {
+    producer: BaseProducer<Context>,
+    id: String,
+}
+
+impl Writer {
+    pub fn new(connection: &Connection, transactional_id: String) -> Result<Self> {
+        let producer =
+            connection.producer_config(&transactional_id).create_with_context(connection.context())?;
+        Ok(Self { producer, id: transactional_id })
+    }
+
+    /// Settles whatever an earlier writer with this ID left open.
+    pub fn init(&self, topics: &[&str]) -> Result<()> {
+        // Otherwise librdkafka finds the coordinator and the leaders on timers of up to a second.
+        for topic in topics {
+            self.producer.client().fetch_metadata(Some(topic), QUERY_TIMEOUT)?;
+        }
+        self.producer
+            .init_transactions(STEP_TIMEOUT)
+            .with_context(|| format!("cannot use transactional ID {:?}", self.id))
+    }
+
+    pub fn commit(&self, batch: &Batch<'_>, lease: &Lease<'_>) -> Result<()> {
+        let outcome = self.write(batch, lease).context("cannot commit a transaction");
+        if outcome.is_err() {
+            // Spares readers the wait for the broker to time the transaction out. Aborting waits for
+            // delivery reports, which nobody else would serve.
+            self.producer.purge(rdkafka::producer::PurgeConfig::default().queue());
+            let _ = self.await_deliveries(ABORT_TIMEOUT);
+            let _ = self.producer.abort_transaction(ABORT_TIMEOUT);
+        }
+        outcome
+    }
+
+    pub fn serve_events(&self) {
+        self.producer.poll(DELIVERY_POLL);
+    }
+
+    fn write(&self, batch: &Batch<'_>, lease: &Lease<'_>) -> Result<()> {
+        lease.generation()?;
+        self.producer.begin_transaction()?;
+        for (destination, key, value) in batch.records() {
+            let mut record = BaseRecord::to(destination.topic).payload(value);
+            record.key = Some(key).filter(|key| !key.is_empty());
+            record.partition = destination.partition.map(|partition| partition as i32);
+            self.send(record).with_context(|| format!("cannot write to topic {:?}", destination.topic))?;
+        }
+        let mut offsets = TopicPartitionList::new();
+        for committed in &batch.offsets {
+            let mut element = offsets.add_partition(lease.topic(), committed.partition as i32);
+            element.set_offset(Offset::Offset(committed.offset))?;
+            element.set_metadata(&committed.metadata);
+        }
+        self.producer.send_offsets_to_transaction(&offsets, &*lease.generation()?, STEP_TIMEOUT)?;
+        self.await_deliveries(STEP_TIMEOUT)?;
+        Ok(self.producer.commit_transaction(STEP_TIMEOUT)?)
+    }
+
+    fn send(&self, mut record: BaseRecord<'_, [u8], [u8]>) -> Result<(), KafkaError> {
+        loop {
+            match self.producer.send(record) {
+                Ok(()) => return Ok(()),
+                Err((KafkaError::MessageProduction(RDKafkaErrorCode::QueueFull), unsent)) => record = unsent,
+                Err((error, _)) => return Err(error),
+            }
+            self.await_deliveries(STEP_TIMEOUT)?;
+        }
+    }
+
+    /// `flush` with a timeout would do, but it checks only every 100 ms.
+    fn await_deliveries(&self, timeout: Duration) -> Result<(), KafkaError> {
+        let deadline = Instant::now() + timeout;
+        loop {
+            match self.producer.flush(Duration::ZERO) {
+                Err(_) if Instant::now() < deadline => self.producer.poll(DELIVERY_POLL),
+                outcome => return outcome,
+            }
+        }
+    }
+}

@@ -1,0 +1,254 @@
+//! The counter stage: input records in; partials, late records and input offsets out, in one transaction.
+
+mod lead;
+mod partition;
+mod start;
+mod tally;
+
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+
+use self::partition::{Gauges, Partition};
+use self::tally::Tally;
+use super::client::{Batch, Committer, Destination, Event, Reader};
+use super::service::Shared;
+use super::stage::{Shift, Stage};
+use super::{Job, Message};
+use crate::config::now;
+use crate::decode::{Decoded, Decoder, RejectReason};
+use crate::engine::{Timestamp, Verdict};
+use crate::output::json::JsonWriter;
+use crate::output::{Late, Rejected, Source, future_detail};
+use crate::telemetry::{Outcome, Throttle};
+
+const BUSY_POLL: Duration = Duration::from_millis(5);
+const QUIET_POLL: Duration = Duration::from_millis(50);
+const RETRY_DECODING: Duration = Duration::from_secs(1);
+
+pub fn stage(job: &Job) -> Stage<'_> {
+    Stage {
+        name: "counter",
+        group: job.group.clone(),
+        topic: &job.topics.input,
+        divide: |_, lease| Vec::from_iter(lease.partitions().next().is_some().then(|| lease.clone())),
+        session,
+    }
+}
+
+fn session(shift: &Shift<'_>) -> Result<()> {
+    let Shared { job, layout, service, .. } = shift.shared;
+    let topics = [Some(&job.topics.partials), job.topics.late.as_ref()].into_iter().flatten();
+    let outcome = shift.with_committer("counter", topics.map(String::as_str).collect(), |committer| {
+        let reader = Reader::new(&job.connection, &job.group, &job.topics.input)?;
+        let partitions = start::resume(shift, &reader)?;
+        let positions: Vec<_> =
+            partitions.iter().flatten().map(|partition| (partition.index, partition.position)).collect();
+        reader.start(&positions)?;
+        tracing::info!(partitions = ?shift.lease.partitions().collect::<Vec<_>>(), "counting");
+        let mut session = Session {
+            shift,
+            committer,
+            partitions,
+            decoder: Decoder::new(&job.decode, layout.visitor_key),
+            json: JsonWriter::default(),
+            batch: Batch::default(),
+            tally: Tally::new(&service.metrics),
+            committed_at: Instant::now(),
+            complaints: Throttle::default(),
+        };
+        session.run(&reader)
+    });
+    if shift.stop.is_requested() || !shift.lease.holds() {
+        Gauges::clear(&service.metrics);
+    }
+    outcome
+}
+
+struct Session<'s, 'a> {
+    shift: &'s Shift<'a>,
+    committer: Committer<'a>,
+    /// Indexed by partition, with `None` for those of other instances.
+    partitions: Vec<Option<Partition>>,
+    decoder: Decoder,
+    json: JsonWriter,
+    batch: Batch<'a>,
+    tally: Tally,
+    committed_at: Instant,
+    complaints: Throttle,
+}
+
+impl<'a> Session<'_, 'a> {
+    fn run(&mut self, reader: &Reader) -> Result<()> {
+        let Shift { shared, stop, pulse, .. } = self.shift;
+        // The rankers wait for every partition's first word, and must hear of a restart before any backlog.
+        self.commit(true)?;
+        while !stop.is_requested() {
+            pulse.beat();
+            let has_news = self.partitions.iter().flatten().any(Partition::has_news);
+            let mut clock = None;
+            reader.drain(if has_news { BUSY_POLL } else { QUIET_POLL }, |event| match event {
+                Event::Message(message) => self.take(&message, *clock.get_or_insert_with(now)),
+                Event::End { partition, offset } => {
+                    if let Some(Some(partition)) = self.partitions.get_mut(partition as usize) {
+                        partition.position = partition.position.max(offset);
+                    }
+                    Ok(())
+                }
+            })?;
+            let heartbeat = shared.job.heartbeat();
+            let reports_are_due =
+                self.partitions.iter().flatten().any(|partition| partition.is_due(heartbeat));
+            let news_is_due = has_news && self.committed_at.elapsed() >= shared.job.commit_every;
+            if self.committer.is_free()? && (reports_are_due || news_is_due) {
+                self.commit(reports_are_due)?;
+            }
+            self.pace(reader)?;
+        }
+        self.commit(true)?;
+        self.committer.wait()
+    }
+
+    /// Gives one record exactly one outcome.
+    #[inline]
+    fn take(&mut self, message: &Message<'_>, now: Timestamp) -> Result<()> {
+        let shift = self.shift;
+        let job = shift.shared.job;
+        let Some(Some(partition)) = self.partitions.get_mut(message.partition as usize) else {
+            return Ok(());
+        };
+        if message.offset < partition.position {
+            return Ok(());
+        }
+        let record = message.value.unwrap_or_default();
+        let source =
+            Source::Kafka { topic: &job.topics.input, partition: message.partition, offset: message.offset };
+        let late_topic = job.topics.late.as_deref().map(|topic| Destination { topic, partition: None });
+        let rejection = loop {
+            match self.decoder.decode(record, message.timestamp) {
+                Decoded::View(view) => {
+                    let arrival = message.arrival(now);
+                    let disorder = partition.counter.newest() - view.time;
+                    match partition.counter.count(&view, arrival) {
+                        Verdict::Future => break Some((Outcome::Future, future_detail(view.time, arrival))),
+                        Verdict::OnTime | Verdict::Correction => self.tally.add(Outcome::Counted),
+                        Verdict::Late { watermark } => {
+                            self.tally.add(Outcome::WindowClosed);
+                            let group = job.engine.shape.group_by.is_some().then_some(view.group);
+                            let late = Late {
+                                event_time: view.time,
+                                url: view.url,
+                                group,
+                                watermark,
+                                source,
+                                record,
+                            };
+                            if let Some(late_topic) = late_topic {
+                                self.batch.push(late_topic, &[], |out| self.json.late(out, &late));
+                            }
+                        }
+                    }
+                    self.tally.add_view(disorder, view.time - job.engine.delay > arrival);
+                    break None;
+                }
+                Decoded::Filtered(filter) => {
+                    self.tally.add_filtered(filter);
+                    break None;
+                }
+                Decoded::Rejected(rejection) => {
+                    let is_too_large = rejection.reason == RejectReason::TooLarge;
+                    break Some((
+                        if is_too_large { Outcome::TooLarge } else { Outcome::Malformed },
+                        rejection.detail,
+                    ));
+                }
+                Decoded::Unavailable(cause) => wait_for_registry(shift, &mut self.complaints, cause)?,
+            }
+        };
+        if let Some((outcome, detail)) = rejection {
+            self.tally.add(outcome);
+            let Message { partition, offset, .. } = *message;
+            if let Some(suppressed) = self.complaints.pass() {
+                tracing::warn!(
+                    partition,
+                    offset,
+                    reason = outcome.name(),
+                    ?detail,
+                    suppressed,
+                    "record rejected"
+                );
+            }
+            let rejected = Rejected {
+                reason: outcome.name(),
+                detail: &detail,
+                source,
+                record,
+                record_bytes: record.len(),
+            };
+            if let Some(late_topic) = late_topic {
+                self.batch.push(late_topic, &[], |out| self.json.rejected(out, &rejected));
+            }
+        }
+        partition.position = message.offset + 1;
+        if partition.counter.is_full() {
+            partition.seal(shift.shared, now, false, &mut self.batch);
+        }
+        if self.batch.is_full() { self.commit(false) } else { Ok(()) }
+    }
+
+    /// Hands all work so far to the committer. Quiet partitions are left out unless `report_all`.
+    fn commit(&mut self, report_all: bool) -> Result<()> {
+        let Shift { shared, pulse, .. } = *self.shift;
+        // Sealing before the wait would let reports of an end go stale.
+        self.committer.wait()?;
+        pulse.beat();
+        let (clock, restarted) = (now(), !shared.has_announced_start.load(Ordering::Relaxed));
+        let mut batch = std::mem::take(&mut self.batch);
+        let mut reached = Vec::new();
+        for partition in
+            self.partitions.iter_mut().flatten().filter(|partition| report_all || partition.has_news())
+        {
+            partition.seal(shared, clock, restarted, &mut batch);
+            batch.offsets.push(partition.checkpoint(&shared.layout.identity));
+            reached.push(partition.gauges());
+        }
+        let metrics = &shared.service.metrics;
+        let (tally, notes) =
+            (std::mem::replace(&mut self.tally, Tally::new(metrics)), self.decoder.take_notes());
+        batch.on_commit = Some(Box::new(move || {
+            shared.has_announced_start.store(true, Ordering::Relaxed);
+            pulse.ready();
+            tally.publish(&notes, shared.job.topics.late.is_some(), metrics);
+            reached.iter().for_each(|gauges| gauges.publish(shared));
+        }));
+        self.committed_at = Instant::now();
+        self.committer.submit(batch)
+    }
+
+    /// Stops reading partitions that are far ahead of the global watermark, until it comes near.
+    fn pace(&mut self, reader: &Reader) -> Result<()> {
+        let (watermark, count) = (self.shift.shared.monitor.watermark(), self.partitions.len());
+        let mut paused = 0;
+        for partition in self.partitions.iter_mut().flatten() {
+            match partition.lead.review(watermark, count) {
+                Some(lead::Change::Pause) => reader.stop(partition.index)?,
+                Some(lead::Change::Resume) => reader.start(&[(partition.index, partition.position)])?,
+                None => {}
+            }
+            paused += i64::from(partition.lead.is_paused());
+        }
+        self.shift.shared.service.metrics.paused_partitions.set(paused);
+        Ok(())
+    }
+}
+
+/// The record may be good, so it is neither rejected nor passed over.
+#[cold]
+fn wait_for_registry(shift: &Shift<'_>, complaints: &mut Throttle, cause: String) -> Result<()> {
+    shift.shared.complain(shift.pulse, complaints, &anyhow::anyhow!(cause));
+    shift.pulse.beat();
+    shift.stop.sleep(RETRY_DECODING);
+    ensure!(!shift.stop.is_requested(), "stopped while waiting for the schema registry");
+    Ok(())
+}

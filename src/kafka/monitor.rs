@@ -1,0 +1,134 @@
+//! Asks the cluster a few times a second where the input ends and how far the rankers have come.
+//!
+//! A consumer's own idea of the end goes stale when it cannot fetch, and stops at the first open
+//! transaction. Idleness and `--until-caught-up` need the high watermark, fresh from the broker.
+
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::checkpoint::RankerCheckpoint;
+use super::client::{Committed, Observer, lock};
+use super::service::Shared;
+use crate::engine::Timestamp;
+use crate::telemetry::{Metrics, Pulse, Throttle};
+
+const INTERVAL: Duration = Duration::from_millis(250);
+const FRESH_FOR: Duration = Duration::from_secs(2);
+const CATCH_UP_INTERVAL: Duration = Duration::from_millis(20);
+
+pub struct Monitor(Mutex<Outlook>);
+
+struct Outlook {
+    input_ends: Vec<i64>,
+    partials_ends: Vec<i64>,
+    asked_at: Option<Instant>,
+    /// Each ranker's committed watermark.
+    watermarks: Vec<Timestamp>,
+}
+
+/// A partition's high watermark, as last seen.
+#[derive(Clone, Copy, Debug)]
+pub struct End {
+    pub offset: i64,
+    pub is_fresh: bool,
+}
+
+impl Monitor {
+    pub fn new(rankers: u32) -> Self {
+        let watermarks = vec![Timestamp::BEFORE_ALL; rankers as usize];
+        Self(Mutex::new(Outlook {
+            input_ends: Vec::new(),
+            partials_ends: Vec::new(),
+            asked_at: None,
+            watermarks,
+        }))
+    }
+
+    pub fn input_end(&self, partition: u32) -> Option<End> {
+        let outlook = lock(&self.0);
+        let is_fresh = outlook.asked_at.is_some_and(|at| at.elapsed() < FRESH_FOR);
+        Some(End { offset: *outlook.input_ends.get(partition as usize)?, is_fresh })
+    }
+
+    pub fn partials_end(&self, ranker: u32) -> Option<i64> {
+        lock(&self.0).partials_ends.get(ranker as usize).copied()
+    }
+
+    /// The lowest among the rankers.
+    pub fn watermark(&self) -> Timestamp {
+        lock(&self.0).watermarks.iter().copied().min().unwrap_or(Timestamp::BEFORE_ALL)
+    }
+
+    pub fn note_watermark(&self, ranker: u32, watermark: Timestamp, metrics: &Metrics) {
+        let mut outlook = lock(&self.0);
+        let known = &mut outlook.watermarks[ranker as usize];
+        *known = watermark.max(*known);
+        if let Some(lowest) =
+            outlook.watermarks.iter().min().filter(|&&lowest| lowest > Timestamp::BEFORE_ALL)
+        {
+            metrics.watermark.with_label_values::<&str>(&[]).set(lowest.as_seconds());
+        }
+    }
+}
+
+/// Returns when the service stops. The process is ready only while the cluster answers.
+pub fn watch(shared: &Shared<'_>, pulse: &Pulse) {
+    let (mut complaints, mut was_failing) = (Throttle::default(), false);
+    while !shared.service.stop.is_requested() {
+        pulse.beat();
+        let outcome = refresh(shared);
+        match &outcome {
+            Ok(()) if was_failing => tracing::info!("Kafka answers again"),
+            Ok(()) => pulse.ready(),
+            Err(error) => shared.complain(pulse, &mut complaints, error),
+        }
+        was_failing = outcome.is_err();
+        shared.service.stop.sleep(INTERVAL.min(shared.job.heartbeat()));
+    }
+    pulse.unready("stopping");
+}
+
+fn refresh(shared: &Shared<'_>) -> Result<()> {
+    let Shared { job, observer, layout, monitor, .. } = shared;
+    let asked_at = Some(Instant::now());
+    let input_ends = observer.ends(&job.topics.input, observer.partitions(&job.topics.input)?)?;
+    let partials_ends = observer.ends(&job.topics.partials, layout.rankers)?;
+    let mut outlook = lock(&monitor.0);
+    (outlook.input_ends, outlook.partials_ends, outlook.asked_at) = (input_ends, partials_ends, asked_at);
+    drop(outlook);
+    for committed in observer.committed(&job.topics.partials, layout.rankers)? {
+        let checkpoint: RankerCheckpoint = layout.identity.read(&committed)?;
+        monitor.note_watermark(committed.partition, checkpoint.watermark, &shared.service.metrics);
+    }
+    Ok(())
+}
+
+/// Stops the service once the group, on whichever instances, has counted and ranked the input that was
+/// there at the start.
+pub fn stop_when_caught_up(shared: &Shared<'_>) {
+    let Shared { job, layout, observer: rankers, service, .. } = shared;
+    let counters = match Observer::new(&job.connection, &job.group) {
+        Ok(counters) => counters,
+        Err(error) => return shared.fail(error),
+    };
+    // Errors are the ones that `watch` reports.
+    let has_reached = |observer: &Observer, topic: &str, ends: &[i64]| {
+        let is_there = |committed: &&Committed| committed.offset >= ends[committed.partition as usize];
+        observer
+            .committed(topic, ends.len() as u32)
+            .is_ok_and(|all| all.iter().filter(is_there).count() == ends.len())
+    };
+    let mut partials_ends = None;
+    while !service.stop.is_requested() {
+        if partials_ends.is_none() && has_reached(&counters, &job.topics.input, &layout.input_ends) {
+            partials_ends = rankers.ends(&job.topics.partials, layout.rankers).ok();
+        }
+        if partials_ends.as_ref().is_some_and(|ends| has_reached(rankers, &job.topics.partials, ends)) {
+            tracing::info!("caught up");
+            service.stop.request();
+        }
+        service.stop.sleep(CATCH_UP_INTERVAL);
+    }
+}

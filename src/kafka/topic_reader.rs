@@ -1,0 +1,94 @@
+//! Reads a stretch of a topic with read-only rights: it joins no group and writes nothing.
+
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow, ensure};
+
+use super::client::{Event, Observer, Reader};
+use super::{Connection, Message, StartFrom};
+use crate::engine::Timestamp;
+
+/// librdkafka wants a name even for a consumer that never joins.
+const UNUSED_GROUP: &str = "hotpages.replay";
+const POLL: Duration = Duration::from_millis(100);
+const GIVE_UP_AFTER: Duration = Duration::from_secs(90);
+
+pub struct TopicReader {
+    reader: Reader,
+    connection: Connection,
+    /// What is left to read of each partition.
+    unread: Vec<Range<i64>>,
+}
+
+impl TopicReader {
+    /// The stretch ends at the first record with a Kafka timestamp from `until` on, or at today's end.
+    pub fn open(
+        connection: &Connection,
+        topic: &str,
+        start: StartFrom,
+        until: Option<Timestamp>,
+    ) -> Result<Self> {
+        let open = || {
+            let observer = Observer::new(connection, UNUSED_GROUP)?;
+            let partitions = observer.partitions(topic)?;
+            let offsets = |from| match from {
+                StartFrom::Earliest => observer.starts(topic, partitions),
+                StartFrom::Latest => observer.ends(topic, partitions),
+                StartFrom::Time(time) => observer.offsets_at(topic, partitions, time),
+            };
+            let (starts, ends) =
+                (offsets(start)?, offsets(until.map_or(StartFrom::Latest, StartFrom::Time))?);
+            let unread: Vec<_> =
+                starts.into_iter().zip(ends).map(|(start, end)| start..end.max(start)).collect();
+            let reader = Reader::with_lanes(connection, UNUSED_GROUP, topic, partitions)?;
+            let with_records = (0..).zip(&unread).filter(|(_, offsets)| !offsets.is_empty());
+            reader.start(
+                &with_records.map(|(partition, offsets)| (partition, offsets.start)).collect::<Vec<_>>(),
+            )?;
+            Ok(Self { reader, connection: connection.clone(), unread })
+        };
+        open().map_err(|error| anyhow!(connection.explain(&error)))
+    }
+
+    pub fn partitions(&self) -> u32 {
+        self.unread.len() as u32
+    }
+
+    /// Offsets left in the partition. Transaction markers and aborted records have offsets too.
+    pub fn remaining(&self, partition: u32) -> u64 {
+        let unread = &self.unread[partition as usize];
+        (unread.end - unread.start).max(0) as u64
+    }
+
+    /// Hands over the partition's next records, about a megabyte of them. An error from `handle` comes
+    /// back unchanged, and ends the reading.
+    pub fn read(&mut self, partition: u32, mut handle: impl FnMut(&Message<'_>) -> Result<()>) -> Result<()> {
+        let unread = &mut self.unread[partition as usize];
+        let (before, started) = (unread.start, Instant::now());
+        while unread.start == before && !unread.is_empty() {
+            ensure!(
+                started.elapsed() < GIVE_UP_AFTER,
+                "partition {partition} is stuck at offset {before}: its leader is down, or a transaction is still open"
+            );
+            let drained = self.reader.drain_lane(partition, POLL, |event| match event {
+                Event::Message(message) => {
+                    unread.start = message.offset + 1;
+                    if message.offset < unread.end { handle(&message) } else { Ok(()) }
+                }
+                Event::End { offset, .. } => {
+                    unread.start = unread.start.max(offset);
+                    Ok(())
+                }
+            });
+            drained.map_err(|error| match error.downcast_ref::<rdkafka::error::KafkaError>() {
+                Some(_) => anyhow!(self.connection.explain(&error)),
+                None => error,
+            })?;
+            if unread.is_empty() {
+                self.reader.stop(partition)?;
+            }
+        }
+        Ok(())
+    }
+}
