@@ -1,0 +1,1 @@
+"""Measures hotpages beside Flink, Kafka Streams and a bare Kafka reader."""

@@ -1,0 +1,119 @@
+"""Runs Flink and Kafka Streams, and times them from one window's ranking to another's."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from itertools import islice, pairwise
+from pathlib import Path
+
+from . import build, kafka, rankings
+from .process import Process
+from .results import Sample, Throughput
+from .rig import Rig
+from .workloads import Workload
+
+
+@dataclass(frozen=True)
+class Peer:
+    key: str
+    name: str
+    main_class: str
+    heap_gigabytes: int
+    commit_ms: int
+    """When throughput is measured. Rare commits are what a peer does best with."""
+
+
+DATASTREAM = Peer("datastream", "Flink DataStream", "FlinkDataStream", heap_gigabytes=2, commit_ms=10_000)
+SQL = Peer("sql", "Flink SQL", "FlinkSql", heap_gigabytes=1, commit_ms=10_000)
+STREAMS = Peer("streams", "Kafka Streams", "KafkaStreamsJob", heap_gigabytes=2, commit_ms=5_000)
+
+ON_FILES = (SQL, DATASTREAM)
+ON_KAFKA = (SQL, DATASTREAM, STREAMS)
+
+LARGE_HEAP_GIGABYTES = 8
+
+
+def from_files(rig: Rig, peer: Peer, workload: Workload) -> Throughput:
+    prefix, slides = _prefix(rig, peer, workload)
+    if workload.pages > Workload.pages:
+        peer = replace(peer, heap_gigabytes=LARGE_HEAP_GIGABYTES)
+    job = {"format": prefix.format, "input": _one_file_per_reader(rig, prefix), "name": peer.key}
+    output = rig.scratch("rankings")
+    with _start(rig, peer, job, "Parallel", output) as process:
+        return _measure(rig, process, prefix, slides, output)
+
+
+def from_kafka(rig: Rig, peer: Peer, workload: Workload) -> Throughput:
+    prefix, slides = _prefix(rig, peer, workload)
+    views, name = rig.input_topic(prefix), rig.unique(peer.key)
+    results, output = rig.topic(f"{name}.rankings"), rig.scratch("rankings")
+    results.create()
+    with results.follow(output), start(rig, peer, views, name, peer.commit_ms, "Parallel") as process:
+        return _measure(rig, process, prefix, slides, output)
+
+
+def start(rig: Rig, peer: Peer, views: kafka.Topic, name: str, commit_ms: int, collector: str) -> Process:
+    job = {
+        "format": "json",
+        "input": views.name,
+        "brokers": views.brokers,
+        "name": name,
+        "commit.ms": commit_ms,
+    }
+    return _start(rig, peer, job, collector, None)
+
+
+def _start(rig: Rig, peer: Peer, job: Mapping[str, object], collector: str, stdout: Path | None) -> Process:
+    state = rig.scratch("state")
+    state.mkdir()
+    java = ["java", f"-Xmx{peer.heap_gigabytes}g", f"-XX:+Use{collector}GC", "-XX:+ExitOnOutOfMemoryError"]
+    java += [f"-Djava.io.tmpdir={state}", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"]
+    java += [f"-Djob.{key}={value}" for key, value in {**job, "state": state}.items()]
+    return Process(
+        peer.name, [*java, "-cp", build.peers_class_path(), f"peers.{peer.main_class}"], stdout=stdout
+    )
+
+
+def _prefix(rig: Rig, peer: Peer, workload: Workload) -> tuple[Workload, int]:
+    """The peer's input, and the slides in each sample of it."""
+    workload = replace(workload, rate=rig.sizes.peer_rate)
+    if peer is SQL:
+        slides = rig.sizes.sql_slides
+        is_main = workload.format == "json" and workload.pages == Workload.pages
+        warm_up = rig.sizes.sql_long_warm_up if is_main else 2 * slides
+        prefix = workload.ordered().prefix(warm_up + rig.sizes.repeats * slides)
+    else:
+        slides = 1
+        prefix = workload.prefix(rig.sizes.repeats)
+    # Computed now, so that it does not compete with the peer.
+    rig.reference(prefix)
+    return prefix, slides
+
+
+def _one_file_per_reader(rig: Rig, workload: Workload) -> Path:
+    directory = rig.scratch("files")
+    directory.mkdir()
+    views = rig.input_file(workload)
+    for reader in range(kafka.PARTITIONS):
+        with views.open("rb") as lines, (directory / f"views-{reader}").open("wb") as share:
+            share.writelines(islice(lines, reader, None, kafka.PARTITIONS))
+            share.write(f"{workload.closing_view()}\n".encode())
+    return directory
+
+
+def _measure(rig: Rig, process: Process, prefix: Workload, slides: int, output: Path) -> Throughput:
+    """Everything before the first of the timed rankings is start-up and warm-up."""
+    reference = rig.reference(prefix)
+    process.wait_for(
+        lambda: rankings.disagreement(reference, rankings.of_peer(output), prefix.window_ends), every=0.5
+    )
+    ranked = rankings.of_peer(output)
+    marks = [ranked[end].ranked_at for end in prefix.window_ends[-1 - rig.sizes.repeats * slides :: slides]]
+    if any(start >= end for start, end in pairwise(marks)):
+        raise process.failure("ranked two timed windows at once, so its input is too short to time")
+    events = slides * prefix.events_per_slide
+    return Throughput(
+        [
+            Sample(events, end - start, process.cpu_at(end) - process.cpu_at(start), process.peak_bytes)
+            for start, end in pairwise(marks)
+        ]
+    )
