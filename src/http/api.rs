@@ -67,7 +67,11 @@ async fn latest(State(feed): State<Arc<Feed>>, query: Parsed<LatestQuery>) -> Re
     Ok(json_response(latest.ok_or(Missing::NoRankingYet)?.json))
 }
 
-async fn recent(State(feed): State<Arc<Feed>>, query: Parsed<RecentQuery>) -> Result<Response, Refusal> {
+async fn recent(
+    State(feed): State<Arc<Feed>>,
+    Extension(peer): Extension<Arc<Peer>>,
+    query: Parsed<RecentQuery>,
+) -> Result<Response, Refusal> {
     let Query(RecentQuery { group, limit }) = query?;
     let ends: Vec<_> = feed.read(group.as_deref(), |history| {
         history
@@ -83,7 +87,7 @@ async fn recent(State(feed): State<Arc<Feed>>, query: Parsed<RecentQuery>) -> Re
     });
     let items = rankings.flat_map(|ranking| [",".into(), ranking.json]).skip(1);
     let chunks = [r#"{"rankings":["#.into()].into_iter().chain(items).chain(["]}".into()]);
-    Ok(json_response(body(stream::iter(chunks))))
+    Ok(json_response(body(stream::iter(chunks), peer)))
 }
 
 async fn groups(State(feed): State<Arc<Feed>>) -> Response {
@@ -110,10 +114,10 @@ async fn follow(
     let follower = Follower { feed, group, changes, sent_sequence };
     let following = stream::unfold(follower, async |mut follower| Some((follower.next().await?, follower)));
     let opening = [heartbeat()].into_iter().chain(latest.map(|ranking| event(ranking.json)));
-    let events = stream::iter(opening).chain(following).inspect(move |_| peer.made_progress());
+    let events = stream::iter(opening).chain(following);
     // The second header stops nginx from holding events back.
     let headers = [("content-type", "text/event-stream"), ("x-accel-buffering", "no")];
-    Ok((headers, body(events.flat_map(stream::iter))).into_response())
+    Ok((headers, body(events.flat_map(stream::iter), peer)).into_response())
 }
 
 /// A stream's whole state is a position in the feed. Nothing queues up for a slow reader:
@@ -157,8 +161,8 @@ fn heartbeat() -> Event {
     vec![":\n\n".into()]
 }
 
-fn body(chunks: impl Stream<Item = Bytes> + Send + 'static) -> Body {
-    Body::from_stream(chunks.map(Ok::<_, Infallible>))
+fn body(chunks: impl Stream<Item = Bytes> + Send + 'static, peer: Arc<Peer>) -> Body {
+    Body::from_stream(chunks.inspect(move |_| peer.made_progress()).map(Ok::<_, Infallible>))
 }
 
 fn json_response(json: impl Into<Body>) -> Response {
