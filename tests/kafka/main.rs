@@ -9,6 +9,7 @@ mod demo;
 mod idleness;
 mod input_topic;
 mod main_job;
+mod metrics_reference;
 mod options;
 mod outage;
 mod recovery;

@@ -1,0 +1,15 @@
+//! What can be checked of the image without a container engine.
+
+use crate::support::hotpages;
+use crate::tools::{run, tool};
+
+#[test]
+fn the_binary_loads_only_libraries_that_the_base_image_has() {
+    let in_the_image =
+        ["linux-vdso", "ld-linux", "libc.", "libm.", "libgcc_s.", "libssl.so.3", "libcrypto.so.3"];
+    let libraries = run(tool("ldd").arg(hotpages().get_program()));
+    assert!(libraries.contains("libc."), "{libraries}");
+    for library in libraries.lines() {
+        assert!(in_the_image.iter().any(|name| library.contains(name)), "the image lacks {library}");
+    }
+}

@@ -1,0 +1,136 @@
+//! `docs/openapi.yaml` against the routes in the source and the answers of a running service.
+
+use std::collections::BTreeSet;
+
+use regex::Regex;
+use serde_json::{Value, json};
+
+use crate::page::view;
+use crate::support::{Cluster, Job, Scratch, wait_for};
+use crate::tools::{Response, items, read, request, root, run, tool, yaml};
+
+const DOCUMENT: &str = "docs/openapi.yaml";
+const TOKEN: &str = "Authorization: Bearer sesame";
+
+#[derive(Default)]
+struct Description {
+    document: Value,
+    /// Paths and statuses that were checked.
+    seen: BTreeSet<(String, String)>,
+    bodies: Vec<Value>,
+    schemas: Vec<Value>,
+}
+
+impl Description {
+    fn read() -> Self {
+        Self { document: yaml(&read(DOCUMENT)), ..Self::default() }
+    }
+
+    /// Follows a reference, if there is one at the pointer.
+    fn resolve(&self, pointer: String) -> String {
+        let found = self.document.pointer(&pointer).unwrap_or_else(|| panic!("{pointer} is not described"));
+        found["$ref"].as_str().map_or(pointer, |target| target[1..].to_owned())
+    }
+
+    fn check(&mut self, target: &str, response: &Response) {
+        let (path, query) = target.split_once('?').unwrap_or((target, ""));
+        let operation = format!("/paths/{}/get", path.replace('/', "~1"));
+        for (name, _) in query.split('&').filter_map(|pair| pair.split_once('=')) {
+            let count = items(&self.document["paths"][path]["get"]["parameters"]).len();
+            let mut parameters =
+                (0..count).map(|index| self.resolve(format!("{operation}/parameters/{index}")));
+            assert!(parameters.any(|at| self.document.pointer(&at).unwrap()["name"] == name), "{target}");
+        }
+
+        let answer = self.resolve(format!("{operation}/responses/{}", response.status));
+        let media = response.content_type.split(';').next().unwrap();
+        let schema = format!("{answer}/content/{}/schema", media.replace('/', "~1"));
+        match media {
+            "application/json" => self.keep(&schema, response.json()),
+            "text/event-stream" => {
+                let event = response.body.lines().find_map(|line| line.strip_prefix("data: ")).unwrap();
+                self.keep(&schema, response.body.as_str().into());
+                self.keep("/components/schemas/Ranking", serde_json::from_str(event).unwrap());
+            }
+            _ => self.keep(&schema, response.body.as_str().into()),
+        }
+        self.seen.insert((path.into(), response.status.to_string()));
+    }
+
+    fn keep(&mut self, pointer: &str, body: Value) {
+        self.schemas.push(json!({ "$ref": format!("#{pointer}") }));
+        self.bodies.push(body);
+    }
+
+    /// All at once, as a list against a list of schemas, because the validator is slow to start.
+    fn validate_bodies(&self) {
+        let (files, mut schema) = (Scratch::default(), self.document.clone());
+        schema["prefixItems"] = json!(self.schemas);
+        let mut validator = tool("check-jsonschema");
+        validator.arg(format!("--base-uri=file://{}", root().join(DOCUMENT).display()));
+        validator.arg("--schemafile").arg(files.write("schema.json", schema.to_string()));
+        run(validator.arg(files.write("bodies.json", json!(self.bodies).to_string())));
+    }
+
+    fn paths(&self) -> impl Iterator<Item = (&String, &Value)> {
+        self.document["paths"].as_object().unwrap().iter()
+    }
+}
+
+#[test]
+fn it_is_valid_and_lists_the_routes_of_the_source() {
+    run(tool("openapi-spec-validator").arg(DOCUMENT));
+    let source = read("src/http/routes.rs") + &read("src/http/api.rs");
+    let route = Regex::new(r#"\.route\("([^"]+)""#).unwrap();
+    let routes: BTreeSet<_> = route.captures_iter(&source).map(|found| found[1].to_owned()).collect();
+    assert_eq!(routes, Description::read().paths().map(|(path, _)| path.clone()).collect());
+}
+
+#[test]
+fn it_describes_what_the_service_answers() {
+    let files = Scratch::default();
+    let job = Job::without_input(Cluster::shared(), "openapi")
+        .with("--group-by shop --visitor-field who --rank-by growth")
+        .with(&format!("--http-token-file {}", files.write("token", "sesame").display()));
+    let mut service = job.start();
+    let base = format!("http://{}", service.address());
+    let mut description = Description::read();
+    let mut expect = |status: u32, target: &str, headers: &[&str]| {
+        let response = wait_for(&format!("{target} to answer {status}"), || {
+            let response = request("GET", &format!("{base}{target}"), headers, "")?;
+            if response.status == status { Ok(response) } else { Err(response.body) }
+        });
+        description.check(target, &response);
+    };
+
+    for target in ["/readyz", "/api/v1/rankings/latest", "/api/v1/rankings/recent"] {
+        expect(503, target, &[TOKEN]);
+    }
+    job.client.create_topic(&job.input, 1, &[]);
+    job.produce([view(0, "/", "a", "ann"), view(60, "/", "a", "bob")]);
+    for (route, more) in [("latest", ""), ("recent", "&limit=2"), ("stream", "&recent=true")] {
+        expect(200, &format!("/api/v1/rankings/{route}?group=a{more}"), &[TOKEN]);
+        expect(400, &format!("/api/v1/rankings/{route}"), &[TOKEN]);
+        expect(401, &format!("/api/v1/rankings/{route}"), &[]);
+    }
+    expect(404, "/api/v1/rankings/latest?group=b", &[TOKEN]);
+    expect(404, "/api/v1/rankings/recent?group=b", &[TOKEN]);
+    expect(200, "/api/v1/groups", &[TOKEN]);
+    expect(401, "/api/v1/groups", &[]);
+    for target in ["/healthz", "/readyz", "/metrics"] {
+        expect(200, target, &[]);
+    }
+
+    description.validate_bodies();
+    let unseen: Vec<_> = description
+        .paths()
+        .flat_map(|(path, item)| {
+            let statuses = item["get"]["responses"].as_object().unwrap().keys();
+            statuses.map(|status| (path.clone(), status.clone()))
+        })
+        .filter(|answer| !description.seen.contains(answer))
+        .map(|(path, status)| format!("{status} {path}"))
+        .collect();
+    // These take a full server and a stalled loop, which unit tests arrange.
+    assert_eq!(unseen, ["503 /api/v1/rankings/stream", "503 /healthz"]);
+}
