@@ -1,6 +1,6 @@
 FROM rust:1.95-slim-bookworm AS build
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends g++ libssl-dev make pkg-config \
+    && apt-get install --yes --no-install-recommends cmake g++ libssl-dev make pkg-config \
     && rm -rf /var/lib/apt/lists/*
 WORKDIR /source
 COPY . .
