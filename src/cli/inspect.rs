@@ -1,23 +1,20 @@
 //! `hotpages inspect`
 
 use super::failure::{Failure, print};
-use crate::config::{OriginArgs, Problems, ProcessingArgs};
+use crate::config::{Problems, ScanArgs};
 use crate::inspect::Inspection;
 use crate::scan::Scan;
 
 #[derive(Debug, clap::Args)]
 pub struct InspectArgs {
     #[command(flatten)]
-    processing: ProcessingArgs,
-    #[command(flatten)]
-    origin: OriginArgs,
+    scan: ScanArgs,
 }
 
 impl InspectArgs {
     pub fn execute(self, mut problems: Problems) -> Result<(), Failure> {
-        let processing = self.processing.resolve(&mut problems);
-        let origin = self.origin.resolve(&mut problems);
-        let (processing, origin) = problems.finish(processing.zip(origin))?;
+        let settings = self.scan.resolve(&mut problems);
+        let (origin, processing) = problems.finish(settings)?;
 
         let scan = Scan::open(&origin, &processing.decode)?;
         let mut inspection = Inspection::new(&processing, scan.partitions());

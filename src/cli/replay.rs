@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::failure::{Failure, written};
-use crate::config::{OriginArgs, Problems, ProcessingArgs};
+use crate::config::{Problems, ScanArgs};
 use crate::replay::{Format, Replay};
 use crate::scan::Scan;
 
@@ -14,18 +14,15 @@ pub struct ReplayArgs {
     output: String,
 
     #[command(flatten)]
-    processing: ProcessingArgs,
-    #[command(flatten)]
-    origin: OriginArgs,
+    scan: ScanArgs,
 }
 
 impl ReplayArgs {
     pub fn execute(self, mut problems: Problems) -> Result<(), Failure> {
         let format =
             problems.choice("output", &self.output, &[("text", Format::Text), ("json", Format::Json)]);
-        let processing = self.processing.resolve(&mut problems);
-        let origin = self.origin.resolve(&mut problems);
-        let ((format, processing), origin) = problems.finish(format.zip(processing).zip(origin))?;
+        let settings = self.scan.resolve(&mut problems);
+        let (format, (origin, processing)) = problems.finish(format.zip(settings))?;
 
         let scan = Scan::open(&origin, &processing.decode)?;
         let mut replay = Replay::new(&origin, &scan, &processing, format);

@@ -1,9 +1,9 @@
 //! What the engine is asked to compute.
 
 use chrono_tz::{TZ_VARIANTS, Tz};
-use regex::RegexSet;
 
 use super::Problems;
+use crate::decode::pattern_set;
 use crate::engine::{
     self, CalendarUnit, Hidden, Limits, RankBy, Rankings, Rules, Shape, Span, Updates, Windows,
 };
@@ -288,7 +288,7 @@ impl ResultArgs {
     }
 
     fn hide(&self, problems: &mut Problems) -> Option<Hidden> {
-        problems.check("hide", RegexSet::new(&self.hide)).map(Hidden)
+        problems.check("hide", pattern_set(&self.hide)).map(Hidden)
     }
 }
 

@@ -82,6 +82,7 @@ impl InputArgs {
 
         let columns = self.columns.iter().flat_map(|names| names.split(','));
         let settings = Settings {
+            schemas: Default::default(),
             format: format?,
             template: template?,
             columns: columns.map(|name| name.trim().to_owned()).collect(),

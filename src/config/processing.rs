@@ -1,5 +1,6 @@
 //! Everything between a record's bytes and the results, which `run`, `replay` and `inspect` share.
 
+use super::schema::SchemaArgs;
 use super::{EngineArgs, InputArgs, Problems};
 use crate::{decode, engine};
 
@@ -9,6 +10,8 @@ pub struct ProcessingArgs {
     engine: EngineArgs,
     #[command(flatten)]
     input: InputArgs,
+    #[command(flatten)]
+    schema: SchemaArgs,
 }
 
 #[derive(Clone, Debug)]
@@ -19,9 +22,10 @@ pub struct Processing {
 
 impl ProcessingArgs {
     pub fn resolve(&self, problems: &mut Problems) -> Option<Processing> {
-        let Self { engine, input } = self;
+        let Self { engine, input, schema } = self;
         let engine = engine.resolve(input.group_by.as_deref(), input.visitor_field.as_deref(), problems);
         let decode = input.resolve(problems);
-        Some(Processing { engine: engine?, decode: decode? })
+        let schemas = schema.resolve(problems);
+        Some(Processing { engine: engine?, decode: decode::Settings { schemas: schemas?, ..decode? } })
     }
 }

@@ -3,6 +3,7 @@
 //! `reader` finds the format and has it fill in `Fields`, which only point into the record. `view` turns
 //! those into a time, a page, a group and a visitor.
 
+pub mod binary;
 mod fault;
 mod fields;
 mod json;
@@ -25,6 +26,7 @@ pub use reader::is_comment;
 pub use settings::{Format, Settings, TimeField};
 pub use table::Table;
 
+use self::binary::Transcoder;
 use self::fault::Fault;
 use self::fields::{Fields, Rank, Role};
 use self::mapping::Mapping;
@@ -37,6 +39,7 @@ use crate::source::Record;
 /// Reads records. Use one per thread.
 pub struct Decoder {
     settings: Settings,
+    binary: Transcoder,
     reader: Reader,
     views: ViewMaker,
     messages: [Vec<u8>; MAX_WRAPPERS],
@@ -46,6 +49,7 @@ impl Decoder {
     pub fn new(settings: &Settings, visitor_key: [u8; 16]) -> Self {
         Self {
             settings: settings.clone(),
+            binary: Transcoder::new(&settings.schemas, settings.max_record_bytes),
             reader: Reader::new(settings),
             views: ViewMaker::new(settings, visitor_key),
             messages: Default::default(),
@@ -63,10 +67,13 @@ impl Decoder {
     }
 
     fn decode_at<'a>(&'a mut self, record: &Record<'a>, kafka_time: Option<Timestamp>) -> Decoded<'a> {
-        let Self { settings, reader, views, messages } = self;
-        // BINARY HOOK: an Avro or Protobuf record becomes `Record::new(json_text)` here.
+        let Self { settings, binary, reader, views, messages } = self;
+        let record = match binary.text(record.bytes) {
+            Ok(bytes) => Record { bytes, ..*record },
+            Err(unread) => return unread.into(),
+        };
         let mut fields = Fields::default();
-        let read = read(record, settings, reader, messages, &mut fields);
+        let read = read(&record, settings, reader, messages, &mut fields);
         match read.and_then(|()| views.make(&fields, kafka_time, settings)) {
             Ok(view) => Decoded::View(view),
             Err(NoView::Filtered(filter)) => Decoded::Filtered(filter),
@@ -81,6 +88,7 @@ impl Decoder {
 
     /// The format and fields of a record that has a page.
     pub fn describe(&mut self, record: &Record<'_>) -> Option<Description> {
+        let record = &Record { bytes: self.binary.text(record.bytes).ok()?, ..*record };
         let mut fields = Fields::default();
         let details = std::mem::replace(&mut self.reader.details, true);
         let read = read(record, &self.settings, &self.reader, &mut self.messages, &mut fields);
@@ -105,15 +113,18 @@ impl Decoder {
             Some(Rank::CHOSEN) => self.reader.mapping.chosen_path(role),
             rank => Some(Names::spelling(rank?).unwrap_or("by position")),
         };
-        let inside = fields.wrapper.map(|wrapper| format!(" inside {}", wrapper.name()));
-        Some(Description {
-            format: format!("{}{}", fields.layout.name(), inside.unwrap_or_default()),
-            fields: roles.iter().filter_map(|&(label, role)| Some((label, name(role)?.to_owned()))).collect(),
-        })
+        let names = roles.iter().filter_map(|&(label, role)| Some((label, name(role)?.to_owned()))).collect();
+        let (layout, wrapper) = (fields.layout.name(), fields.wrapper.map(|wrapper| wrapper.name()));
+        let outermost = self.binary.encoding().or(wrapper).unwrap_or(layout);
+        let format =
+            if wrapper.is_some() { format!("{layout} inside {outermost}") } else { outermost.to_owned() };
+        Some(Description { format, fields: names })
     }
 
     /// For a record that was rejected: what was tried, and which flag would help. Safe for a terminal.
     pub fn advice(&mut self, record: &Record<'_>) -> String {
+        let Ok(bytes) = self.binary.text(record.bytes) else { return binary::ADVICE.to_owned() };
+        let record = &Record { bytes, ..*record };
         let notes = self.views.notes;
         let mut fields = Fields::default();
         let read = read(record, &self.settings, &self.reader, &mut self.messages, &mut fields);

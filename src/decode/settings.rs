@@ -2,6 +2,7 @@
 
 use chrono_tz::Tz;
 
+use super::binary::Schemas;
 use super::log::Template;
 use super::pages::PageRules;
 use super::time::TimeFormat;
@@ -10,6 +11,7 @@ use crate::engine::Span;
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub format: Format,
+    pub schemas: Schemas,
     pub template: Option<Template>,
     /// Names for rows that have no header.
     pub columns: Vec<String>,
@@ -45,6 +47,7 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             format: Format::Auto,
+            schemas: Schemas::None,
             template: None,
             columns: Vec::new(),
             url_field: None,

@@ -125,7 +125,7 @@ impl DecodedBatch {
             }
             Decoded::Filtered(filter) => Outcome::Filtered(filter),
             Decoded::Rejected(rejection) => Outcome::Rejected(Box::new(rejection)),
-            Decoded::Unavailable(_) => unreachable!("only Kafka records are read with a schema registry"),
+            Decoded::Unavailable(_) => unreachable!("only a topic is read with a schema registry"),
         }));
         self.notes = decoder.take_notes();
     }

@@ -1,20 +1,33 @@
-//! Where `replay` and `inspect` read.
+//! What `replay` and `inspect` read.
 
 use std::path::PathBuf;
 
-use super::Problems;
+use super::{Problems, Processing, ProcessingArgs};
+use crate::decode::binary::Schemas;
 use crate::scan::Origin;
 use crate::source::Location;
 
 #[derive(Clone, Debug, clap::Args)]
-pub struct OriginArgs {
+pub struct ScanArgs {
     /// A file, - for standard input, tcp://HOST:PORT to connect to, or kafka://TOPIC
     #[arg(value_name = "SOURCE", help_heading = None::<&str>)]
     source: PathBuf,
+
+    #[command(flatten)]
+    processing: ProcessingArgs,
 }
 
-impl OriginArgs {
-    pub fn resolve(&self, problems: &mut Problems) -> Option<Origin> {
+impl ScanArgs {
+    pub fn resolve(&self, problems: &mut Problems) -> Option<(Origin, Processing)> {
+        let (origin, mut processing) = self.origin(problems).zip(self.processing.resolve(problems))?;
+        if origin.topic().is_none() {
+            // Lines are text, even when the configuration file is also the service's.
+            processing.decode.schemas = Schemas::None;
+        }
+        Some((origin, processing))
+    }
+
+    fn origin(&self, problems: &mut Problems) -> Option<Origin> {
         let text = self.source.to_string_lossy();
         let problem = match text.split_once("://") {
             None if text == "-" => return Some(Origin::Stream(Location::Stdin)),

@@ -1,0 +1,130 @@
+//! Where the schemas of Avro and Protobuf records come from.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::Problems;
+use crate::decode::binary::{Avro, Client, ProtoFile, Registry, Schemas};
+
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Avro and Protobuf on a topic")]
+pub struct SchemaArgs {
+    /// Address of a Confluent-compatible schema registry
+    #[arg(long, value_name = "URL")]
+    schema_registry: Option<String>,
+
+    /// File that holds USER:PASSWORD for the registry
+    #[arg(long, value_name = "FILE")]
+    schema_registry_auth_file: Option<String>,
+
+    /// PEM file of certificate authorities to trust for the registry
+    #[arg(long, value_name = "FILE")]
+    schema_registry_ca_file: Option<String>,
+
+    /// Read every record with this .avsc or .proto schema, instead of asking a registry
+    #[arg(long, value_name = "FILE")]
+    schema_file: Option<String>,
+
+    /// The records' type, where the .proto file declares several
+    #[arg(long, value_name = "NAME")]
+    proto_message: Option<String>,
+}
+
+impl SchemaArgs {
+    pub fn resolve(&self, problems: &mut Problems) -> Option<Schemas> {
+        let file = self.schema_file.as_deref().map(Path::new);
+        let is_proto =
+            file.is_some_and(|file| file.extension().is_some_and(|extension| extension == "proto"));
+        if self.proto_message.is_some() && !is_proto {
+            problems.add("proto-message", "needs a .proto file as --schema-file");
+        }
+        for (flag, value) in [
+            ("schema-registry-auth-file", &self.schema_registry_auth_file),
+            ("schema-registry-ca-file", &self.schema_registry_ca_file),
+        ] {
+            if value.is_some() && self.schema_registry.is_none() {
+                problems.add(flag, "needs --schema-registry");
+            }
+        }
+        match (&self.schema_registry, file) {
+            (None, None) => Some(Schemas::None),
+            (Some(url), None) => self.registry(url, problems),
+            (None, Some(file)) if is_proto => {
+                let file = problems.check("schema-file", proto_file(file))?;
+                problems
+                    .check("proto-message", file.message_named(self.proto_message.as_deref()))
+                    .map(Schemas::Protobuf)
+            }
+            (None, Some(file)) => {
+                problems.check("schema-file", avro_file(file)).map(Arc::new).map(Schemas::Avro)
+            }
+            (Some(_), Some(_)) => {
+                problems.add(
+                    "schema-file",
+                    "cannot be used with --schema-registry, which names each record's schema",
+                );
+                None
+            }
+        }
+    }
+
+    fn registry(&self, url: &str, problems: &mut Problems) -> Option<Schemas> {
+        let url = problems.check("schema-registry", registry_url(url));
+        let credentials = self.schema_registry_auth_file.as_deref().map(credentials).transpose();
+        let credentials = problems.check("schema-registry-auth-file", credentials);
+        let ca_file = self.schema_registry_ca_file.as_deref().map(ca_file).transpose();
+        let ca_file = problems.check("schema-registry-ca-file", ca_file);
+        let client = Client { url: url?, credentials: credentials?, ca_file: ca_file? };
+        Some(Schemas::Registry(Arc::new(Registry::new(client))))
+    }
+}
+
+/// Its errors never quote the URL, which may hold a password.
+fn registry_url(url: &str) -> Result<String, &'static str> {
+    let url = url.trim().trim_end_matches('/');
+    match url.split_once("://") {
+        _ if url.contains('@') => {
+            Err("must not hold credentials; put USER:PASSWORD in --schema-registry-auth-file")
+        }
+        Some(("http" | "https", rest)) if !rest.contains([' ', ',', '?', '#']) => Ok(url.to_owned()),
+        _ => Err("is not one URL such as https://registry.example.com:8081"),
+    }
+}
+
+fn credentials(path: &str) -> Result<(String, String), String> {
+    let text = read(Path::new(path))?;
+    let pair = text.trim_end_matches(['\r', '\n']).split_once(':');
+    let (user, password) = pair.ok_or_else(|| format!("{path} does not hold USER:PASSWORD"))?;
+    Ok((user.to_owned(), password.to_owned()))
+}
+
+fn ca_file(path: &str) -> Result<PathBuf, String> {
+    let is_pem = read(Path::new(path))?.contains("CERTIFICATE-----");
+    if is_pem { Ok(path.into()) } else { Err(format!("{path} holds no certificate in PEM form")) }
+}
+
+fn avro_file(path: &Path) -> Result<Avro, String> {
+    Avro::parse(&read(path)?, [].into_iter()).map_err(|problem| {
+        format!(
+            "{} is not an Avro schema ({problem}); a Protobuf schema's name ends in .proto",
+            path.display()
+        )
+    })
+}
+
+/// Imports are looked for in the file's folder, and then in each folder above it.
+fn proto_file(path: &Path) -> Result<ProtoFile, String> {
+    read(path)?;
+    let path = std::path::absolute(path).map_err(|error| error.to_string())?;
+    let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    ProtoFile::compile(&name, move |name| {
+        path.ancestors().skip(1).find_map(|folder| read(&folder.join(name)).ok())
+    })
+}
+
+fn read(path: &Path) -> Result<String, String> {
+    let text =
+        fs::read_to_string(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
+}

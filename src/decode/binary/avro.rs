@@ -1,0 +1,186 @@
+//! Avro records, read by the schema that wrote them.
+//!
+//! `apache-avro` parses schemas. Its reader is not used, because it allocates whatever length a
+//! record claims and recurses as deep as a record says.
+
+use std::collections::HashMap;
+
+use apache_avro::Schema;
+use apache_avro::schema::{DecimalSchema, FixedSchema, InnerDecimalSchema, Name, RecordSchema, UuidSchema};
+use serde_json::Value;
+
+use super::json::Json;
+use super::wire::zigzag;
+use crate::decode::Rejection;
+
+#[derive(Debug)]
+pub struct Avro {
+    root: Schema,
+    named: HashMap<Name, Schema>,
+}
+
+impl Avro {
+    pub fn parse<'a>(schema: &str, references: impl Iterator<Item = &'a str>) -> Result<Self, String> {
+        let references = references.map(without_defaults).collect::<Result<Vec<_>, _>>()?;
+        let (root, references) = Schema::parse_str_with_list(&without_defaults(schema)?, references)
+            .map_err(|error| error.to_string())?;
+        let mut named = HashMap::new();
+        references.iter().chain([&root]).for_each(|schema| collect_named(schema, &mut named));
+        Ok(Self { root, named })
+    }
+
+    pub fn write_json(&self, mut datum: &[u8], json: &mut Json) -> Result<(), Rejection> {
+        self.value(&self.root, &mut datum, json)?;
+        if datum.is_empty() { Ok(()) } else { Err(misfit()) }
+    }
+
+    fn value(&self, schema: &Schema, bytes: &mut &[u8], json: &mut Json) -> Result<(), Rejection> {
+        match schema {
+            Schema::Null => json.null(),
+            Schema::Boolean => json.boolean(*pick(&[false, true], i64::from(array::<1>(bytes)?[0]))?),
+            Schema::Int | Schema::Long | Schema::Date | Schema::TimeMillis | Schema::TimeMicros => {
+                json.integer(long(bytes)?);
+            }
+            Schema::Float => json.float(f32::from_le_bytes(array(bytes)?).into()),
+            Schema::Double => json.float(f64::from_le_bytes(array(bytes)?)),
+            Schema::String
+            | Schema::Bytes
+            | Schema::BigDecimal
+            | Schema::Uuid(UuidSchema::String | UuidSchema::Bytes)
+            | Schema::Decimal(DecimalSchema { inner: InnerDecimalSchema::Bytes, .. }) => {
+                json.string(sized(bytes)?)
+            }
+            Schema::Fixed(FixedSchema { size, .. })
+            | Schema::Duration(FixedSchema { size, .. })
+            | Schema::Uuid(UuidSchema::Fixed(FixedSchema { size, .. }))
+            | Schema::Decimal(DecimalSchema {
+                inner: InnerDecimalSchema::Fixed(FixedSchema { size, .. }),
+                ..
+            }) => {
+                json.string(bytes.split_off(..*size).ok_or_else(misfit)?);
+            }
+            Schema::TimestampMillis => time(bytes, 1000, json, Json::instant)?,
+            Schema::TimestampMicros => time(bytes, 1_000_000, json, Json::instant)?,
+            Schema::TimestampNanos => time(bytes, 1_000_000_000, json, Json::instant)?,
+            Schema::LocalTimestampMillis => time(bytes, 1000, json, Json::local_time)?,
+            Schema::LocalTimestampMicros => time(bytes, 1_000_000, json, Json::local_time)?,
+            Schema::LocalTimestampNanos => time(bytes, 1_000_000_000, json, Json::local_time)?,
+            Schema::Enum(choices) => json.string(pick(&choices.symbols, long(bytes)?)?.as_bytes()),
+            Schema::Union(union) => self.value(pick(union.variants(), long(bytes)?)?, bytes, json)?,
+            Schema::Ref { name } => self.value(self.named.get(name).ok_or_else(misfit)?, bytes, json)?,
+            Schema::Record(record) => self.record(record, bytes, json)?,
+            Schema::Array(array) => {
+                json.open(b'[')?;
+                each_item(bytes, |bytes| self.value(&array.items, bytes, json))?;
+                json.close(b']');
+            }
+            Schema::Map(map) => {
+                json.open(b'{')?;
+                each_item(bytes, |bytes| {
+                    json.key(sized(bytes)?);
+                    self.value(&map.types, bytes, json)
+                })?;
+                json.close(b'}');
+            }
+        }
+        json.check_size()
+    }
+
+    fn record(&self, record: &RecordSchema, bytes: &mut &[u8], json: &mut Json) -> Result<(), Rejection> {
+        json.open(b'{')?;
+        for field in &record.fields {
+            json.key(field.name.as_bytes());
+            let start = json.position();
+            self.value(&field.schema, bytes, json)?;
+            let value = start..json.position();
+            // A renamed field is still found under the name that the settings know.
+            for alias in &field.aliases {
+                json.key(alias.as_bytes());
+                json.repeat(value.clone());
+                json.check_size()?;
+            }
+        }
+        json.close(b'}');
+        Ok(())
+    }
+}
+
+/// Defaults play no part in reading by the writer's schema, and registries hold many invalid ones.
+fn without_defaults(schema: &str) -> Result<String, String> {
+    fn strip(value: &mut Value) {
+        match value {
+            Value::Object(object) => {
+                object.remove("default");
+                object.values_mut().for_each(strip);
+            }
+            Value::Array(items) => items.iter_mut().for_each(strip),
+            _ => {}
+        }
+    }
+    let mut schema = serde_json::from_str(schema).map_err(|error| format!("not JSON: {error}"))?;
+    strip(&mut schema);
+    Ok(schema.to_string())
+}
+
+fn collect_named(schema: &Schema, named: &mut HashMap<Name, Schema>) {
+    match schema {
+        Schema::Ref { .. } => return,
+        Schema::Record(record) => record.fields.iter().for_each(|field| collect_named(&field.schema, named)),
+        Schema::Union(union) => union.variants().iter().for_each(|variant| collect_named(variant, named)),
+        Schema::Array(array) => collect_named(&array.items, named),
+        Schema::Map(map) => collect_named(&map.types, named),
+        _ => {}
+    }
+    named.extend(schema.name().map(|name| (name.clone(), schema.clone())));
+}
+
+/// Arrays and maps come in blocks. A negative count is followed by the block's size in bytes.
+fn each_item(
+    bytes: &mut &[u8],
+    mut read: impl FnMut(&mut &[u8]) -> Result<(), Rejection>,
+) -> Result<(), Rejection> {
+    loop {
+        let count = long(bytes)?;
+        match count {
+            0 => return Ok(()),
+            ..0 => drop(long(bytes)?),
+            _ => {}
+        }
+        (0..count.unsigned_abs()).try_for_each(|_| read(bytes))?;
+    }
+}
+
+fn time(
+    bytes: &mut &[u8],
+    per_second: i64,
+    json: &mut Json,
+    write: fn(&mut Json, i64, u32),
+) -> Result<(), Rejection> {
+    let ticks = long(bytes)?;
+    write(
+        json,
+        ticks.div_euclid(per_second),
+        (ticks.rem_euclid(per_second) * (1_000_000_000 / per_second)) as u32,
+    );
+    Ok(())
+}
+
+fn long(bytes: &mut &[u8]) -> Result<i64, Rejection> {
+    zigzag(bytes).ok_or_else(misfit)
+}
+
+fn sized<'a>(bytes: &mut &'a [u8]) -> Result<&'a [u8], Rejection> {
+    usize::try_from(long(bytes)?).ok().and_then(|size| bytes.split_off(..size)).ok_or_else(misfit)
+}
+
+fn array<const N: usize>(bytes: &mut &[u8]) -> Result<[u8; N], Rejection> {
+    bytes.split_off(..N).and_then(|taken| taken.try_into().ok()).ok_or_else(misfit)
+}
+
+fn pick<T>(choices: &[T], index: i64) -> Result<&T, Rejection> {
+    usize::try_from(index).ok().and_then(|index| choices.get(index)).ok_or_else(misfit)
+}
+
+fn misfit() -> Rejection {
+    Rejection::malformed("does not fit its Avro schema")
+}

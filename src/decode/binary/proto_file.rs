@@ -1,0 +1,127 @@
+//! Compiles `.proto` text, without `protoc`.
+
+use prost_reflect::prost_types::field_descriptor_proto::Type;
+use prost_reflect::prost_types::{
+    DescriptorProto, EnumDescriptorProto, FileDescriptorProto, UninterpretedOption,
+};
+use prost_reflect::{FileDescriptor, MessageDescriptor};
+use protox::file::{File, FileResolver, GoogleFileResolver};
+
+/// Confluent's registry has these built in, so no reference leads to them. No view needs their types.
+const UNLISTED_IMPORTS: [&str; 2] = ["confluent/", "google/type/"];
+const UNLISTED_PACKAGES: [&str; 2] = ["confluent.type.", "google.type."];
+/// The parser recurses for each level.
+const MAX_BRACE_DEPTH: i32 = 64;
+
+#[derive(Debug)]
+pub struct ProtoFile {
+    file: FileDescriptor,
+    /// Message indexes count the messages that the text declares, which a `map<>` field's entry is not.
+    declares_map_entries: bool,
+}
+
+impl ProtoFile {
+    /// `read` gives the text of a file by the name that it is imported under.
+    pub fn compile(name: &str, read: impl Fn(&str) -> Option<String> + 'static) -> Result<Self, String> {
+        let declares_map_entries = read(name).is_some_and(|text| text.contains("map_entry"));
+        let mut compiler = protox::Compiler::with_file_resolver(Resolver(read));
+        // Its `Debug` leads with the file and line.
+        compiler.open_file(name).map_err(|error| format!("{error:?}"))?;
+        let file =
+            compiler.descriptor_pool().get_file_by_name(name).ok_or("the file is not in its own pool")?;
+        Ok(Self { file, declares_map_entries })
+    }
+
+    pub fn message_at(&self, indexes: &[usize]) -> Option<MessageDescriptor> {
+        let (&first, nested) = indexes.split_first()?;
+        nested.iter().try_fold(self.file.messages().nth(first)?, |message, &index| {
+            message
+                .child_messages()
+                .filter(|child| self.declares_map_entries || !child.is_map_entry())
+                .nth(index)
+        })
+    }
+
+    /// The message with this name, with or without its package; or the file's only one.
+    pub fn message_named(&self, name: Option<&str>) -> Result<MessageDescriptor, String> {
+        let pool = self.file.parent_pool();
+        let found = match name {
+            Some(name) => pool
+                .get_message_by_name(name)
+                .or_else(|| pool.get_message_by_name(&format!("{}.{name}", self.file.package_name()))),
+            None => self.file.messages().next().filter(|_| self.file.messages().len() == 1),
+        };
+        found.ok_or_else(|| {
+            let names: Vec<_> = self.file.messages().map(|message| message.full_name().to_owned()).collect();
+            match names.as_slice() {
+                [] => "the schema file declares no message".to_owned(),
+                names => format!("name the records' type, one of {}", names.join(", ")),
+            }
+        })
+    }
+}
+
+struct Resolver<R>(R);
+
+impl<R: Fn(&str) -> Option<String>> FileResolver for Resolver<R> {
+    fn open_file(&self, name: &str) -> Result<File, protox::Error> {
+        if let Ok(well_known) = GoogleFileResolver::new().open_file(name) {
+            return Ok(well_known);
+        }
+        if UNLISTED_IMPORTS.iter().any(|prefix| name.starts_with(prefix)) {
+            return File::from_source(name, "");
+        }
+        let text = self.0(name).ok_or_else(|| protox::Error::file_not_found(name))?;
+        if brace_depth(&text) > MAX_BRACE_DEPTH {
+            return Err(protox::Error::new(format!("{name} nests deeper than {MAX_BRACE_DEPTH} levels")));
+        }
+        let mut file =
+            File::from_source(name, text.trim_start_matches('\u{feff}'))?.file_descriptor_proto().clone();
+        simplify_file(&mut file);
+        Ok(file.into())
+    }
+}
+
+fn brace_depth(text: &str) -> i32 {
+    let depths = text.bytes().scan(0, |depth, byte| {
+        *depth = (*depth + i32::from(byte == b'{') - i32::from(byte == b'}')).max(0);
+        Some(*depth)
+    });
+    depths.max().unwrap_or(0)
+}
+
+/// Leaves out what may depend on an unlisted import: custom options, and the insides of its types.
+fn simplify_file(file: &mut FileDescriptorProto) {
+    file.options = None;
+    file.service.clear();
+    file.message_type.iter_mut().for_each(simplify_message);
+    file.enum_type.iter_mut().for_each(simplify_enum);
+}
+
+fn simplify_message(message: &mut DescriptorProto) {
+    message.options.iter_mut().for_each(|options| options.uninterpreted_option.retain(is_standard));
+    message.oneof_decl.iter_mut().for_each(|oneof| oneof.options = None);
+    for field in &mut message.field {
+        field.options = None;
+        let type_name = field.type_name().trim_start_matches('.');
+        if UNLISTED_PACKAGES.iter().any(|package| type_name.starts_with(package)) {
+            let is_enum = matches!(
+                type_name,
+                "google.type.DayOfWeek" | "google.type.Month" | "google.type.CalendarPeriod"
+            );
+            field.type_name = None;
+            field.set_type(if is_enum { Type::Int32 } else { Type::Bytes });
+        }
+    }
+    message.nested_type.iter_mut().for_each(simplify_message);
+    message.enum_type.iter_mut().for_each(simplify_enum);
+}
+
+fn simplify_enum(choices: &mut EnumDescriptorProto) {
+    choices.options.iter_mut().for_each(|options| options.uninterpreted_option.retain(is_standard));
+    choices.value.iter_mut().for_each(|value| value.options = None);
+}
+
+fn is_standard(option: &UninterpretedOption) -> bool {
+    !option.name.iter().any(|part| part.is_extension)
+}

@@ -1,0 +1,152 @@
+//! Schemas by their registry ID, fetched with their references and compiled once.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use super::client::{Client, Reference, Registered};
+use super::{Avro, ProtoFile, Unread};
+use crate::decode::Rejection;
+
+/// For one schema with its references. Well inside a transaction's timeout.
+const FETCH_TIMEOUT: Duration = Duration::from_secs(3);
+/// How long an outage, or an ID's absence, is believed before the registry is asked again.
+const ASK_AGAIN_AFTER: Duration = Duration::from_secs(1);
+const MAX_CACHED: usize = 10_000;
+const MAX_REFERENCES: usize = 100;
+/// Stands for the main Protobuf file, which has no name in the registry.
+const ROOT_FILE: &str = "registered schema.proto";
+
+#[derive(Debug)]
+pub enum Codec {
+    Json,
+    Avro(Box<Avro>),
+    Protobuf(ProtoFile),
+}
+
+/// Shared by all decoders, so that a stage which restarts during an outage keeps the schemas it had.
+#[derive(Debug)]
+pub struct Registry {
+    client: Client,
+    cache: Mutex<Cache>,
+}
+
+#[derive(Debug, Default)]
+struct Cache {
+    schemas: HashMap<u32, Entry>,
+    /// Kept so that a slow registry's references are fetched over several attempts.
+    references: HashMap<(String, i32), Registered>,
+    outage: Option<(Instant, String)>,
+}
+
+#[derive(Debug)]
+enum Entry {
+    Usable(Arc<Codec>),
+    Unusable(Rejection),
+    Absent { as_of: Instant },
+}
+
+impl Registry {
+    pub fn new(client: Client) -> Self {
+        Self { client, cache: Mutex::default() }
+    }
+
+    pub fn codec(&self, id: u32) -> Result<Arc<Codec>, Unread> {
+        let mut cache = self.cache.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = match cache.schemas.get(&id) {
+            Some(Entry::Absent { as_of }) => as_of.elapsed() < ASK_AGAIN_AFTER,
+            // The API's IDs are signed, and it answers an error of another kind for larger ones.
+            entry => entry.is_some() || i32::try_from(id).is_err(),
+        };
+        if !known {
+            cache.fetch(&self.client, id).map_err(Unread::Unavailable)?;
+        }
+        match cache.schemas.get(&id) {
+            Some(Entry::Usable(codec)) => Ok(Arc::clone(codec)),
+            Some(Entry::Unusable(rejection)) => Err(rejection.clone().into()),
+            _ => Err(Rejection::malformed(format!("the schema registry has no schema with ID {id}")).into()),
+        }
+    }
+}
+
+impl Cache {
+    fn fetch(&mut self, client: &Client, id: u32) -> Result<(), String> {
+        if let Some((_, problem)) =
+            self.outage.as_ref().filter(|(since, _)| since.elapsed() < ASK_AGAIN_AFTER)
+        {
+            return Err(problem.clone());
+        }
+        self.make_room();
+        let entry = self
+            .load(client, id)
+            .inspect_err(|problem| self.outage = Some((Instant::now(), problem.clone())))?;
+        self.schemas.insert(id, entry);
+        Ok(())
+    }
+
+    /// Garbage with made-up IDs must not displace the schemas in use.
+    fn make_room(&mut self) {
+        if self.schemas.len() >= MAX_CACHED {
+            self.schemas.retain(|_, entry| matches!(entry, Entry::Usable(_)));
+        }
+        if self.schemas.len() >= MAX_CACHED || self.references.len() >= MAX_CACHED {
+            *self = Self::default();
+        }
+    }
+
+    fn load(&mut self, client: &Client, id: u32) -> Result<Entry, String> {
+        let deadline = Instant::now() + FETCH_TIMEOUT;
+        let Some(root) = client.by_id(id, deadline)? else {
+            return Ok(Entry::Absent { as_of: Instant::now() });
+        };
+        let unusable =
+            |problem| Entry::Unusable(Rejection::malformed(format!("schema {id} cannot be used: {problem}")));
+        let is_json = root.schema_type.as_deref() == Some("JSON");
+        let mut wanted = root.references.clone().filter(|_| !is_json).unwrap_or_default();
+        let mut texts = BTreeMap::new();
+        while let Some(reference) = wanted.pop() {
+            if texts.contains_key(&reference.name) {
+                continue;
+            }
+            if texts.len() == MAX_REFERENCES {
+                return Ok(unusable(format!("it has over {MAX_REFERENCES} references")));
+            }
+            let Some(found) = self.reference(client, &reference, deadline)? else {
+                return Ok(unusable(format!("the registry lacks its reference {:?}", reference.name)));
+            };
+            wanted.extend(found.references.unwrap_or_default());
+            texts.insert(reference.name, found.schema);
+        }
+        Ok(compile(root, texts).map_or_else(unusable, |codec| Entry::Usable(Arc::new(codec))))
+    }
+
+    fn reference(
+        &mut self,
+        client: &Client,
+        reference: &Reference,
+        deadline: Instant,
+    ) -> super::client::Answer {
+        let key = (reference.subject.clone(), reference.version);
+        if let Some(known) = self.references.get(&key) {
+            return Ok(Some(known.clone()));
+        }
+        let found = client.by_reference(reference, deadline)?;
+        self.references.extend(found.clone().map(|found| (key, found)));
+        Ok(found)
+    }
+}
+
+/// `references` are texts by the names that they are referred to.
+fn compile(root: Registered, mut references: BTreeMap<String, String>) -> Result<Codec, String> {
+    match root.schema_type.as_deref().unwrap_or("AVRO") {
+        "JSON" => Ok(Codec::Json),
+        "AVRO" => {
+            Ok(Codec::Avro(Box::new(Avro::parse(&root.schema, references.values().map(String::as_str))?)))
+        }
+        "PROTOBUF" => {
+            references.insert(ROOT_FILE.to_owned(), root.schema);
+            ProtoFile::compile(ROOT_FILE, move |name| references.get(name).cloned()).map(Codec::Protobuf)
+        }
+        other => Err(format!("its type is {other:?}, not Avro, Protobuf or JSON")),
+    }
+}
