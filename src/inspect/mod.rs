@@ -26,10 +26,16 @@ pub struct Inspection {
     describer: Decoder,
     formats: BTreeSet<Description>,
     samples: Vec<String>,
-    /// The earliest and latest event time.
-    period: Option<(Timestamp, Timestamp)>,
+    period: Option<Period>,
     partitions: Vec<(Judge, Disorder)>,
     choices: Choices,
+}
+
+/// The event time that the views in order cover. A straggler would stretch it, and lower the rate.
+struct Period {
+    first: Timestamp,
+    last: Timestamp,
+    views: u64,
 }
 
 impl Inspection {
@@ -75,8 +81,11 @@ impl Consumer for Inspection {
         self.tally.view(found, verdict);
         if verdict != Verdict::Future {
             disorder.add(behind);
-            let (first, last) = self.period.unwrap_or((view.time, view.time));
-            self.period = Some((first.min(view.time), last.max(view.time)));
+            let period = self.period.get_or_insert(Period { first: view.time, last: view.time, views: 0 });
+            if behind == Span::ZERO {
+                (period.first, period.last) = (period.first.min(view.time), period.last.max(view.time));
+            }
+            period.views += u64::from(view.time >= period.first);
         }
     }
 

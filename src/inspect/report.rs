@@ -2,9 +2,9 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::Inspection;
 use super::choices::Choice;
 use super::disorder::Disorder;
+use super::{Inspection, Period};
 use crate::engine::Span;
 use crate::output::text::{Plural, Printable, grouped};
 use crate::scan::percent;
@@ -28,12 +28,12 @@ impl Display for Inspection {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         self.write_format(f)?;
         write!(f, "{}, with the settings given\n{}", Plural(self.tally.records(), "record"), self.tally)?;
-        let Some((first, last)) = self.period else {
+        let Some(Period { first, last, views }) = self.period else {
             return writeln!(f, "\nThere are no views, so there is no disorder to measure.");
         };
         write!(f, "\nRate\n  {first} to {last}")?;
         if last > first {
-            let rate = self.tally.verdicts.timed() as f64 / (last - first).as_duration().as_secs_f64();
+            let rate = views as f64 / (last - first).as_duration().as_secs_f64();
             let decimals = (2.0 - rate.log10().floor()).max(0.0) as usize;
             write!(f, ", {rate:.decimals$} views a second over {}", rough(last - first))?;
         }
