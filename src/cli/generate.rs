@@ -2,24 +2,33 @@
 
 use std::io::{self, Write};
 use std::thread;
+use std::time::Duration;
 
 use super::failure::{Failure, written};
-use crate::config::{self, Generation, Problems, TrafficArgs};
-use crate::engine::Span;
-use crate::generate::Traffic;
+use crate::config::{self, Generation, KafkaArgs, Problems, TrafficArgs};
+use crate::generate::{Producer, Traffic};
 
 const CHUNK_BYTES: usize = 64 * 1024;
 
 #[derive(Debug, clap::Args)]
 pub struct GenerateArgs {
+    /// Send the views to this topic, instead of to standard output
+    #[arg(long, value_name = "TOPIC")]
+    topic: Option<String>,
+
     #[command(flatten)]
     traffic: TrafficArgs,
+    #[command(flatten)]
+    kafka: KafkaArgs,
 }
 
 impl GenerateArgs {
     pub fn execute(self, mut problems: Problems) -> Result<(), Failure> {
-        let generation = self.traffic.resolve(false, &mut problems);
-        written(print(&problems.finish(generation)?))
+        let generation = self.traffic.resolve(self.topic.is_some(), &mut problems);
+        let Some(topic) = &self.topic else { return written(print(&problems.finish(generation)?)) };
+        let target = self.kafka.resolve(&mut problems).zip(problems.topic("topic", topic));
+        let (generation, (connection, topic)) = problems.finish(generation.zip(target))?;
+        Ok(send(&generation, Producer::connect(&connection, &topic)?)?)
     }
 }
 
@@ -27,14 +36,28 @@ fn print(generation: &Generation) -> io::Result<()> {
     let (mut stdout, mut lines) = (io::stdout().lock(), Vec::new());
     let mut traffic = Traffic::new(&generation.traffic);
     for _ in 0..generation.count {
-        let wait = if generation.live { traffic.due() - config::now() } else { Span::ZERO };
-        if wait > Span::ZERO || lines.len() >= CHUNK_BYTES {
+        let wait = until_due(generation, &traffic);
+        if !wait.is_zero() || lines.len() >= CHUNK_BYTES {
             stdout.write_all(&lines)?;
             lines.clear();
-            thread::sleep(wait.as_duration());
+            thread::sleep(wait);
         }
         traffic.write_next(&mut lines);
         lines.push(b'\n');
     }
     stdout.write_all(&lines)
+}
+
+fn send(generation: &Generation, producer: Producer) -> anyhow::Result<()> {
+    let (mut traffic, mut view) = (Traffic::new(&generation.traffic), Vec::new());
+    for _ in 0..generation.count {
+        thread::sleep(until_due(generation, &traffic));
+        view.clear();
+        producer.send(traffic.write_next(&mut view), &view)?;
+    }
+    producer.finish()
+}
+
+fn until_due(generation: &Generation, traffic: &Traffic) -> Duration {
+    if generation.live { (traffic.due() - config::now()).as_duration() } else { Duration::ZERO }
 }

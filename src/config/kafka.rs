@@ -72,13 +72,17 @@ impl Problems {
         }
     }
 
-    /// A name that Kafka takes for a topic.
     pub fn topic(&mut self, flag: &str, name: &str) -> Option<String> {
-        let is_legal = |character: char| character.is_ascii_alphanumeric() || "._-".contains(character);
-        let is_valid =
-            (1..=249).contains(&name.len()) && name.chars().all(is_legal) && name != "." && name != "..";
-        let problem =
-            || format!("{name:?} is not a name of 1 to 249 letters, digits, dots, dashes and underscores");
-        self.check(flag, is_valid.then(|| name.to_owned()).ok_or_else(problem))
+        self.check(flag, topic_name(name))
     }
+}
+
+/// A name that Kafka takes for a topic.
+pub(super) fn topic_name(name: &str) -> Result<String, String> {
+    let is_legal = |character: char| character.is_ascii_alphanumeric() || "._-".contains(character);
+    let is_valid =
+        (1..=249).contains(&name.len()) && name.chars().all(is_legal) && name != "." && name != "..";
+    let problem =
+        || format!("{name:?} is not a name of 1 to 249 letters, digits, dots, dashes and underscores");
+    is_valid.then(|| name.to_owned()).ok_or_else(problem)
 }

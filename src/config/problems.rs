@@ -35,6 +35,11 @@ impl Problems {
         self.origins.insert(flag.to_owned(), origin.to_string());
     }
 
+    /// Whether a variable or the file gave this setting.
+    pub(super) fn has_origin(&self, flag: &str) -> bool {
+        self.origins.contains_key(flag)
+    }
+
     pub fn check<T>(&mut self, flag: &str, parsed: Result<T, impl Display>) -> Option<T> {
         parsed.map_err(|problem| self.add(flag, problem)).ok()
     }

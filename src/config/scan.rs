@@ -2,9 +2,11 @@
 
 use std::path::PathBuf;
 
-use super::{Problems, Processing, ProcessingArgs};
+use super::kafka::topic_name;
+use super::{KafkaArgs, Problems, Processing, ProcessingArgs};
 use crate::decode::binary::Schemas;
-use crate::scan::Origin;
+use crate::kafka::StartFrom;
+use crate::scan::{Origin, Stretch};
 use crate::source::Location;
 
 #[derive(Clone, Debug, clap::Args)]
@@ -15,13 +17,37 @@ pub struct ScanArgs {
 
     #[command(flatten)]
     processing: ProcessingArgs,
+    #[command(flatten)]
+    kafka: KafkaArgs,
+    #[command(flatten)]
+    stretch: StretchArgs,
+}
+
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Stretch of a topic")]
+struct StretchArgs {
+    /// Where reading starts: earliest, latest, a time or a duration ago, by the records' Kafka timestamps
+    #[arg(long, value_name = "WHEN", default_value = "earliest")]
+    start_from: String,
+
+    /// Where reading ends: a time or a duration ago [default: the topic's end when reading starts]
+    #[arg(long, value_name = "TIME")]
+    until: Option<String>,
 }
 
 impl ScanArgs {
     pub fn resolve(&self, problems: &mut Problems) -> Option<(Origin, Processing)> {
         let (origin, mut processing) = self.origin(problems).zip(self.processing.resolve(problems))?;
         if origin.topic().is_none() {
-            // Lines are text, even when the configuration file is also the service's.
+            // The configuration file may be the service's too, so only a typed flag is a mistake.
+            for (flag, is_set) in [
+                ("start-from", self.stretch.start_from != "earliest"),
+                ("until", self.stretch.until.is_some()),
+            ] {
+                if is_set && !problems.has_origin(flag) {
+                    problems.add(flag, "only applies to kafka://TOPIC; a file or stream is read whole");
+                }
+            }
             processing.decode.schemas = Schemas::None;
         }
         Some((origin, processing))
@@ -34,12 +60,29 @@ impl ScanArgs {
             Some(("tcp", address)) if has_port(address) => {
                 return Some(Origin::Stream(Location::Tcp(address.to_owned())));
             }
+            Some(("kafka", topic)) if !topic.contains([':', '/']) => {
+                return self.stretch(topic, problems).map(Origin::Topic);
+            }
+            Some(("kafka", _)) => "write kafka://TOPIC, and give the address with --brokers",
             Some(("tcp", _)) => "write tcp://HOST:PORT, such as tcp://localhost:7777",
             Some(_) if !self.source.exists() => "a source is a file, -, tcp://HOST:PORT or kafka://TOPIC",
             _ => return Some(Origin::Stream(Location::File(self.source.clone()))),
         };
         problems.add_at(text, problem);
         None
+    }
+
+    fn stretch(&self, topic: &str, problems: &mut Problems) -> Option<Stretch> {
+        let topic = topic_name(topic).map_err(|problem| problems.add_at("kafka://TOPIC", problem)).ok();
+        let connection = self.kafka.resolve(problems);
+        let start = problems.start_from(&self.stretch.start_from);
+        let until = self.stretch.until.as_deref().and_then(|text| problems.moment("until", text));
+        if let (Some(StartFrom::Time(start)), Some(until)) = (start, until)
+            && until <= start
+        {
+            problems.add("until", format!("{until} is not after --start-from, {start}"));
+        }
+        Some(Stretch { connection: connection?, topic: topic?, start: start?, until })
     }
 }
 

@@ -1,10 +1,12 @@
 //! Seeded, realistic, out-of-order page views.
 
+mod producer;
 mod spelling;
 mod zipf;
 
 use fastrand::Rng;
 
+pub use self::producer::Producer;
 pub use self::spelling::Style;
 use self::spelling::{Speller, Visit};
 use self::zipf::Zipf;

@@ -72,7 +72,7 @@ impl Inspection {
 }
 
 impl Consumer for Inspection {
-    fn view(&mut self, found: &Found<'_>, view: &View<'_>) {
+    fn view(&mut self, found: &Found<'_>, view: &View<'_>) -> Verdict {
         self.sample(found, view);
         self.choices.judge(found.partition, view.time, found.arrival);
         let (judge, disorder) = &mut self.partitions[found.partition as usize];
@@ -87,6 +87,7 @@ impl Consumer for Inspection {
             }
             period.views += u64::from(view.time >= period.first);
         }
+        verdict
     }
 
     fn rejected(&mut self, found: &Found<'_>, rejection: &Rejection) {

@@ -25,7 +25,7 @@ mod tail;
 mod topic_reader;
 
 pub use admin::{Reset, check, requirements};
-pub use client::{Connection, Message};
+pub use client::{Connection, Context, Message};
 pub use refusal::Refusal;
 pub use service::Service;
 pub use settings::{Job, StartFrom, Topics};

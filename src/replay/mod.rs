@@ -36,10 +36,14 @@ impl<'a> Replay<'a> {
             // Text shows no other updates.
             engine.rules.updates = Updates::Corrections;
         }
+        let mut pipeline = Pipeline::new(&engine, scan.partitions());
+        if let Some(start) = origin.start() {
+            pipeline.start_at(start);
+        }
         Self {
             origin,
             grouped: engine.shape.group_by.is_some(),
-            pipeline: Pipeline::new(&engine, scan.partitions()),
+            pipeline,
             printer: Printer::new(format, &engine.shape.windows, origin.topic(), scan.progress()),
             tally: Tally::new(&processing.decode),
             jumps: vec![JumpFinder::default(); scan.partitions() as usize],
@@ -100,7 +104,7 @@ impl<'a> Replay<'a> {
 
 impl Consumer for Replay<'_> {
     #[inline]
-    fn view(&mut self, found: &Found<'_>, view: &View<'_>) {
+    fn view(&mut self, found: &Found<'_>, view: &View<'_>) -> Verdict {
         let verdict =
             self.pipeline.push(found.partition, found.offset, view, found.arrival, &mut self.printer);
         self.tally.view(found, verdict);
@@ -117,6 +121,7 @@ impl Consumer for Replay<'_> {
             }),
             Verdict::Future => self.print_rejected(found, "future", &future_detail(view.time, found.arrival)),
         }
+        verdict
     }
 
     fn rejected(&mut self, found: &Found<'_>, rejection: &Rejection) {

@@ -2,6 +2,7 @@
 
 mod stream;
 mod tally;
+mod topic;
 
 use std::fmt;
 use std::ops::ControlFlow;
@@ -10,8 +11,10 @@ use anyhow::Context;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 pub use self::tally::{Tally, Verdicts, percent};
+pub use self::topic::Stretch;
 use crate::decode::{self, Filter, Notes, Rejection};
-use crate::engine::{Timestamp, View};
+use crate::engine::{Timestamp, Verdict, View};
+use crate::kafka::{StartFrom, TopicReader};
 use crate::output;
 use crate::source::{Location, Record, Source};
 
@@ -21,6 +24,7 @@ pub const VISITOR_KEY: [u8; 16] = [0; 16];
 #[derive(Clone, Debug)]
 pub enum Origin {
     Stream(Location),
+    Topic(Stretch),
 }
 
 /// A record and where it was found.
@@ -36,7 +40,7 @@ pub struct Found<'a> {
 
 /// Takes every record of a scan, in its partition's order.
 pub trait Consumer {
-    fn view(&mut self, found: &Found<'_>, view: &View<'_>);
+    fn view(&mut self, found: &Found<'_>, view: &View<'_>) -> Verdict;
     fn rejected(&mut self, found: &Found<'_>, rejection: &Rejection);
     fn filtered(&mut self, filter: Filter);
     fn noted(&mut self, notes: Notes, skipped_lines: u64);
@@ -58,6 +62,7 @@ pub struct Scan {
 
 enum Input {
     Stream(Box<Source>),
+    Topic(TopicReader, String),
 }
 
 impl Scan {
@@ -69,6 +74,12 @@ impl Scan {
                 let size = source.size();
                 (Input::Stream(Box::new(source)), size)
             }
+            Origin::Topic(Stretch { connection, topic, start, until }) => {
+                let reader = TopicReader::open(connection, topic, *start, *until)
+                    .with_context(|| format!("cannot open {origin}"))?;
+                let size = topic::offsets_left(&reader);
+                (Input::Topic(reader, topic.clone()), Some(size))
+            }
         };
         Ok(Self { input, name: origin.to_string(), settings: settings.clone(), progress: progress_bar(size) })
     }
@@ -76,6 +87,7 @@ impl Scan {
     pub fn partitions(&self) -> u32 {
         match &self.input {
             Input::Stream(_) => 1,
+            Input::Topic(reader, _) => reader.partitions(),
         }
     }
 
@@ -88,6 +100,9 @@ impl Scan {
     pub fn run(self, consumer: &mut impl Consumer) -> anyhow::Result<()> {
         let result = match self.input {
             Input::Stream(source) => stream::scan(*source, &self.settings, &self.progress, consumer),
+            Input::Topic(reader, topic) => {
+                topic::scan(reader, &topic, &self.settings, &self.progress, consumer)
+            }
         };
         self.progress.finish_and_clear();
         result.with_context(|| format!("cannot read {} to its end", self.name))
@@ -98,6 +113,15 @@ impl Origin {
     pub fn topic(&self) -> Option<&str> {
         match self {
             Self::Stream(_) => None,
+            Self::Topic(stretch) => Some(&stretch.topic),
+        }
+    }
+
+    /// The time before which records are skipped.
+    pub fn start(&self) -> Option<Timestamp> {
+        match self {
+            Self::Topic(Stretch { start: StartFrom::Time(time), .. }) => Some(*time),
+            _ => None,
         }
     }
 }
@@ -108,6 +132,7 @@ impl fmt::Display for Origin {
             Self::Stream(Location::File(path)) => path.display().fmt(f),
             Self::Stream(Location::Stdin) => f.write_str("standard input"),
             Self::Stream(Location::Tcp(address)) => write!(f, "tcp://{address}"),
+            Self::Topic(stretch) => write!(f, "kafka://{}", stretch.topic),
         }
     }
 }
