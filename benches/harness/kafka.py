@@ -1,5 +1,6 @@
 """One Apache Kafka broker on loopback, and the probe that talks to it."""
 
+import re
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,13 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import build
-from .process import Command, Process, run
+from .process import BenchError, Command, Process, run
 from .results import Sample
 
 PARTITIONS = 2
 
-FETCH_SETTINGS = ["fetch.queue.backoff.ms=10"]
-"""What hotpages' counters fetch with, for the bare reader to try beside librdkafka's defaults."""
+CLIENT_DEFAULTS = build.ROOT / "src/kafka/client/connection.rs"
+FETCH_SETTING = re.compile(r'\("((?:fetch|queued|max\.partition|check\.crcs)[a-z.]*)", "(\w+)"\)')
 
 PROPERTIES = """
 process.roles=broker,controller
@@ -91,6 +92,14 @@ def broker(directory: Path) -> Iterator[str]:
     with Process("the broker", [*java, "kafka.Kafka", properties]) as process:
         process.wait_for(lambda: None if _listens(port) else "it does not listen", timeout=120)
         yield f"127.0.0.1:{port}"
+
+
+def fetch_settings() -> list[str]:
+    """What hotpages fetches with. Read from its source, so that the bare reader cannot fall out of step."""
+    settings = [f"{key}={value}" for key, value in FETCH_SETTING.findall(CLIENT_DEFAULTS.read_text())]
+    if not settings:
+        raise BenchError(f"found no fetch settings in {CLIENT_DEFAULTS}")
+    return settings
 
 
 def free_ports(count: int) -> list[int]:

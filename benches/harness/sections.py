@@ -65,7 +65,7 @@ def on_kafka(rig: Rig) -> Cases:
     topic = rig.input_topic(workload)
     cases: dict[str, Callable[[], Sample]] = {
         "bare/defaults": lambda: topic.drain(workload.events, [], rig.scratch("drained")),
-        "bare/tuned": lambda: topic.drain(workload.events, kafka.FETCH_SETTINGS, rig.scratch("drained")),
+        "bare/tuned": lambda: topic.drain(workload.events, kafka.fetch_settings(), rig.scratch("drained")),
         "off": lambda: hotpages.catch_up(rig, workload),
         "all": lambda: hotpages.catch_up(rig, workload, updates="all"),
     }
