@@ -75,7 +75,6 @@ def _start(rig: Rig, peer: Peer, job: Mapping[str, object], collector: str, stdo
 
 def _prefix(rig: Rig, peer: Peer, workload: Workload) -> tuple[Workload, int]:
     """The peer's input, and the slides in each sample of it."""
-    workload = replace(workload, rate=rig.sizes.peer_rate)
     if peer is SQL:
         slides = rig.sizes.sql_slides
         is_main = workload.format == "json" and workload.pages == Workload.pages

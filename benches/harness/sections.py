@@ -78,9 +78,10 @@ def on_kafka(rig: Rig) -> Cases:
 
 def stages(rig: Rig) -> Cases:
     """the CPU time of each stage of hotpages run, and where one ranker saturates"""
-    million = Workload(rig.sizes.events, pages=1_000_000)
+    usual = Workload(rig.sizes.kafka_events // 2)
+    million = replace(usual, pages=1_000_000)
     inputs = {
-        "json": Workload(rig.sizes.events),
+        "json": usual,
         "million": million,
         "uniform": replace(million, zipf_exponent=0),
     }

@@ -9,8 +9,6 @@ class Sizes:
     events: int
     """For hotpages. Windows are full, and the first has closed, after 6.6 million."""
     kafka_events: int
-    peer_rate: int
-    """Events per second of event time in the peers' inputs."""
     sql_slides: int
     """In each of Flink SQL's samples. The slower peers get one."""
     sql_long_warm_up: int
@@ -23,7 +21,6 @@ FULL = Sizes(
     repeats=3,
     events=7_000_000,
     kafka_events=14_000_000,
-    peer_rate=10_000,
     sql_slides=4,
     sql_long_warm_up=120,
     latency_windows=100,
@@ -33,10 +30,9 @@ FULL = Sizes(
 QUICK = Sizes(
     repeats=1,
     events=100_000,
-    kafka_events=200_000,
-    peer_rate=500,
-    sql_slides=10,
-    sql_long_warm_up=10,
+    kafka_events=2_000_000,
+    sql_slides=4,
+    sql_long_warm_up=4,
     latency_windows=10,
     high_pace=5_000,
 )

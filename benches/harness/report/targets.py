@@ -1,6 +1,7 @@
 """The project's speed and memory targets, and whether the results meet them."""
 
 import contextlib
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -28,6 +29,8 @@ class Target:
         else:
             assert self.at_most is not None
             wanted, met = f"≤ {self.show(self.at_most)}", value <= self.at_most
+        if math.isnan(value):
+            return [self.measure, wanted, "a system fell behind", "**void**"]
         return [self.measure, wanted, self.show(value), "met" if met else "**missed**"]
 
 
@@ -46,12 +49,12 @@ def memory(case: str, *against: str) -> Callable[[Results], float]:
 
 
 def latency_against_peers(results: Results) -> float:
-    """Infinite unless every system kept up, since the comparison is otherwise void."""
+    """Not a number unless every system kept up, since the comparison is otherwise void."""
     ours, *theirs = (
         results.latency[f"latency/{key}"] for key in ["hotpages", *(p.key for p in peers.ON_KAFKA)]
     )
     if not all(case.sustained for case in [ours, *theirs]):
-        return float("inf")
+        return math.nan
     return ours.percentile(99) / min(case.percentile(99) for case in theirs)
 
 
