@@ -7,6 +7,7 @@ import { find, instantiate, show, write } from "./dom.js";
 import * as format from "./format.js";
 
 const MAX_ROWS = 100;
+const HISTORY_WINDOWS = 24;
 
 /** @type {Map<string, HTMLElement>} by URL */
 let rows = new Map();
@@ -16,7 +17,8 @@ let rows = new Map();
  * @param {Timeline} timeline
  */
 export function drawRanking(ranking, timeline) {
-  const [measure, baseline, slots] = [timeline.measure(), timeline.baseline(), timeline.slots()];
+  const [measure, baseline] = [timeline.measure(), timeline.baseline()];
+  const slots = timeline.slots().slice(-HISTORY_WINDOWS);
   const entries = ranking.top.slice(0, MAX_ROWS);
   const highest = Math.max(0, ...entries.map((entry) => entry[measure] ?? 0));
   const ordered = entries.map((entry) => {
