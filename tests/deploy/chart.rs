@@ -60,7 +60,7 @@ fn it_passes_lint_and_has_the_version_of_the_crate() {
 fn the_binary_accepts_the_rendered_configuration() {
     assert_eq!(validate(&[])["http"], "0.0.0.0:8080");
     let full = validate(&[FULL_VALUES]);
-    assert_eq!(full["hide"], json!([r"^/pulled/\d+$", "[{{ not a template }}]"]));
+    assert_eq!(full["hide"], json!([r"~^/pulled/\d+$", "~[{{ not a template }}]"]));
     assert_eq!(full["max-pages"].to_string().trim_matches('"'), "3000000");
 }
 

@@ -5,7 +5,7 @@ config:
   late-topic: off
   max-pages: 3000000
   pages-only: true
-  hide: ['^/pulled/\d+$', "[{{ not a template }}]"]
+  hide: ['~^/pulled/\d+$', "~[{{ not a template }}]"]
   kafka-option:
     security.protocol: SASL_SSL
     sasl.mechanism: SCRAM-SHA-512
