@@ -4,6 +4,8 @@ mod demo;
 mod failure;
 mod generate;
 mod inspect;
+#[cfg(test)]
+mod reference;
 mod replay;
 mod reset;
 mod run;

@@ -47,6 +47,12 @@ fn one_file_serves_every_command() {
 }
 
 #[test]
+fn the_manuals_example_is_valid() {
+    let (_, example) = include_str!("../../docs/configuration.md").split_once("```yaml\n").unwrap();
+    validate(example.split_once("```").unwrap().0).exits(0).prints(&["window: 1h # c.yaml"]);
+}
+
+#[test]
 fn the_file_may_come_from_windows() {
     let yaml = "\u{feff}# Settings\r\ntop: 7\r\nhide:\r\n  - /café\r\n";
     let utf16 = |to_bytes: fn(u16) -> [u8; 2]| yaml.encode_utf16().flat_map(to_bytes).collect::<Vec<_>>();

@@ -130,6 +130,9 @@ fn wrong_usage_exits_with_2_and_a_hint() {
     hotpages("replay").exits(2).says(&["<SOURCE>"]);
     hotpages("replay - --windwo 5s").exits(2).says(&["--window"]);
     hotpages("replay tcp://localhost").exits(2).says(&["tcp://HOST:PORT"]);
+    hotpages("replay kafka://127.0.0.1:9092/views").exits(2).says(&["--brokers"]);
+    hotpages("replay kafka://views --start-from 1h --until 2h").exits(2).says(&["is not after --start-from"]);
+    hotpages("replay - --until 1h").exits(2).says(&["only applies to kafka://TOPIC"]);
     hotpages("inspect s3://logs/today").exits(2).says(&["kafka://TOPIC"]);
 }
 

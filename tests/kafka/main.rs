@@ -13,10 +13,12 @@ mod metrics_reference;
 mod options;
 mod outage;
 mod recovery;
+mod registry;
 mod restarts;
 mod security;
 mod snapshots;
 mod starting;
+mod trial;
 
 use serde_json::Value;
 use support::{Cluster, Job};
