@@ -1,7 +1,7 @@
 //! Snapshots, and the trimming that they allow.
 
 use crate::support::{Job, view, wait_for, wait_until};
-use crate::{QUICK_FAILOVER, TUMBLING, assert_top, job};
+use crate::{QUICK_FAILOVER, TUMBLING, assert_mentions, assert_top, job};
 
 fn stored_records(job: &Job, topic: &str) -> i64 {
     let offsets = job.client.offsets(&job.topic(topic), 0);
@@ -55,4 +55,56 @@ fn the_internal_topics_follow_the_live_state_not_the_uptime() {
         Ok(())
     });
     instance.wait_for_metric("state_pages", 20.0);
+}
+
+/// A stopped job with an open window and two snapshots or more, which are returned oldest first.
+fn with_snapshots(name: &str) -> (Job, Vec<Vec<u8>>) {
+    let job = job(name, 1).with(TUMBLING).with("--snapshot-every 500ms");
+    let mut instance = job.start();
+    let partials = job.topic("partials");
+    job.produce([(0, view(1, "/a"))]);
+    instance.wait_for_metric("records_total", 1.0);
+    let counted = job.client.offsets(&partials, 0).end;
+    wait_until("only snapshots to hold the view", || job.client.offsets(&partials, 0).start >= counted);
+    job.produce([(0, view(2, "/a"))]);
+    instance.wait_for_metric("records_total", 2.0);
+    instance.stop();
+
+    // So small a state takes one record.
+    let snapshots: Vec<_> = job.tail("snapshots").read_to_end().iter().map(|it| it.value.clone()).collect();
+    assert!(snapshots.len() >= 2);
+    job.produce([(0, view(15, "/b"))]);
+    (job, snapshots)
+}
+
+fn replace_snapshots(job: &Job, snapshots: &[Vec<u8>]) {
+    let topic = job.topic("snapshots");
+    job.client.delete_records(&topic, 0, job.client.offsets(&topic, 0).end);
+    job.client.produce(&topic, snapshots.iter().map(|snapshot| (0, snapshot)));
+}
+
+fn flip_a_bit(snapshot: &mut [u8]) {
+    snapshot[snapshot.len() / 2] ^= 1;
+}
+
+#[test]
+fn a_damaged_snapshot_falls_back_to_the_one_before() {
+    let (job, mut snapshots) = with_snapshots("one-damaged");
+    flip_a_bit(snapshots.last_mut().unwrap());
+    replace_snapshots(&job, &snapshots);
+
+    assert_mentions(&job.catch_up(""), &["damaged", &job.topic("snapshots")]);
+    let [ranking] = &job.read("rankings")[..] else { panic!("not one ranking") };
+    assert_top(ranking, &[("/a", 2)]);
+}
+
+#[test]
+fn without_a_usable_snapshot_the_service_stops_and_says_why() {
+    let (job, mut snapshots) = with_snapshots("all-damaged");
+    snapshots.iter_mut().for_each(|snapshot| flip_a_bit(snapshot));
+    for (left, cause) in [(&snapshots[..], "damaged"), (&[], "gone")] {
+        replace_snapshots(&job, left);
+        assert_mentions(&job.expect_exit(1, "run", ""), &[cause, &job.topic("snapshots"), "hotpages reset"]);
+    }
+    assert_eq!(job.read("rankings").first(), None);
 }
