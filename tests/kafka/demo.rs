@@ -2,11 +2,14 @@
 
 use regex::Regex;
 
-use crate::support::{Client, Instance, hotpages, wait_for};
+use crate::support::{Client, Instance, free_port, hotpages, wait_for};
 
 #[test]
 fn the_demo_shows_rankings_and_takes_views_from_outside() {
-    let mut demo = Instance::spawn("the demo", hotpages().args(["demo", "--http", "127.0.0.1:0"]));
+    let address = format!("127.0.0.1:{}", free_port());
+    let mut demo = Instance::spawn("the demo", hotpages().args(["demo", "--http", &address]));
+    demo.wait_for_log(&[&format!("http://{address}/")]);
+    let mut demo = demo.listening_on(address);
     let ranking = demo.wait_for_status("/api/v1/rankings/latest", 200);
     let ranking: serde_json::Value = serde_json::from_str(&ranking).unwrap();
     demo.wait_for_log(&[ranking["top"][0]["url"].as_str().unwrap()]);

@@ -62,7 +62,9 @@ fn the_last_window_appears_when_traffic_stops() {
     job.produce([(0, view(0, "/a")), (1, view(0, "/a")), (1, view(0, "/b"))]);
     let _instance = job.start();
 
-    let early = job.tail("rankings").wait_for("an early ranking", is_early);
+    let holds_the_views = |ranking: &Value| ranking["window_end"].as_str() > Some(&at(0));
+    let early = job.tail("rankings").wait_for("a ranking of the last window", holds_the_views);
+    assert!(is_early(&early), "{early}");
     assert_top(&early, &[("/a", 2), ("/b", 1)]);
     assert_eq!((&early["revision"], &early["latest"]), (&Value::Null, &json!(true)));
 }

@@ -1,7 +1,7 @@
 //! Crashes, pauses and rebalances, one at a time. `tests/faults` mixes them under load.
 
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::support::{Outcome, Traffic, view, wait_until};
 use crate::{QUICK_FAILOVER, TUMBLING, assert_nothing_late, assert_top, job};
@@ -98,19 +98,17 @@ fn a_transaction_that_expires_during_a_pause_does_not_wedge_the_process() {
     };
 
     // The counter writes partials and the ranker updates, so each stage gets its turn.
-    for written in [job.tail("partials"), job.tail("updates")] {
+    for written in [job.topic("partials"), job.topic("updates")] {
+        let is_open = || job.client.has_open_transaction(&written);
         wait_until("a pause inside a transaction", || {
-            produce(traffic.views(1000));
-            for _ in 0..200 {
-                if written.has_open_transaction() {
-                    break;
-                }
-            }
+            produce(traffic.views(600));
+            let started = Instant::now();
+            while !is_open() && started.elapsed() < Duration::from_secs(1) {}
             instance.signal(libc::SIGSTOP);
             thread::sleep(Duration::from_millis(500)); // Lets a commit that was already sent end it.
-            let caught = written.has_open_transaction();
+            let caught = is_open();
             if caught {
-                wait_until("the broker to abort the transaction", || !written.has_open_transaction());
+                wait_until("the broker to abort the transaction", || !is_open());
             }
             instance.signal(libc::SIGCONT);
             caught

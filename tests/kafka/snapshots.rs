@@ -43,7 +43,7 @@ fn the_internal_topics_follow_the_live_state_not_the_uptime() {
     let mut second = 0;
     wait_for("most of both topics to have been trimmed", || {
         second += 10;
-        job.produce((0..20).map(|page| (0, view(second, &format!("/{second}/{page}")))));
+        job.produce((0..20).map(|page| (0, view(second + 1, &format!("/{second}/{page}")))));
         instance.wait_for_metric("records_total", (second * 2) as f64);
         for topic in ["partials", "snapshots"] {
             let (stored, written) =

@@ -183,6 +183,14 @@ impl Client {
         low..high
     }
 
+    /// Whether readers of a topic's first partition are held up by a transaction.
+    pub fn has_open_transaction(&self, topic: &str) -> bool {
+        let high_watermark = self.offsets(topic, 0).end;
+        // Unlike the admin client, the producer asks at the default isolation level.
+        let (_, last_stable) = self.producer.client().fetch_watermarks(topic, 0, PATIENCE).unwrap();
+        last_stable < high_watermark
+    }
+
     pub fn group_members(&self, group: &str) -> usize {
         wait_for(&format!("a description of group {group}"), || {
             let list = self.admin.inner().fetch_group_list(Some(group), ATTEMPT).map_err(text)?;

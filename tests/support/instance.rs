@@ -28,6 +28,11 @@ impl Instance {
         Self { process: Process::spawn(name, command), address: None }
     }
 
+    /// For a process that does not log its address.
+    pub fn listening_on(self, address: String) -> Self {
+        Self { address: Some(address), ..self }
+    }
+
     /// The host and port of its HTTP server, as logged.
     #[track_caller]
     pub fn address(&mut self) -> &str {

@@ -95,13 +95,6 @@ impl<'a> Tail<'a> {
         }
     }
 
-    /// Whether readers of the first partition are held up by a transaction.
-    pub fn has_open_transaction(&self) -> bool {
-        let high_watermark = self.client.offsets(&self.topic, 0).end;
-        let (_, last_stable) = self.consumer.fetch_watermarks(&self.topic, 0, PATIENCE).unwrap();
-        last_stable < high_watermark
-    }
-
     fn position(&self, partition: i32) -> i64 {
         let positions = self.consumer.position().unwrap();
         match positions.find_partition(&self.topic, partition).map(|found| found.offset()) {

@@ -60,7 +60,7 @@ fn each_missing_acl_is_named() {
     for (number, resource) in ["page-views", "topic", "group", "transactional"].into_iter().enumerate() {
         let user = format!("lacks-{number}");
         let said = assert_refused(&job_as(&user, &format!("hotpages.{user}")), &["ACL", resource]);
-        assert!(!said.contains("certificate") && !said.contains("authentication failed"), "{said}");
+        assert!(!said.contains("certificate") && !said.contains("authentication"), "{said}");
     }
 }
 

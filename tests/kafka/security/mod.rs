@@ -122,14 +122,14 @@ fn oauthbearer_renews_its_token() {
 fn a_wrong_password_is_called_that_and_not_shown() {
     let job =
         sasl_job("wrong-password", "SCRAM-SHA-512").with("-X sasl.username=admin -X sasl.password=mistyped");
-    let said = assert_refused(&job, &["authentication failed"]);
+    let said = assert_refused(&job, &["authentication", "failed"]);
     assert!(!said.contains("mistyped") && !said.contains("ACL") && !said.contains("certificate"), "{said}");
 }
 
 #[test]
 fn a_wrong_oauth_secret_is_called_that_and_not_shown() {
     let job = oauth_job("wrong-secret", 3600).with("-X sasl.oauthbearer.client.secret=mistyped");
-    let said = assert_refused(&job, &["authentication failed"]);
+    let said = assert_refused(&job, &["authentication", "failed"]);
     assert!(!said.contains("mistyped"), "{said}");
 }
 
@@ -137,7 +137,7 @@ fn a_wrong_oauth_secret_is_called_that_and_not_shown() {
 fn an_untrusted_certificate_is_called_that() {
     let job = tls_job(&SecuredBroker::shared().tls, "untrusted", "client.pem");
     let said = assert_refused(&job, &["certificate", "ssl.ca.location"]);
-    assert!(!said.contains("ACL") && !said.contains("authentication failed"), "{said}");
+    assert!(!said.contains("ACL") && !said.contains("authentication"), "{said}");
 }
 
 #[test]
