@@ -32,8 +32,8 @@ pub struct Name {
 impl Name {
     pub const NONE: Self = Self { usual: Prefix::NONE, chosen: 0, offset: 0 };
 
-    pub fn is_none(self) -> bool {
-        self.usual == Prefix::NONE && self.chosen == 0
+    pub fn may_be_chosen(self) -> bool {
+        self.chosen != 0
     }
 }
 
@@ -65,9 +65,10 @@ impl Mapping {
     #[inline]
     pub fn child(&self, parent: Name, key: &[u8]) -> Name {
         let usual = self.names.extend(parent.usual, key);
-        if parent.chosen == 0 {
-            return Name { usual, ..Name::NONE };
-        }
+        Name { usual, ..if parent.may_be_chosen() { self.chosen_child(parent, key) } else { Name::NONE } }
+    }
+
+    fn chosen_child(&self, parent: Name, key: &[u8]) -> Name {
         let continues = |path: &str| {
             let rest = path.as_bytes().get(parent.offset as usize..).unwrap_or_default();
             rest.split_at_checked(key.len()).is_some_and(|(start, after)| {
@@ -75,7 +76,7 @@ impl Mapping {
             })
         };
         let chosen = self.paths(parent).filter(|(_, path)| continues(path)).map(|(index, _)| 1 << index);
-        Name { usual, chosen: chosen.sum(), offset: parent.offset.saturating_add(key.len() as u32 + 1) }
+        Name { chosen: chosen.sum(), offset: parent.offset.saturating_add(key.len() as u32 + 1), ..Name::NONE }
     }
 
     /// The name of a column or variable.
@@ -102,10 +103,15 @@ impl Mapping {
 
     #[inline]
     pub fn offer_chosen<'a>(&self, name: Name, text: Text<'a>, fields: &mut Fields<'a>) {
-        if name.chosen != 0 {
-            for (index, _) in self.paths(name).filter(|(_, path)| path.len() + 1 == name.offset as usize) {
-                fields.offer(CHOOSABLE[index], Rank::CHOSEN, text);
-            }
+        if name.may_be_chosen() {
+            self.offer_by_path(name, text, fields);
+        }
+    }
+
+    #[inline(never)]
+    fn offer_by_path<'a>(&self, name: Name, text: Text<'a>, fields: &mut Fields<'a>) {
+        for (index, _) in self.paths(name).filter(|(_, path)| path.len() + 1 == name.offset as usize) {
+            fields.offer(CHOOSABLE[index], Rank::CHOSEN, text);
         }
     }
 

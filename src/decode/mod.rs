@@ -6,6 +6,8 @@
 pub mod binary;
 mod fault;
 mod fields;
+#[cfg(any(test, fuzzing))]
+pub mod invariants;
 mod json;
 mod log;
 mod mapping;
@@ -183,4 +185,4 @@ impl Settings {
 }
 
 #[cfg(test)]
-mod tests;
+pub mod tests;

@@ -1,5 +1,7 @@
 //! Tells a record's format by its looks, and takes it out of whatever a shipper put around it.
 
+use std::cell::RefCell;
+
 use memchr::memchr;
 
 use super::fault::Fault;
@@ -24,6 +26,7 @@ pub struct Reader {
     template: Option<BoundTemplate>,
     columns: Vec<Table>,
     headerless: Headerless,
+    shapes: RefCell<json::Shapes>,
 }
 
 impl Reader {
@@ -35,6 +38,7 @@ impl Reader {
             template: settings.template.as_ref().map(|template| BoundTemplate::new(template, &mapping)),
             columns: Table::from_columns(&settings.columns, &mapping),
             headerless: Headerless::new(&mapping),
+            shapes: RefCell::default(),
             mapping,
         }
     }
@@ -51,7 +55,7 @@ impl Reader {
         match table {
             Some(table) => table.read(record, &self.mapping, fields)?,
             None if record.starts_with(b"{") && self.template.is_none() => {
-                json::read(record, &self.mapping, fields)?;
+                self.read_json(record, fields)?;
             }
             None => self.read_line(record, fields)?,
         }
@@ -99,6 +103,11 @@ impl Reader {
         self.read_log(line, fields)
     }
 
+    #[inline]
+    fn read_json<'a>(&self, object: &'a [u8], fields: &mut Fields<'a>) -> Result<(), Fault> {
+        json::read(object, &self.mapping, &mut self.shapes.borrow_mut(), fields)
+    }
+
     /// Reads JSON that follows a logger's or shipper's prefix.
     fn read_json_after<'a>(
         &self,
@@ -106,7 +115,7 @@ impl Reader {
         object: &'a [u8],
         fields: &mut Fields<'a>,
     ) -> Result<(), Fault> {
-        json::read(object, &self.mapping, fields)?;
+        self.read_json(object, fields)?;
         if !fields.has(Role::Time)
             && !fields.has(Role::Date)
             && self.mapping.chosen_path(Role::Time).is_none()
@@ -134,7 +143,7 @@ impl Reader {
         for _ in 0..MAX_WRAPPERS {
             let Some(envelope) = fields.get(Role::Envelope).filter(|_| !fields.has_page()) else { break };
             let mut inner = Fields::default();
-            json::read(envelope.raw, &self.mapping, &mut inner)?;
+            self.read_json(envelope.raw, &mut inner)?;
             split_request(&mut inner);
             if !(inner.has_page() || inner.has(Role::Envelope) || inner.has(Role::Message)) {
                 break;

@@ -2,6 +2,8 @@
 
 mod documents;
 mod framer;
+#[cfg(any(test, fuzzing))]
+pub mod invariants;
 mod lines;
 mod stream;
 

@@ -3,22 +3,53 @@
 #[cfg(any(test, fuzzing))]
 pub mod oracle;
 mod scan;
+mod shape;
 mod strings;
 
 pub use scan::MAX_DEPTH;
 use scan::{Kind, Visitor};
+pub use shape::Shapes;
 pub use strings::unescape;
 
 use super::fault::Fault;
-use super::fields::{Fields, Role};
+use super::fields::{Fields, Rank, Role};
 use super::mapping::{Mapping, Name};
-use super::settings::Layout;
 use super::text::{Escape, Text};
 
+/// Fills in `fields`, which must be empty. `shapes` only saves time.
 #[inline]
-pub fn read<'a>(json: &'a [u8], mapping: &Mapping, fields: &mut Fields<'a>) -> Result<(), Fault> {
-    fields.layout = Layout::Json;
-    scan::scan(json, mapping.root(), &mut Collector { mapping, fields })
+pub fn read<'a>(
+    json: &'a [u8],
+    mapping: &Mapping,
+    shapes: &mut Shapes,
+    fields: &mut Fields<'a>,
+) -> Result<(), Fault> {
+    if !shapes.read(json, mapping, fields) {
+        scan::scan(json, mapping.root(), &mut Collector { mapping, fields })?;
+        shapes.missed(json, mapping);
+    }
+    Ok(())
+}
+
+#[inline(always)]
+fn member(mapping: &Mapping, object: Name, key: Text<'_>) -> Name {
+    if key.escape == Escape::None {
+        return mapping.child(object, key.raw);
+    }
+    key.bytes(&mut Vec::new()).map_or(Name::NONE, |key| mapping.child(object, key))
+}
+
+/// Servers log a header as a list of its values. Any other list is not one view's field.
+fn element(mapping: &Mapping, array: Name, index: usize) -> Name {
+    let role = mapping.usual_role(array).map(|(role, _)| role);
+    if index == 0 && matches!(role, Some(Role::Agent | Role::Address)) { array } else { Name::NONE }
+}
+
+/// Few roles take a number: `"page": 2` is not a URL.
+#[inline(always)]
+fn scalar_role(mapping: &Mapping, name: Name, kind: Kind) -> Option<(Role, Rank)> {
+    let takes_number = |role| matches!(role, Role::Time | Role::Date | Role::Status);
+    mapping.usual_role(name).filter(|&(role, _)| kind == Kind::String || takes_number(role))
 }
 
 struct Collector<'r, 'a> {
@@ -31,30 +62,18 @@ impl<'a> Visitor<'a> for Collector<'_, 'a> {
 
     #[inline(always)]
     fn member(&mut self, object: Name, key: Text<'a>) -> Name {
-        if key.escape == Escape::None {
-            return self.mapping.child(object, key.raw);
-        }
-        key.bytes(&mut Vec::new()).map_or(Name::NONE, |key| self.mapping.child(object, key))
+        member(self.mapping, object, key)
     }
 
-    /// Servers log a header as a list of its values. Any other list is not one view's field.
     fn element(&mut self, array: Name, index: usize) -> Name {
-        let role = self.mapping.usual_role(array).map(|(role, _)| role);
-        if index == 0 && matches!(role, Some(Role::Agent | Role::Address)) { array } else { Name::NONE }
+        element(self.mapping, array, index)
     }
 
     #[inline(always)]
     fn value(&mut self, name: Name, kind: Kind, text: Text<'a>) {
-        if name.is_none() {
-            return;
-        }
         match kind {
-            Kind::String => self.mapping.offer(name, text, self.fields),
-            Kind::Number => {
-                // `"page": 2` is not a URL.
-                if let Some((role @ (Role::Time | Role::Date | Role::Status), rank)) =
-                    self.mapping.usual_role(name)
-                {
+            Kind::String | Kind::Number => {
+                if let Some((role, rank)) = scalar_role(self.mapping, name, kind) {
                     self.fields.offer(role, rank, text);
                 }
                 self.mapping.offer_chosen(name, text, self.fields);

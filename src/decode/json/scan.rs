@@ -128,15 +128,15 @@ fn value<'a, V: Visitor<'a>>(
 }
 
 #[inline(always)]
-fn string(json: &[u8], start: usize) -> Result<(Text<'_>, usize), Fault> {
+pub fn string(json: &[u8], start: usize) -> Result<(Text<'_>, usize), Fault> {
     let (end, escaped) = string_end(json, start).ok_or(Fault::InvalidJson)?;
     let escape = if escaped { Escape::Json } else { Escape::None };
     Ok((Text { raw: &json[start..end], escape }, end + 1))
 }
 
 #[inline(always)]
-fn number(json: &[u8], mut at: usize) -> Option<usize> {
-    at += usize::from(json[at] == b'-');
+pub fn number(json: &[u8], mut at: usize) -> Option<usize> {
+    at += usize::from(*json.get(at)? == b'-');
     at = if json.get(at) == Some(&b'0') { at + 1 } else { digits(json, at)? };
     if json.get(at) == Some(&b'.') {
         at = digits(json, at + 1)?;
@@ -150,7 +150,16 @@ fn number(json: &[u8], mut at: usize) -> Option<usize> {
 /// At least one digit.
 #[inline(always)]
 fn digits(json: &[u8], start: usize) -> Option<usize> {
+    const ONES: u64 = u64::MAX / 255;
     let mut at = start;
+    while let Some(&word) = json.get(at..)?.first_chunk() {
+        // A carry can only spoil bytes after the first that is no digit.
+        let values = u64::from_le_bytes(word) ^ (ONES * 0x30);
+        match (values | values.wrapping_add(ONES * 6)) & (ONES * 0xf0) {
+            0 => at += 8,
+            others => return Some(at + others.trailing_zeros() as usize / 8).filter(|&end| end > start),
+        }
+    }
     while json.get(at).is_some_and(u8::is_ascii_digit) {
         at += 1;
     }

@@ -56,7 +56,7 @@ fn read_request<'a>(line: &Line<'a>, fields: &mut Fields<'a>) {
     let (origin, path) = split_origin(line.target);
     fields.found(Role::Method, line.method);
     fields.found(Role::Host, origin);
-    fields.found(Role::Url, if path.is_empty() { b"/" } else { path });
+    fields.offer(Role::Url, Rank::POSITIONAL, Text::logged(if path.is_empty() { b"/" } else { path }));
 }
 
 /// These logs always add the port, and put no brackets around an IPv6 address.

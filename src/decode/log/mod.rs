@@ -12,7 +12,7 @@ pub use template::{BoundTemplate, Template};
 use super::fault::Fault;
 use super::fields::{Fields, Rank, Role};
 use super::settings::Layout;
-use super::site::{is_address, is_host};
+use super::site::{is_address, is_host, split_origin};
 use super::text::{Text, starts_like, words};
 
 /// A line, cut at its quoted request.
@@ -40,10 +40,7 @@ pub fn read_quoted<'a>(line: &'a [u8], details: bool, fields: &mut Fields<'a>) -
     if details {
         fields.found(Role::Method, line.method);
         fields.found(Role::Status, words(line.tail).next().unwrap_or_default());
-        for (role, text) in [Role::Referrer, Role::Agent].into_iter().zip(request::quoted_strings(line.tail))
-        {
-            fields.offer(role, Rank::POSITIONAL, Text::logged(text));
-        }
+        read_headers(line.tail, fields);
         read_client(before, after, fields);
     }
     Ok(())
@@ -148,6 +145,18 @@ fn bare_time(head: &[u8]) -> Option<AroundTime<'_>> {
 
 fn has_clock(text: &[u8]) -> bool {
     text.len() <= 64 && text.windows(8).any(|window| starts_like(window, b"00:00:00"))
+}
+
+/// The combined format has `"REFERRER" "AGENT"`. Its variants put a host or a list of addresses among them.
+fn read_headers<'a>(tail: &'a [u8], fields: &mut Fields<'a>) {
+    let is_other = |text| text == b"-" || !split_origin(text).0.is_empty() || is_host(text) || is_address(text);
+    for (index, text) in request::quoted_strings(tail).take(3).enumerate() {
+        if text.starts_with(b"Mozilla/") || (index == 1 && !is_other(text)) {
+            return fields.offer(Role::Agent, Rank::POSITIONAL, Text::logged(text));
+        } else if index == 0 {
+            fields.offer(Role::Referrer, Rank::POSITIONAL, Text::logged(text));
+        }
+    }
 }
 
 /// Reads `[VHOST] CLIENT[, PROXY...] IDENT USER` before the time. The host may instead follow the time.

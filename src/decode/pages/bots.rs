@@ -13,14 +13,14 @@ const SIGNS: &[&str] = &[
     "ezooms", "nutch", "heritrix", "yandex.com", "daumoa",
     // Feed readers and link previews.
     "feed", "rss", "fetch", "liferea", "newsbeuter", "newsboat", "akregator", "simplepie", "netnewswire",
-    "preview", "whatsapp/", "embedly",
+    "preview", "whatsapp/", "embedly", "reeder", "newsify", "oldreader",
     // Monitors and scanners.
     "monitor", "uptime", "pingdom", "statuscake", "check", "probe", "scan", "nagios", "zabbix", "prometheus",
-    "datadog", "lighthouse", "pagespeed", "gtmetrix", "validator", "zgrab", "nmap", "nikto", "sqlmap",
+    "datadog", "lighthouse", "pagespeed", "gtmetrix", "validator", "zgrab", "nmap", "nikto", "sqlmap", "xenu",
     // Tools and libraries.
     "curl", "wget", "httpie", "httpclient", "http-client", "http_request", "okhttp", "axios", "python",
     "java/", "perl", "ruby", "php", "guzzle", "postman", "apachebench", "headless", "phantomjs", "chef",
-    "dummy", "portscout", "libwww", "wordpress",
+    "dummy", "portscout", "libwww", "wordpress", "(compatible;)",
 ];
 
 /// Names of phones and apps that hold one of the signs.

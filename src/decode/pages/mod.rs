@@ -96,10 +96,10 @@ fn is_static_file(path: &str) -> bool {
 #[rustfmt::skip]
 const STATIC_EXTENSIONS: &[&str] = &[
     "7z", "aac", "apk", "atom", "avi", "avif", "bmp", "bz2", "cjs", "css", "csv", "cur", "deb", "dmg", "eot",
-    "exe", "flac", "gem", "gif", "gz", "heic", "ico", "iso", "jar", "jpeg", "jpg", "js", "json", "m3u8",
-    "m4a", "m4s", "map", "mjs", "mov", "mp3", "mp4", "mpd", "msi", "ogg", "otf", "pdf", "png", "rar", "rpm",
-    "rss", "svg", "swf", "tar", "tgz", "tif", "tiff", "ts", "ttf", "txt", "vtt", "wasm", "wav", "webm",
-    "webmanifest", "webp", "woff", "woff2", "xml", "xsl", "xz", "zip", "zst",
+    "exe", "flac", "gem", "gif", "gz", "heic", "ico", "iso", "jar", "jpeg", "jpg", "js", "json", "log",
+    "m3u8", "m4a", "m4s", "map", "mjs", "mov", "mp3", "mp4", "mpd", "msi", "ogg", "otf", "pdf", "png",
+    "rar", "rpm", "rss", "svg", "swf", "tar", "tgz", "tif", "tiff", "ts", "ttf", "txt", "vtt", "wasm",
+    "wav", "webm", "webmanifest", "webp", "woff", "woff2", "xml", "xsl", "xz", "zip", "zst",
 ];
 
 #[cfg(test)]

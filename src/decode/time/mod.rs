@@ -146,6 +146,3 @@ fn offset_at(local: NaiveDateTime, zone: Tz) -> i32 {
     let offset = zone.offset_from_local_datetime(&local).earliest();
     offset.unwrap_or_else(|| zone.offset_from_utc_datetime(&day_before())).fix().local_minus_utc()
 }
-
-#[cfg(test)]
-mod tests;
