@@ -1,6 +1,7 @@
 //! Why a record cannot be read, and what would help.
 
 use super::json::MAX_DEPTH;
+use super::reader::MAX_WRAPPERS;
 use super::site::MAX_GROUP_BYTES;
 use super::{Format, Rejection, Settings, TimeField};
 
@@ -27,6 +28,7 @@ pub enum Fault {
     LongUrl,
     LongGroup,
     DeepJson,
+    DeepWrappers,
 }
 
 impl Fault {
@@ -43,6 +45,9 @@ impl Fault {
             }
             Self::LongGroup => {
                 return Rejection::too_large(format!("the --group-by value is over {MAX_GROUP_BYTES} bytes"));
+            }
+            Self::DeepWrappers => {
+                return Rejection::too_large(format!("the record is in over {MAX_WRAPPERS} wrappers"));
             }
             Self::DeepJson => {
                 return Rejection::too_large(format!("JSON nesting is over {MAX_DEPTH} levels"));
@@ -110,6 +115,7 @@ impl Fault {
             }
             Self::LongRecord => "Raise --max-record-bytes if records are meant to be this long.",
             Self::LongUrl => "Raise --max-url-bytes, or shorten URLs with --query drop.",
+            Self::DeepWrappers => "Have a shipper parse the line that it carries.",
             Self::LongGroup => "Choose a field with short values for --group-by.",
         }
     }

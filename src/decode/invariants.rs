@@ -69,7 +69,11 @@ pub fn check(choice: u8, text: &[u8]) {
         used.decode_framed(&record);
         used.describe(&record);
         let decoded = used.decode(line, KAFKA_TIME);
-        assert_eq!(decoded, Decoder::new(&settings, [7; 16]).decode(line, KAFKA_TIME), "records before matter");
+        assert_eq!(
+            decoded,
+            Decoder::new(&settings, [7; 16]).decode(line, KAFKA_TIME),
+            "records before matter"
+        );
         if let Decoded::View(view) = decoded {
             assert!((Timestamp::EARLIEST..=Timestamp::LATEST).contains(&view.time));
             assert!((1..=settings.max_url_bytes).contains(&view.url.len()));

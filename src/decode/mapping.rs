@@ -76,7 +76,11 @@ impl Mapping {
             })
         };
         let chosen = self.paths(parent).filter(|(_, path)| continues(path)).map(|(index, _)| 1 << index);
-        Name { chosen: chosen.sum(), offset: parent.offset.saturating_add(key.len() as u32 + 1), ..Name::NONE }
+        Name {
+            chosen: chosen.sum(),
+            offset: parent.offset.saturating_add(key.len() as u32 + 1),
+            ..Name::NONE
+        }
     }
 
     /// The name of a column or variable.

@@ -72,7 +72,9 @@ impl Reader {
     fn read_line<'a>(&self, record: &'a [u8], fields: &mut Fields<'a>) -> Result<(), Fault> {
         let record = record.strip_prefix("\u{feff}".as_bytes()).unwrap_or(record);
         let whole = record.trim_ascii();
-        let line = prefix::strip(whole).unwrap_or(whole);
+        let line = prefix::strip(whole);
+        // A tab at either end separates an empty cell.
+        let row = if line.len() == whole.len() { record } else { line };
 
         if let Some(template) = &self.template {
             let read = template.read(line, &self.mapping, fields);
@@ -85,8 +87,6 @@ impl Reader {
             return self.read_json_after(&whole[..whole.len() - line.len()], line, fields);
         }
         if !self.columns.is_empty() {
-            // A tab at either end separates an empty cell.
-            let row = if line.len() == whole.len() { record } else { line };
             let table = self.columns.iter().find(|table| table.fits(row)).ok_or(Fault::ColumnsMismatch)?;
             return table.read(row, &self.mapping, fields);
         }
@@ -100,7 +100,7 @@ impl Reader {
                 _ => *fields = Fields::default(),
             }
         }
-        self.read_log(line, fields)
+        self.read_log(line, row, fields)
     }
 
     #[inline]
@@ -125,10 +125,10 @@ impl Reader {
         Ok(())
     }
 
-    fn read_log<'a>(&self, line: &'a [u8], fields: &mut Fields<'a>) -> Result<(), Fault> {
+    fn read_log<'a>(&self, line: &'a [u8], row: &'a [u8], fields: &mut Fields<'a>) -> Result<(), Fault> {
         let mut read = log::read_quoted(line, self.details, fields);
         if read == Err(Fault::UnknownFormat) {
-            read = self.headerless.read(line, &self.mapping, fields);
+            read = self.headerless.read(row, &self.mapping, fields);
         }
         if read == Err(Fault::UnknownFormat) {
             read = log::read_plain(line, self.details, fields);
@@ -157,9 +157,9 @@ impl Reader {
 
     /// A message that reads as a record replaces the one around it. Any other is just a remark.
     fn open_message<'a>(&self, buffers: &'a mut [Vec<u8>], outer: &mut Fields<'a>) -> Result<(), Fault> {
-        let (Some(message), Some((buffer, deeper))) = (outer.get(Role::Message), buffers.split_first_mut())
-        else {
-            return Ok(());
+        let Some(message) = outer.get(Role::Message) else { return Ok(()) };
+        let Some((buffer, deeper)) = buffers.split_first_mut() else {
+            return if outer.has_page() { Ok(()) } else { Err(Fault::DeepWrappers) };
         };
         // Shippers name the file that they read in `path`.
         if outer.get(Role::Path).is_some_and(|path| path.raw.ends_with(b".log")) {

@@ -88,7 +88,10 @@ struct Named<R>(&'static str, R);
 impl<R: Read> Read for Named<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let explain = |error: io::Error| {
-            io::Error::new(error.kind(), format!("the {} data is cut short or damaged: {error}", self.0))
+            io::Error::new(
+                error.kind(),
+                format!("the {} data is cut short or cannot be read: {error}", self.0),
+            )
         };
         self.1.read(buffer).map_err(explain)
     }

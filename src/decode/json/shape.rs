@@ -143,7 +143,12 @@ impl<'r> Visitor<'r> for Learner<'r> {
             Kind::String | Kind::Number => {
                 let start = text.raw.as_ptr().addr() - self.json.as_ptr().addr();
                 let (before, is_string) = (Literal::new(&self.json[self.at..start]), kind == Kind::String);
-                self.steps.push(Step { before, is_string, name, role: scalar_role(self.mapping, name, kind) });
+                self.steps.push(Step {
+                    before,
+                    is_string,
+                    name,
+                    role: scalar_role(self.mapping, name, kind),
+                });
                 self.at = start + text.raw.len() + usize::from(is_string);
             }
             Kind::Boolean => self.is_simple &= !name.may_be_chosen(),

@@ -39,7 +39,10 @@ pub fn read_quoted<'a>(line: &'a [u8], details: bool, fields: &mut Fields<'a>) -
     fields.offer(Role::Url, Rank::POSITIONAL, Text::logged(line.target));
     if details {
         fields.found(Role::Method, line.method);
-        fields.found(Role::Status, words(line.tail).next().unwrap_or_default());
+        // In Apache's ssl_request_log the number after the request is a size.
+        if !words(after).any(|word| word.starts_with(b"TLSv")) || words(line.tail).count() > 1 {
+            fields.found(Role::Status, words(line.tail).next().unwrap_or_default());
+        }
         read_headers(line.tail, fields);
         read_client(before, after, fields);
     }
@@ -149,7 +152,8 @@ fn has_clock(text: &[u8]) -> bool {
 
 /// The combined format has `"REFERRER" "AGENT"`. Its variants put a host or a list of addresses among them.
 fn read_headers<'a>(tail: &'a [u8], fields: &mut Fields<'a>) {
-    let is_other = |text| text == b"-" || !split_origin(text).0.is_empty() || is_host(text) || is_address(text);
+    let is_other =
+        |text| text == b"-" || !split_origin(text).0.is_empty() || is_host(text) || is_address(text);
     for (index, text) in request::quoted_strings(tail).take(3).enumerate() {
         if text.starts_with(b"Mozilla/") || (index == 1 && !is_other(text)) {
             return fields.offer(Role::Agent, Rank::POSITIONAL, Text::logged(text));

@@ -2,10 +2,20 @@
 
 use crate::decode::text::{split_at_first, starts_like};
 
-/// The line without its prefix, if it has one.
+/// The line without its prefixes. A relay may have added a second.
 #[inline]
-pub fn strip(line: &[u8]) -> Option<&[u8]> {
-    let after_priority = line.strip_prefix(b"<").map(|rest| split_at_first(rest, b'>').1);
+pub fn strip(mut line: &[u8]) -> &[u8] {
+    while let Some(rest) = strip_one(line) {
+        line = rest;
+    }
+    line
+}
+
+#[inline]
+fn strip_one(line: &[u8]) -> Option<&[u8]> {
+    let after_priority = line.strip_prefix(b"<").and_then(|rest| {
+        rest[rest.iter().take_while(|byte| byte.is_ascii_digit()).count()..].strip_prefix(b">")
+    });
     if let Some(header) = after_priority.and_then(|rest| rest.strip_prefix(b"1 ")) {
         return rfc5424_message(header);
     }

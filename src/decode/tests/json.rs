@@ -7,8 +7,27 @@ use crate::decode::{Decoder, Settings};
 
 fn string(rng: &mut Rng) -> String {
     let pieces = [
-        "a", "url", "/", " ", "0123456789abc", "é", "页", "😀", "\u{7f}", r#"\""#, r"\\", r"\/", r"\b", r"\f",
-        r"\n", r"\r", r"\t", r"\u0000", r"\u00e9", r"\uFFFF", r"\ud83d\uDE00",
+        "a",
+        "url",
+        "/",
+        " ",
+        "0123456789abc",
+        "é",
+        "页",
+        "😀",
+        "\u{7f}",
+        r#"\""#,
+        r"\\",
+        r"\/",
+        r"\b",
+        r"\f",
+        r"\n",
+        r"\r",
+        r"\t",
+        r"\u0000",
+        r"\u00e9",
+        r"\uFFFF",
+        r"\ud83d\uDE00",
     ];
     let wrong = [r"\ud83d", r"\ude00", r"\ud83d\u0041", r"\u12g4", r"\u+123", r"\x41", "\t", "\u{1f}"];
     let piece = |rng: &mut Rng| if rng.u8(..) < 3 { pick(rng, &wrong) } else { pick(rng, &pieces) };
@@ -16,14 +35,17 @@ fn string(rng: &mut Rng) -> String {
 }
 
 fn value(rng: &mut Rng, depth: usize) -> String {
-    let scalars = ["0", "-0", "12", "-1.50", "1e3", "1E-2", "2.5e+10", "1709632801000", "true", "false", "null"];
+    let scalars =
+        ["0", "-0", "12", "-1.50", "1e3", "1E-2", "2.5e+10", "1709632801000", "true", "false", "null"];
     let wrong = ["01", "1.", ".5", "-", "1e", "+1", "1e999", "nul", "True", "NaN", ""];
     let value = match rng.usize(..if depth < 3 { 40 } else { 30 }) {
         0 => pick(rng, &wrong).to_owned(),
         1..15 => pick(rng, &scalars).to_owned(),
         15..30 => string(rng),
         30..35 => object(rng, depth + 1),
-        _ => format!("[{}]", (0..rng.usize(..4)).map(|_| value(rng, depth + 1)).collect::<Vec<_>>().join(",")),
+        _ => {
+            format!("[{}]", (0..rng.usize(..4)).map(|_| value(rng, depth + 1)).collect::<Vec<_>>().join(","))
+        }
     };
     format!("{}{value}{}", pick(rng, &["", "", " ", "\n\t"]), pick(rng, &["", "", "\r "]))
 }
@@ -54,7 +76,8 @@ fn a_known_shape_changes_nothing() {
         for damaged in [false, false, true, true, true] {
             let (url, time) = (string(rng), rng.u64(..2_000_000_000_000));
             let [a, b] = [1, 2].map(|n| value(&mut Rng::with_seed(layout ^ n), 0));
-            let mut json = format!(r#"{{"a":{a},"url":{url},"a long key of no use":{b},"ts":{time}}}"#).into_bytes();
+            let mut json =
+                format!(r#"{{"a":{a},"url":{url},"a long key of no use":{b},"ts":{time}}}"#).into_bytes();
             if damaged {
                 damage(rng, &mut json);
             }

@@ -34,7 +34,9 @@ fn visit(rng: &mut Rng) -> Visit {
 
 fn as_nginx_escapes(text: &str) -> String {
     let is_plain = |byte: u8| byte.is_ascii() && byte != b'"' && byte != b'\\';
-    text.bytes().map(|b| if is_plain(b) { char::from(b).to_string() } else { format!("\\x{b:02X}") }).collect()
+    text.bytes()
+        .map(|b| if is_plain(b) { char::from(b).to_string() } else { format!("\\x{b:02X}") })
+        .collect()
 }
 
 fn as_apache_escapes(text: &str) -> String {
@@ -68,7 +70,9 @@ fn wrap(rng: &mut Rng, line: String) -> String {
     match rng.u8(..6) {
         0 => format!("<190>Mar  5 10:07:00 10.9.9.9 nginx[1]: {line}"),
         1 => format!("<190>1 2020-01-01T00:00:00Z web1 nginx 1 - [meta a=\"1\"] {line}"),
-        2 => json!({"@timestamp": 1, "host": {"ip": "10.9.9.9"}, "agent": "beat", "message": line}).to_string(),
+        2 => {
+            json!({"@timestamp": 1, "host": {"ip": "10.9.9.9"}, "agent": "beat", "message": line}).to_string()
+        }
         3 => json!({"date": 1.5, "log": format!("{line}\n"), "path": "/var/log/a.log"}).to_string(),
         _ => line,
     }
@@ -107,8 +111,13 @@ fn rows_in_any_order_and_dialect() {
     for_seeds(3000, |rng| {
         let (visit, separator) = (visit(rng), pick(rng, &[",", ";", "\t", "|", ", "]));
         let time = visit.time.to_rfc3339();
-        let mut columns =
-            [("Time", &*time), ("URL", &visit.url), ("User Agent", &visit.agent), ("IP", visit.address), ("x", "")];
+        let mut columns = [
+            ("Time", &*time),
+            ("URL", &visit.url),
+            ("User Agent", &visit.agent),
+            ("IP", visit.address),
+            ("x", ""),
+        ];
         rng.shuffle(&mut columns);
         let mut quote = |cell: &str| match rng.bool() || cell.contains([',', ';', '|', '"']) {
             true => format!("\"{}\"", cell.replace('"', "\"\"")),
@@ -154,10 +163,11 @@ fn a_rewritten_url_is_not_rewritten_again() {
             ..PageRules::default()
         };
         let mut decoder = Decoder::new(&Settings { pages, ..Settings::default() }, [0; 16]);
-        let mut page = |url: &str| match decoder.decode(json!({"ts": 1, "url": url}).to_string().as_bytes(), None) {
-            Decoded::View(view) => view.url.to_owned(),
-            other => panic!("{other:?} from {url}"),
-        };
+        let mut page =
+            |url: &str| match decoder.decode(json!({"ts": 1, "url": url}).to_string().as_bytes(), None) {
+                Decoded::View(view) => view.url.to_owned(),
+                other => panic!("{other:?} from {url}"),
+            };
         let once = page(&format!("{}/{}", pick(rng, &["", "https://A.example"]), text(rng, &pieces)));
         assert_eq!(page(&once), once);
     });

@@ -5,6 +5,8 @@ use super::{for_seeds, pick};
 use crate::decode::fault::Fault;
 use crate::decode::settings::Layout;
 use crate::decode::time::TimeParser;
+use crate::decode::{Decoded, Decoder, Settings, TimeField};
+use crate::engine::{Span, Timestamp, View};
 
 fn parse(text: &str, format: &str, zone: Option<Tz>, layout: Layout) -> Result<String, Fault> {
     let time = TimeParser::new(format.parse().unwrap(), zone).parse(text.as_bytes(), layout)?;
@@ -37,7 +39,8 @@ fn reads_what_chrono_prints() {
         let utc = DateTime::from_timestamp_millis(rng.i64(100_000_000_000..4_000_000_000_000)).unwrap();
         let local = utc.with_timezone(&FixedOffset::east_opt(rng.i32(-48..=56) * 900).unwrap());
         let expected = Ok(utc.format("%FT%T%.3fZ").to_string());
-        let epoch = pick(rng, &["%s%3f", "%s%6f", "%s%9f", "%s%.3f", "%s%.9f", "%s%3f.0", "%s,%3f", "%s%3fe-3"]);
+        let epoch =
+            pick(rng, &["%s%3f", "%s%6f", "%s%9f", "%s%.3f", "%s%.9f", "%s%3f.0", "%s,%3f", "%s%3fe-3"]);
         for text in [local.format(pick(rng, &spellings)), local.format(epoch)].map(|text| text.to_string()) {
             assert_eq!(detect(&text), expected, "{text}");
         }
@@ -93,4 +96,28 @@ fn a_zone_applies_only_where_none_is_known() {
     assert_eq!(berlin("2024-10-27 02:30:00", Layout::Csv), "2024-10-27T00:30:00.000Z");
     assert_eq!(berlin("2024-07-01 12:00:00Z", Layout::Csv), "2024-07-01T12:00:00.000Z");
     assert_eq!(berlin("2024-07-01 12:00:00", Layout::W3c), "2024-07-01T12:00:00.000Z");
+}
+
+#[test]
+fn the_kafka_timestamp_stands_in_when_asked() {
+    let kafka = Timestamp(1_709_632_801_000);
+    let read = |settings: &Settings, offset: i64, kafka_time| {
+        let mut decoder = Decoder::new(settings, [0; 16]);
+        let record = format!(r#"{{"timestamp":{},"url":"/"}}"#, kafka.0 + offset);
+        let Decoded::View(View { time, .. }) = decoder.decode(record.as_bytes(), kafka_time) else {
+            return None;
+        };
+        Some(((time - kafka).0, decoder.take_notes().skewed))
+    };
+    let skew = Settings { max_skew: Some(Span::seconds(60)), ..Settings::default() };
+    assert_eq!(read(&skew, 60_000, Some(kafka)), Some((60_000, 0)));
+    assert_eq!(read(&skew, -60_000, Some(kafka)), Some((-60_000, 0)));
+    for beyond in [60_001, -60_001, -kafka.0 - 1] {
+        assert_eq!(read(&skew, beyond, Some(kafka)), Some((0, 1)));
+    }
+    assert_eq!(read(&skew, 60_001, None), Some((60_001, 0)));
+
+    let always = Settings { time_field: TimeField::Kafka, ..Settings::default() };
+    assert_eq!(read(&always, 5, Some(kafka)), Some((0, 0)));
+    assert_eq!(read(&always, 5, None), None);
 }

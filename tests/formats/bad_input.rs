@@ -1,0 +1,63 @@
+//! Records that cannot be read.
+
+use crate::replay::{json_lines, replay};
+
+#[test]
+fn each_cause_is_named_and_the_rest_still_counts() {
+    let bad = [
+        (r#"{"timestamp":1}"#, "no field \"url\""),
+        (r#"{"timestamp":1,"url":7}"#, "no field \"url\""),
+        (r#"{"url":"/"}"#, "no field \"timestamp\""),
+        (r#"{"timestamp":1,"url":"/",}"#, "invalid JSON"),
+        (r#"{"timestamp":1,"url":"/\ud800"}"#, "surrogate"),
+        (r#"{"timestamp":"soon","url":"/"}"#, "--time-format"),
+        (r#"{"timestamp":-1,"url":"/"}"#, "before 1970"),
+        (r#"{"timestamp":1e300,"url":"/"}"#, "after 9999"),
+        (r#"[{"timestamp":1,"url":"/"},{"timestamp":1,"url":"/"}]"#, "JSON array"),
+        (r#"{"timestamp":1,"path":"/var/log/error.log","message":"disk full"}"#, "no field \"url\""),
+        (
+            r#"192.0.2.1 - - [05/Mar/2024:10:00:01 +0000] "-" 408 0 "-" "GET /forged""#,
+            "without an HTTP request",
+        ),
+        (r#"192.0.2.1 - - [32/Mar/2024:10:00:01 +0000] "GET / HTTP/1.1" 200 0"#, "time is not valid"),
+        (r#"2024-03-05T10:07:00Z web1 nginx: 192.0.2.1 - - [oops] "GET / HTTP/1.1" 200 0"#, "not JSON"),
+        ("\0\u{1}\u{2}", "not JSON"),
+    ];
+    let good = json_lines(&["/good"]);
+    let found = replay(good.clone() + &bad.map(|(line, _)| format!("{line}\n")).concat() + &good, &[]);
+    assert_eq!((found.status, found.pages()), (Some(0), vec!["/good".to_owned(); 2]));
+    assert_eq!(found.rejected().len(), bad.len());
+    for ((line, (record, cause)), rejected) in (2..).zip(bad).zip(found.rejected()) {
+        assert!(
+            rejected.starts_with(&format!("{line} malformed")) && rejected.contains(cause),
+            "{record}: {rejected}"
+        );
+    }
+}
+
+#[test]
+fn a_bad_first_line_is_rejected_and_not_taken_for_a_title() {
+    let found = replay(format!("garbage\n{}", json_lines(&["/"])), &[]);
+    assert_eq!((found.pages().len(), found.rejected().len()), (1, 1));
+}
+
+#[test]
+fn a_row_whose_cells_have_shifted_is_rejected() {
+    let found = replay("ts,url\n1709632801,/a,b\n1709632801,/c\nTotal,2\n", &[]);
+    assert_eq!(found.pages(), ["/c"]);
+    assert_eq!(found.rejected()[0], "2 malformed: the row has more cells than the header");
+}
+
+#[test]
+fn when_nothing_parses_a_flag_is_suggested() {
+    for (input, flag) in [
+        ("2024-03-05|/a|200\n", "--nginx-log-format"),
+        ("Wann,Seite\n1709632801,/a\n", "--url-field"),
+        ("{\"ts\":1709632801,\"seite\":\"/a\"}\n", "--url-field"),
+        ("{\"wann\":1709632801,\"url\":\"/a\"}\n", "--time-field"),
+    ] {
+        let found = replay(input, &[]);
+        assert_eq!(found.status, Some(1));
+        found.assert_says(&[input.lines().next().unwrap(), "Tried", flag]);
+    }
+}
