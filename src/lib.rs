@@ -5,6 +5,8 @@ mod config;
 mod decode;
 mod demo;
 mod engine;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod generate;
 mod http;
 mod inspect;

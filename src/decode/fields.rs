@@ -46,6 +46,8 @@ impl Rank {
     pub const POSITIONAL: Self = Self(1);
     /// That of the first of the usual names.
     pub const FIRST_USUAL: Self = Self(2);
+    /// For a value that does not look like its name.
+    const DOUBTFUL: Self = Self(u16::MAX);
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -66,6 +68,8 @@ impl<'a> Fields<'a> {
     /// Of equal ranks the last counts, as is usual for repeated JSON keys.
     #[inline]
     pub fn offer(&mut self, role: Role, rank: Rank, text: Text<'a>) {
+        let doubtful = role == Role::Time && rank != Rank::CHOSEN && is_duration(text.raw);
+        let rank = if doubtful { Rank::DOUBTFUL } else { rank };
         let slot = &mut self.slots[role as usize];
         if !text.is_missing() && slot.is_none_or(|held| rank <= held.rank) {
             *slot = Some(Field { text, rank });
@@ -136,4 +140,9 @@ impl<'a> Fields<'a> {
             }
         }
     }
+}
+
+/// Some logs say in `time` how long the request took.
+fn is_duration(time: &[u8]) -> bool {
+    matches!(time, [b'0', b'.', ..]) || (time.len() < 9 && !time.contains(&b':'))
 }

@@ -4,6 +4,7 @@
 //! those into a time, a page, a group and a visitor.
 
 pub mod binary;
+mod explain;
 mod fault;
 mod fields;
 #[cfg(any(test, fuzzing))]
@@ -30,12 +31,11 @@ pub use table::Table;
 
 use self::binary::Transcoder;
 use self::fault::Fault;
-use self::fields::{Fields, Rank, Role};
+use self::fields::Fields;
 use self::mapping::Mapping;
-use self::names::Names;
 use self::reader::{MAX_WRAPPERS, Reader};
 use self::view::{NoView, ViewMaker};
-use crate::engine::{Timestamp, View};
+use crate::engine::Timestamp;
 use crate::source::Record;
 
 /// Reads records. Use one per thread.
@@ -88,56 +88,6 @@ impl Decoder {
         std::mem::take(&mut self.views.notes)
     }
 
-    /// The format and fields of a record that has a page.
-    pub fn describe(&mut self, record: &Record<'_>) -> Option<Description> {
-        let record = &Record { bytes: self.binary.text(record.bytes).ok()?, ..*record };
-        let mut fields = Fields::default();
-        let details = std::mem::replace(&mut self.reader.details, true);
-        let read = read(record, &self.settings, &self.reader, &mut self.messages, &mut fields);
-        self.reader.details = details;
-        read.ok()?;
-        let roles = [
-            ("url", fields.page_role()?),
-            ("time", if fields.has(Role::Time) { Role::Time } else { Role::Date }),
-            ("method", Role::Method),
-            ("status", Role::Status),
-            ("host", Role::Host),
-            ("address", Role::Address),
-            ("user agent", Role::Agent),
-            ("event", if fields.has(Role::Event) { Role::Event } else { Role::Kind }),
-            ("group", Role::Group),
-            ("visitor", Role::Visitor),
-        ];
-        let name = |role| match fields.field(role).map(|field| field.rank) {
-            _ if matches!(role, Role::Time | Role::Date) && self.settings.time_field == TimeField::Kafka => {
-                Some("@kafka")
-            }
-            Some(Rank::CHOSEN) => self.reader.mapping.chosen_path(role),
-            rank => Some(Names::spelling(rank?).unwrap_or("by position")),
-        };
-        let names = roles.iter().filter_map(|&(label, role)| Some((label, name(role)?.to_owned()))).collect();
-        let (layout, wrapper) = (fields.layout.name(), fields.wrapper.map(|wrapper| wrapper.name()));
-        let outermost = self.binary.encoding().or(wrapper).unwrap_or(layout);
-        let format =
-            if wrapper.is_some() { format!("{layout} inside {outermost}") } else { outermost.to_owned() };
-        Some(Description { format, fields: names })
-    }
-
-    /// For a record that was rejected: what was tried, and which flag would help. Safe for a terminal.
-    pub fn advice(&mut self, record: &Record<'_>) -> String {
-        let Ok(bytes) = self.binary.text(record.bytes) else { return binary::ADVICE.to_owned() };
-        let record = &Record { bytes, ..*record };
-        let notes = self.views.notes;
-        let mut fields = Fields::default();
-        let read = read(record, &self.settings, &self.reader, &mut self.messages, &mut fields);
-        let fault = match read.and_then(|()| self.views.make(&fields, None, &self.settings)) {
-            Err(NoView::Rejected(fault)) => fault,
-            Ok(View { .. }) | Err(NoView::Filtered(_)) => Fault::UnknownFormat,
-        };
-        self.views.notes = notes;
-        fault.advice(&self.settings).to_owned()
-    }
-
     /// The table that `line` heads, as a W3C directive or by naming a page and a time.
     pub fn header(&self, line: &[u8]) -> Option<Table> {
         let (mapping, needs_time) = (&self.reader.mapping, self.settings.time_field != TimeField::Kafka);
@@ -159,12 +109,8 @@ fn read<'a>(
         return Err(Fault::LongRecord.into());
     }
     match reader.read(record.bytes, record.table, messages, fields) {
-        Ok(()) if settings.format == Format::Auto => Ok(()),
-        Ok(())
-            if [fields.wrapper, Some(fields.layout)].iter().flatten().any(|&l| settings.format.admits(l)) =>
-        {
-            Ok(())
-        }
+        Ok(()) if settings.format.admits(fields.layout) => Ok(()),
+        Ok(()) if fields.wrapper.is_some_and(|wrapper| settings.format.admits(wrapper)) => Ok(()),
         Ok(()) => Err(Fault::OtherFormat.into()),
         Err(_) if record.bytes.is_empty() => Err(NoView::Filtered(Filter::Tombstone)),
         Err(_) if record.bytes.trim_ascii().is_empty() || is_comment(record.bytes) => {

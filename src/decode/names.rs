@@ -33,8 +33,8 @@ const USUAL: &[(Role, &[&str])] = &[
     // Names that only a server or tracker uses come before those that a shipper adds.
     (Role::Time, &[
         "msec", "time_iso8601", "time_local", "StartUTC", "StartLocal", "EdgeStartTimestamp",
-        "derived_tstamp", "collector_tstamp", "dvce_created_tstamp", "event_time", "event_timestamp", "ts",
-        "timestamp", "timestamp_ms", "timestamp_millis", "timestamp_micros", "timestamp_utc",
+        "derived_tstamp", "collector_tstamp", "dvce_created_tstamp", "dtm", "event_time", "event_timestamp",
+        "ts", "timestamp", "timestamp_ms", "timestamp_millis", "timestamp_micros", "timestamp_utc",
         "originalTimestamp", "date_time", "time", "time_utc", "time_ms", "start_time", "event_ts",
         "occurred_at", "viewed_at", "view_time", "visit_time", "access_time", "@timestamp", "created_at",
         "sentAt", "receivedAt", "EdgeEndTimestamp", "epoch", "unix_time", "__REALTIME_TIMESTAMP",
@@ -71,7 +71,7 @@ const USUAL: &[(Role, &[&str])] = &[
     (Role::User, &["remote_user", "user"]),
     (Role::Referrer, &["http_referer", "referer", "referrer"]),
     (Role::Kind, &["type"]),
-    (Role::Event, &["event", "event_name", "event_type", "event.action"]),
+    (Role::Event, &["event", "event_name", "event_type", "event.action", "e"]),
     (Role::Message, &[
         "message", "@message", "log", "event.original", "textPayload", "line", "msg", "body", "_raw",
     ]),

@@ -200,9 +200,11 @@ fn split_request(fields: &mut Fields<'_>) {
     }
 }
 
-/// Whether a line is a W3C directive such as `#Date: ...`, or a comment that starts with `# `.
+/// Whether a line is a W3C directive such as `#Date: ...`, a comment after `# ` or `// `, or a Markdown fence.
 pub fn is_comment(line: &[u8]) -> bool {
-    let Some(rest) = line.strip_prefix(b"#") else { return false };
+    let Some(rest) = line.strip_prefix(b"#") else {
+        return line.starts_with(b"// ") || line.starts_with(b"```");
+    };
     let name = rest.iter().take_while(|byte| byte.is_ascii_alphabetic() || **byte == b'-').count();
     matches!((name, rest.get(name)), (0, None | Some(b' ')) | (1.., Some(b':')))
 }

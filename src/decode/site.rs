@@ -1,6 +1,6 @@
 //! Hosts and client addresses.
 
-use super::text::split_at_first;
+use super::text::{split_at_first, starts_like};
 
 /// The longest group name. A host name has at most 253 bytes.
 pub const MAX_GROUP_BYTES: usize = 256;
@@ -43,10 +43,10 @@ pub fn is_address(word: &[u8]) -> bool {
             && address.iter().all(|byte| byte.is_ascii_hexdigit() || matches!(byte, b':' | b'.')))
 }
 
-/// Whether a word looks like a host name: it has a letter, and a dot or a port.
+/// Whether a word looks like a host name: it has a dot or a port, and its last label starts with a letter.
 pub fn is_host(word: &[u8]) -> bool {
     let name = without_port(word);
     name.iter().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'-' | b'_'))
-        && name.iter().any(u8::is_ascii_alphabetic)
+        && name.rsplit(|&byte| byte == b'.').next().is_some_and(|label| starts_like(label, b"a"))
         && (name.contains(&b'.') || word.len() > name.len() + 1 || name == b"localhost")
 }

@@ -2,7 +2,10 @@
 //!
 //! It only counts brackets. Whether an object is valid is for the decoder to say.
 
+use memchr::memchr;
+
 use super::framer::Piece;
+use crate::decode::is_comment;
 
 #[derive(Default)]
 pub struct Documents {
@@ -38,6 +41,13 @@ impl Documents {
             (None, b'{') => Scan::default(),
             (None, b']') if self.wrapper.is_some() => self.wrapper.take().unwrap_or_default(),
             (None, b'[' | b']' | b',' | b' ' | b'\t' | b'\r' | b'\n') => return Piece::Gap(1),
+            (None, b'#' | b'/' | b'`') => {
+                return match memchr(b'\n', text).or(ended.then_some(text.len())) {
+                    Some(end) if is_comment(&text[..end]) => Piece::Remark(end),
+                    Some(end) => Piece::Line(end),
+                    None => Piece::Unfinished,
+                };
+            }
             // Not an object, so the decoder will say what is wrong with it.
             (None, _) => {
                 return match text.iter().position(|byte| b"\r\n,]{".contains(byte)) {
@@ -55,7 +65,7 @@ impl Documents {
                     return Piece::Gap(before);
                 }
                 // No value can start here, so this object was cut short and the next one begins.
-                if scan.last != b':' && scan.arrays == 0 {
+                if !(scan.last == b':' || (scan.arrays > 0 && matches!(scan.last, b'[' | b','))) {
                     return scan.piece();
                 }
             }

@@ -7,7 +7,7 @@ use memchr::{memchr, memchr_iter, memchr2};
 use super::Record;
 use super::documents::Documents;
 use super::lines::Lines;
-use crate::decode::{self, Decoded, Decoder, Filter, Format, Table};
+use crate::decode::{self, Decoded, Decoder, Filter, Format, Table, is_comment};
 
 /// How much of a first line is enough to tell whether it holds many records.
 const OPENING_BYTES: usize = 1 << 16;
@@ -152,7 +152,10 @@ impl Framer {
 
     /// Chooses between lines and documents, unless too little has arrived. Then no record has either.
     fn start(&mut self, buffer: &[u8], ended: bool) -> bool {
-        let text = buffer.trim_ascii_start();
+        let mut text = buffer.trim_ascii_start();
+        while let Some(end) = memchr(b'\n', text).filter(|&end| is_comment(&text[..end])) {
+            text = text[end..].trim_ascii_start();
+        }
         let first_end = memchr2(b'\n', b'\r', text).filter(|&end| text[end..] != *b"\r");
         let is_array = text.starts_with(b"[") && matches!(text[1..].trim_ascii_start(), [b'{' | b']', ..]);
         if first_end.is_none() && !is_array && !ended && buffer.len() < OPENING_BYTES.min(self.max_bytes + 3)
@@ -171,8 +174,10 @@ impl Framer {
             self.documents = Some(Documents::new(false));
         } else if first.starts_with(b"{") && !is_view(first, &mut self.decoder) {
             let wrapped = self.first_is_view(text, true) && !self.first_is_view(text, false);
-            let goes_on = first.ends_with(b",") && rest.trim_ascii_start().starts_with(b"\"");
-            if wrapped || goes_on || first.ends_with(b"{") || first.ends_with(b"[") {
+            // A first line that was cut short is followed by the next record, and not by more members.
+            let is_open = matches!(first.last(), Some(b',' | b'{' | b'['));
+            let next_line = rest.strip_prefix(b"\r").unwrap_or(rest).get(1..).unwrap_or_default();
+            if wrapped || (is_open && matches!(next_line, [b' ' | b'\t' | b'"', ..])) || first == b"{" {
                 self.documents = Some(Documents::new(wrapped));
             }
         }

@@ -32,7 +32,7 @@ impl Lines {
         let Some(end) = memchr(self.terminator, text).or(ended.then_some(text.len())) else {
             return Piece::Unfinished;
         };
-        if text[0] > b'#' && self.seeking == 0 && self.table.is_none() {
+        if is_ordinary_start(text[0]) && self.seeking == 0 && self.table.is_none() {
             return Piece::Line(end);
         }
         self.classify(text, end, ended, decoder)
@@ -94,6 +94,11 @@ impl Lines {
         }
         if ended || text.len() > self.max_bytes { Piece::Line(first_end) } else { Piece::Unfinished }
     }
+}
+
+/// Whether a line that starts so is neither blank nor a comment.
+fn is_ordinary_start(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || byte == b'{'
 }
 
 /// Files that were joined have a byte order mark each.

@@ -37,8 +37,10 @@ fn each_cause_is_named_and_the_rest_still_counts() {
 
 #[test]
 fn a_bad_first_line_is_rejected_and_not_taken_for_a_title() {
-    let found = replay(format!("garbage\n{}", json_lines(&["/"])), &[]);
-    assert_eq!((found.pages().len(), found.rejected().len()), (1, 1));
+    for first in ["garbage", "#garbage", "{", "{\"a\":1,", "{\"a\":{", "[[["] {
+        let found = replay(format!("{first}\n{}", json_lines(&["/a", "/b"])), &[]);
+        assert_eq!((found.pages().len(), found.rejected().len()), (2, 1), "{first}");
+    }
 }
 
 #[test]

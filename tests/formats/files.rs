@@ -56,6 +56,7 @@ fn json_that_is_not_one_record_a_line() {
     let pretty = |json: &str| format!("{:#}", json.parse::<serde_json::Value>().unwrap());
     for json in [
         format!("[{A},{B}]"),
+        format!("```json\n// Exported today\n[\n{A},\n{B}\n]\n```\n"),
         format!("[{A}]\n[]\n[{B}]\n"),
         format!("\n{}\n{}", pretty(A), pretty(B)),
         pretty(&format!("[{A},{B}]")),

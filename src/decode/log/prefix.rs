@@ -60,7 +60,9 @@ fn next_word(text: &[u8]) -> (&[u8], &[u8]) {
 pub fn time(prefix: &[u8]) -> Option<&[u8]> {
     let prefix = match prefix {
         [b'<', ..] => next_word(prefix).1,
-        _ => prefix.strip_prefix(b"[").unwrap_or(prefix),
+        // Fluent Bit writes `TAG: [TIME, RECORD]`.
+        [.., b',', b' '] | [.., b','] | [b'[', ..] => split_at_first(prefix, b'[').1,
+        _ => prefix,
     };
     let date = if starts_like(prefix.get(10..)?, b" 00:00:00") { 11 } else { 0 };
     let length = prefix[date..].iter().position(|byte| matches!(byte, b' ' | b'\t' | b',' | b']'))?;

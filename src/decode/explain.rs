@@ -1,0 +1,60 @@
+//! Tells people how a record was read, or what would make it readable.
+
+use super::fault::Fault;
+use super::fields::{Fields, Rank, Role};
+use super::names::Names;
+use super::view::NoView;
+use super::{Decoder, Description, TimeField, binary, read};
+use crate::source::Record;
+
+impl Decoder {
+    /// The format and fields of a record that has a page.
+    pub fn describe(&mut self, record: &Record<'_>) -> Option<Description> {
+        let record = &Record { bytes: self.binary.text(record.bytes).ok()?, ..*record };
+        let mut fields = Fields::default();
+        let details = std::mem::replace(&mut self.reader.details, true);
+        let read = read(record, &self.settings, &self.reader, &mut self.messages, &mut fields);
+        self.reader.details = details;
+        read.ok()?;
+        let roles = [
+            ("url", fields.page_role()?),
+            ("time", if fields.has(Role::Time) { Role::Time } else { Role::Date }),
+            ("method", Role::Method),
+            ("status", Role::Status),
+            ("host", Role::Host),
+            ("address", Role::Address),
+            ("user agent", Role::Agent),
+            ("event", if fields.has(Role::Event) { Role::Event } else { Role::Kind }),
+            ("group", Role::Group),
+            ("visitor", Role::Visitor),
+        ];
+        let name = |role| match fields.field(role).map(|field| field.rank) {
+            _ if matches!(role, Role::Time | Role::Date) && self.settings.time_field == TimeField::Kafka => {
+                Some("@kafka")
+            }
+            Some(Rank::CHOSEN) => self.reader.mapping.chosen_path(role),
+            rank => Some(Names::spelling(rank?).unwrap_or("by position")),
+        };
+        let names = roles.iter().filter_map(|&(label, role)| Some((label, name(role)?.to_owned()))).collect();
+        let (layout, wrapper) = (fields.layout.name(), fields.wrapper.map(|wrapper| wrapper.name()));
+        let outermost = self.binary.encoding().or(wrapper).unwrap_or(layout);
+        let format =
+            if wrapper.is_some() { format!("{layout} inside {outermost}") } else { outermost.to_owned() };
+        Some(Description { format, fields: names })
+    }
+
+    /// For a record that was rejected: what was tried, and which flag would help. Safe for a terminal.
+    pub fn advice(&mut self, record: &Record<'_>) -> String {
+        let Ok(bytes) = self.binary.text(record.bytes) else { return binary::ADVICE.to_owned() };
+        let record = &Record { bytes, ..*record };
+        let notes = self.views.notes;
+        let mut fields = Fields::default();
+        let read = read(record, &self.settings, &self.reader, &mut self.messages, &mut fields);
+        let fault = match read.and_then(|()| self.views.make(&fields, None, &self.settings)) {
+            Err(NoView::Rejected(fault)) => fault,
+            Ok(_) | Err(NoView::Filtered(_)) => Fault::UnknownFormat,
+        };
+        self.views.notes = notes;
+        fault.advice(&self.settings).to_owned()
+    }
+}
