@@ -48,7 +48,14 @@ fn parse(text: &str) -> Result<Entries, String> {
     // A snippet of the file could show a secret.
     let options = || serde_saphyr::options! { strict_booleans: true, with_snippet: false };
     let explain = |error: serde_saphyr::Error| {
-        format!("not valid YAML: {}", error.render_with_formatter(&serde_saphyr::UserMessageFormatter))
+        let problem = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
+        // Text copied from a web page has these, and no editor shows them.
+        match text.lines().position(|line| line.contains('\u{a0}')) {
+            Some(index) => {
+                format!("not valid YAML: {problem}; replace the no-break space in line {}", index + 1)
+            }
+            None => format!("not valid YAML: {problem}"),
+        }
     };
     match serde_saphyr::from_str_with_options(text, options()).map_err(explain)? {
         Shape::Null => Ok(Vec::new()),
@@ -78,7 +85,10 @@ impl<'de> Visitor<'de> for Spelled<'_> {
             let value = match self.0.get(&key).ok_or_else(|| de::Error::custom("a key is not a name"))? {
                 Shape::Null => map.next_value().map(|IgnoredAny| Value::Unset)?,
                 Shape::Array(items) if items.iter().all(is_scalar) => Value::List(map.next_value()?),
-                Shape::Object(fields) if fields.values().all(is_scalar) => Value::Map(map.next_value()?),
+                Shape::Object(fields) if fields.values().all(|field| field.is_null() || is_scalar(field)) => {
+                    let pairs: BTreeMap<String, Option<String>> = map.next_value()?;
+                    Value::Map(pairs.into_iter().filter_map(|(key, value)| Some((key, value?))).collect())
+                }
                 Shape::Array(_) | Shape::Object(_) => map.next_value().map(|IgnoredAny| Value::Nested)?,
                 _ => Value::One(map.next_value()?),
             };
@@ -94,7 +104,8 @@ mod tests {
 
     #[test]
     fn values_keep_their_spelling() {
-        let entries = parse("a: 1.10\nb: off\nc: [007, true]\nd: {x: 0x10}\ne:\nf: [[1]]\n").unwrap();
+        let entries =
+            parse("a: 1.10\nb: off\nc: [007, true]\nd: {x: 0x10, unset: }\ne:\nf: [[1]]\n").unwrap();
         let expected = [
             Value::One("1.10".into()),
             Value::One("off".into()),

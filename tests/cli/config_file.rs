@@ -78,6 +78,7 @@ fn a_wrong_file_is_explained() {
         (b"window: 600", "--window (from c.yaml): \"600\" has no unit"),
         (b"top: 1\ntop: 2", "line 2"),
         (b"top: 1\nwindow: \"5s", "not valid YAML"),
+        ("delay: 1s\ntop:\u{a0}1\nwindow: 5s".as_bytes(), "no-break space in line 2"),
         (b"top = 1", "one setting a line"),
         (b"yes: true", "only be given as a flag"),
         (b"hide: /caf\xe9", "save it as UTF-8"),
