@@ -4,7 +4,7 @@ mod choices;
 mod disorder;
 mod report;
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use self::choices::Choices;
 use self::disorder::Disorder;
@@ -17,14 +17,15 @@ use crate::scan::{Consumer, Found, Tally, VISITOR_KEY};
 const SAMPLES: usize = 5;
 /// The format is looked at for the first views, and for one in so many after them.
 const DESCRIBE_EVERY: u64 = 1000;
-const MAX_FORMATS: usize = 8;
+const MAX_FIELDS: usize = 20;
 
 /// Its `Display` is the report.
 pub struct Inspection {
     grouped: bool,
     tally: Tally,
     describer: Decoder,
-    formats: BTreeSet<Description>,
+    /// Each format's fields: what was found, and under which name.
+    formats: BTreeMap<String, Vec<(&'static str, String)>>,
     samples: Vec<String>,
     period: Option<Period>,
     partitions: Vec<(Judge, Disorder)>,
@@ -44,7 +45,7 @@ impl Inspection {
             grouped: processing.engine.shape.group_by.is_some(),
             tally: Tally::new(&processing.decode),
             describer: Decoder::new(&processing.decode, VISITOR_KEY),
-            formats: BTreeSet::new(),
+            formats: BTreeMap::new(),
             samples: Vec::new(),
             period: None,
             partitions: (0..partitions)
@@ -60,9 +61,12 @@ impl Inspection {
 
     fn sample(&mut self, found: &Found<'_>, view: &View<'_>) {
         let seen = self.tally.verdicts.timed() + self.tally.verdicts.future;
-        if (seen < DESCRIBE_EVERY || seen.is_multiple_of(DESCRIBE_EVERY)) && self.formats.len() < MAX_FORMATS
+        if (seen < DESCRIBE_EVERY || seen.is_multiple_of(DESCRIBE_EVERY))
+            && let Some(Description { format, mut fields }) = self.describer.describe(&found.record)
         {
-            self.formats.extend(self.describer.describe(&found.record));
+            let known = self.formats.entry(format).or_default();
+            fields.retain(|field| !known.contains(field) && known.len() < MAX_FIELDS);
+            known.extend(fields);
         }
         if self.samples.len() < SAMPLES {
             let page = page(view.url, self.grouped.then_some(view.group));

@@ -44,9 +44,9 @@ impl Display for Inspection {
 
 impl Inspection {
     fn write_format(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        for description in &self.formats {
-            writeln!(f, "Format: {}", Printable(&description.format))?;
-            for (role, field) in &description.fields {
+        for (format, fields) in &self.formats {
+            writeln!(f, "Format: {}", Printable(format))?;
+            for (role, field) in fields {
                 writeln!(f, "  {role:<12}  {}", Printable(field))?;
             }
             writeln!(f)?;

@@ -39,6 +39,7 @@ struct Reader {
 }
 
 struct DecodedBatch {
+    /// `None` marks the end of the input.
     batch: Option<Batch>,
     arrival: Timestamp,
     /// One for each record of `batch`.
@@ -65,12 +66,16 @@ pub fn scan(
     let mut flushed = Instant::now();
     loop {
         let ticket = match tickets.recv_timeout(PATIENCE) {
-            Err(RecvTimeoutError::Timeout) if consumer.flush().is_break() => None,
+            Err(RecvTimeoutError::Timeout) if consumer.flush().is_break() => return Ok(()),
             Err(RecvTimeoutError::Timeout) => tickets.recv().ok(),
             ticket => ticket.ok(),
         };
-        let Some(ticket) = ticket else { return Ok(()) };
-        ticket.batch?.recv().context("a decoder stopped")?.hand_to(consumer);
+        let ticket = ticket.context("a decoder stopped")?;
+        let decoded = ticket.batch?.recv().context("a decoder stopped")?;
+        decoded.hand_to(consumer);
+        if decoded.batch.is_none() {
+            return Ok(());
+        }
         if flushed.elapsed() >= FLUSH_EVERY {
             if consumer.flush().is_break() {
                 return Ok(());
@@ -97,7 +102,7 @@ fn start_decoders(source: Source, settings: &decode::Settings) -> io::Result<Rec
     Ok(tickets)
 }
 
-/// Drops the reader after the last batch, which closes the queue.
+/// Leaves no reader behind at the end of the input, which stops the other decoders.
 fn take_batch(shared: &Mutex<Option<Reader>>) -> Option<(DecodedBatch, SyncSender<DecodedBatch>)> {
     let mut shared = shared.lock().ok()?;
     let mut reader = shared.take()?;
@@ -130,7 +135,7 @@ impl DecodedBatch {
         self.notes = decoder.take_notes();
     }
 
-    fn hand_to(self, consumer: &mut impl Consumer) {
+    fn hand_to(&self, consumer: &mut impl Consumer) {
         consumer.noted(self.notes, self.skipped_lines);
         let Some(batch) = &self.batch else { return };
         let mut text = self.text.as_str();
