@@ -53,7 +53,7 @@ fn hide_takes_counted_pages_out_of_rankings_after_a_restart() {
     assert_top(&job.wait_for_ranking(10), &[("/story/pulled", 3), ("/a", 2)]);
 
     job.produce([(0, view(21, "/c"))]);
-    job.catch_up("--hide ^/story/");
+    job.catch_up("--hide /story/*");
     assert_top(&job.wait_for_ranking(20), &[("/a", 2), ("/b", 1)]);
 }
 

@@ -54,7 +54,8 @@ fn the_internal_topics_follow_the_live_state_not_the_uptime() {
         }
         Ok(())
     });
-    instance.wait_for_metric("state_pages", 20.0);
+    // The open window, and the one before, from which it will be built.
+    instance.wait_for_metric("state_pages", 40.0);
 }
 
 /// A stopped job with an open window and two snapshots or more, which are returned oldest first.

@@ -1,5 +1,6 @@
 //! Child processes and directories that go away with the test, however it ends.
 
+use std::env;
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
@@ -66,7 +67,8 @@ impl Scratch {
     }
 }
 
-/// A child process. Its output is kept, and shown if the test fails.
+/// A child process. The end of its output is shown if the test fails, and all of it is saved if
+/// `TEST_LOG_DIRECTORY` is set.
 pub struct Process {
     name: String,
     child: Child,
@@ -160,6 +162,11 @@ impl Process {
 impl Drop for Process {
     fn drop(&mut self) {
         self.kill();
+        if let Some(directory) = env::var_os("TEST_LOG_DIRECTORY") {
+            let file = Path::new(&directory).join(format!("{}.log", self.id()));
+            let _ =
+                fs::create_dir_all(&directory).and(fs::write(file, format!("{}\n{}", self.name, self.log())));
+        }
         if thread::panicking() {
             let log = self.log();
             let lines: Vec<&str> = log.lines().collect();
