@@ -1,10 +1,10 @@
 //! Tells people how a record was read, or what would make it readable.
 
 use super::fault::Fault;
-use super::fields::{Fields, Rank, Role};
+use super::fields::{Field, Fields, Rank, Role};
 use super::names::Names;
 use super::view::NoView;
-use super::{Decoder, Description, TimeField, binary, read};
+use super::{Decoder, Description, TimeField, binary, json, read};
 use crate::source::Record;
 
 impl Decoder {
@@ -28,14 +28,18 @@ impl Decoder {
             ("group", Role::Group),
             ("visitor", Role::Visitor),
         ];
-        let name = |role| match fields.field(role).map(|field| field.rank) {
+        let name = |role| match fields.field(role) {
             _ if matches!(role, Role::Time | Role::Date) && self.settings.time_field == TimeField::Kafka => {
-                Some("@kafka")
+                Some("@kafka".to_owned())
             }
-            Some(Rank::CHOSEN) => self.reader.mapping.chosen_path(role),
-            rank => Some(Names::spelling(rank?).unwrap_or("by position")),
+            Some(Field { rank: Rank::CHOSEN, .. }) => self.reader.mapping.chosen_path(role).map(String::from),
+            Some(Field { rank: Rank::POSITIONAL, .. }) => Some("by position".to_owned()),
+            Some(Field { rank, text }) => {
+                json::path_of(record.bytes, text.raw).or_else(|| Names::spelling(rank).map(String::from))
+            }
+            None => None,
         };
-        let names = roles.iter().filter_map(|&(label, role)| Some((label, name(role)?.to_owned()))).collect();
+        let names = roles.iter().filter_map(|&(label, role)| Some((label, name(role)?))).collect();
         let (layout, wrapper) = (fields.layout.name(), fields.wrapper.map(|wrapper| wrapper.name()));
         let outermost = self.binary.encoding().or(wrapper).unwrap_or(layout);
         let format =

@@ -2,10 +2,12 @@
 
 #[cfg(any(test, fuzzing))]
 pub mod oracle;
+mod path;
 mod scan;
 mod shape;
 mod strings;
 
+pub use path::path_of;
 pub use scan::MAX_DEPTH;
 use scan::{Kind, Visitor};
 pub use shape::Shapes;

@@ -4,6 +4,7 @@ use super::{damage, for_seeds, pick};
 use crate::decode::json::MAX_DEPTH;
 use crate::decode::json::oracle::assert_agrees;
 use crate::decode::{Decoder, Settings};
+use crate::source::Record;
 
 fn string(rng: &mut Rng) -> String {
     let pieces = [
@@ -92,4 +93,11 @@ fn nests_as_deep_as_serde_json_does() {
     let nested = |depth: usize| format!(r#"{{"a":{}{}}}"#, "[".repeat(depth - 1), "]".repeat(depth - 1));
     assert!(assert_agrees(nested(MAX_DEPTH).as_bytes()));
     assert!(!assert_agrees(nested(MAX_DEPTH + 1).as_bytes()));
+}
+
+#[test]
+fn fields_are_described_as_the_record_spells_them() {
+    let json = br#"{"a":[{"b":1}],"Page":{"x":{"y":1},"URL":"/"},"eventTime":1709632801}"#;
+    let description = Decoder::new(&Settings::default(), [0; 16]).describe(&Record::new(json)).unwrap();
+    assert_eq!(description.fields, [("url", "Page.URL".to_owned()), ("time", "eventTime".to_owned())]);
 }

@@ -9,12 +9,12 @@ pub enum Unit {
 }
 
 impl Unit {
-    /// Each unit's range holds the years 1973 to 5138.
+    /// By the number of digits. Each unit's range holds the years 1973 to 5138.
     fn by_size(whole: u64) -> Self {
-        match whole {
-            ..100_000_000_000 => Self::Seconds,
-            ..100_000_000_000_000 => Self::Millis,
-            ..100_000_000_000_000_000 => Self::Micros,
+        match whole.checked_ilog10().unwrap_or(0) + 1 {
+            ..=11 => Self::Seconds,
+            12..=14 => Self::Millis,
+            15..=17 => Self::Micros,
             _ => Self::Nanos,
         }
     }
