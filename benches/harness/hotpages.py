@@ -12,6 +12,9 @@ from .results import Sample, Throughput
 from .rig import Rig
 from .workloads import Workload
 
+ENOUGH_SECONDS = 10
+"""A replay that has been timed for this long is not repeated again."""
+
 RECORDS_TOTAL = re.compile(r"^hotpages_records_total\{.*\} (\S+)$", re.MULTILINE)
 
 
@@ -82,8 +85,7 @@ def start(rig: Rig, views: kafka.Topic, group: str, flags: Sequence[str], http_p
 
 
 def _wants_more(rig: Rig, samples: list[Sample]) -> bool:
-    """A long case is steady enough with fewer repeats."""
-    return len(samples) < rig.sizes.repeats and sum(sample.seconds for sample in samples) < 25
+    return len(samples) < rig.sizes.repeats and sum(sample.seconds for sample in samples) < ENOUGH_SECONDS
 
 
 def _committed_records(port: int) -> int:

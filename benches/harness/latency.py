@@ -13,8 +13,8 @@ from .workloads import DELAY_MS, Workload
 LOW_PACE = 103
 """Events a second that every peer sustains. Not round, so that triggers do not beat with commits."""
 
-SPEED_UP = 25
-"""Event time runs about this much faster than the clock, to give five rankings a second."""
+SPEED_UP = 34
+"""Event time runs about this much faster than the clock, to give seven rankings a second."""
 
 COMMIT_MS = 100
 UNPACED_SLIDES = 4

@@ -33,22 +33,22 @@ LARGE_HEAP_GIGABYTES = 8
 
 
 def from_files(rig: Rig, peer: Peer, workload: Workload) -> Throughput:
-    prefix, slides = _prefix(rig, peer, workload)
+    prefix, marks = _prefix(rig, peer, workload)
     if workload.pages > Workload.pages:
         peer = replace(peer, heap_gigabytes=LARGE_HEAP_GIGABYTES)
     job = {"format": prefix.format, "input": _one_file_per_reader(rig, prefix), "name": peer.key}
     output = rig.scratch("rankings")
     with _start(rig, peer, job, "Parallel", output) as process:
-        return _measure(rig, process, prefix, slides, output)
+        return _measure(rig, process, prefix, marks, output)
 
 
 def from_kafka(rig: Rig, peer: Peer, workload: Workload) -> Throughput:
-    prefix, slides = _prefix(rig, peer, workload)
+    prefix, marks = _prefix(rig, peer, workload)
     views, name = rig.input_topic(prefix), rig.unique(peer.key)
     results, output = rig.topic(f"{name}.rankings"), rig.scratch("rankings")
     results.create()
     with results.follow(output), start(rig, peer, views, name, peer.commit_ms, "Parallel") as process:
-        return _measure(rig, process, prefix, slides, output)
+        return _measure(rig, process, prefix, marks, output)
 
 
 def start(rig: Rig, peer: Peer, views: kafka.Topic, name: str, commit_ms: int, collector: str) -> Process:
@@ -73,19 +73,24 @@ def _start(rig: Rig, peer: Peer, job: Mapping[str, object], collector: str, stdo
     )
 
 
-def _prefix(rig: Rig, peer: Peer, workload: Workload) -> tuple[Workload, int]:
-    """The peer's input, and the slides in each sample of it."""
+def _prefix(rig: Rig, peer: Peer, workload: Workload) -> tuple[Workload, range]:
+    """The peer's input, and the ends of the windows whose rankings bound its samples."""
+    warm_up, slides, untimed_tail = 0, 1, 0
     if peer is SQL:
-        slides = rig.sizes.sql_slides
-        is_main = workload.format == "json" and workload.pages == Workload.pages
+        workload, slides = workload.ordered(), rig.sizes.sql_slides
+        many_pages = workload.pages > Workload.pages
+        if many_pages:
+            # Each of its slides takes several times as long.
+            slides //= 2
+        is_main = workload.format == "json" and not many_pages
         warm_up = rig.sizes.sql_long_warm_up if is_main else 2 * slides
-        prefix = workload.ordered().prefix(warm_up + rig.sizes.repeats * slides)
-    else:
-        slides = 1
-        prefix = workload.prefix(rig.sizes.repeats)
+        # Its source reads ahead, and must still be at work during the last sample.
+        untimed_tail = 4 * slides
+    last = warm_up + rig.sizes.repeats * slides
+    prefix = workload.prefix(last + untimed_tail)
     # Computed now, so that it does not compete with the peer.
     rig.reference(prefix)
-    return prefix, slides
+    return prefix, prefix.window_ends[warm_up : last + 1 : slides]
 
 
 def _one_file_per_reader(rig: Rig, workload: Workload) -> Path:
@@ -99,20 +104,18 @@ def _one_file_per_reader(rig: Rig, workload: Workload) -> Path:
     return directory
 
 
-def _measure(rig: Rig, process: Process, prefix: Workload, slides: int, output: Path) -> Throughput:
-    """Everything before the first of the timed rankings is start-up and warm-up."""
+def _measure(rig: Rig, process: Process, prefix: Workload, marks: range, output: Path) -> Throughput:
     reference = rig.reference(prefix)
-    process.wait_for(
-        lambda: rankings.disagreement(reference, rankings.of_peer(output), prefix.window_ends), every=0.5
-    )
+    checked = [end for end in prefix.window_ends if end <= marks[-1]]
+    process.wait_for(lambda: rankings.disagreement(reference, rankings.of_peer(output), checked), every=0.5)
     ranked = rankings.of_peer(output)
-    marks = [ranked[end].ranked_at for end in prefix.window_ends[-1 - rig.sizes.repeats * slides :: slides]]
-    if any(start >= end for start, end in pairwise(marks)):
+    spans = list(pairwise(ranked[end].ranked_at for end in marks))
+    if any(start >= end for start, end in spans):
         raise process.failure("ranked two timed windows at once, so its input is too short to time")
-    events = slides * prefix.events_per_slide
+    events = prefix.rate * marks.step // 1000
     return Throughput(
         [
             Sample(events, end - start, process.cpu_at(end) - process.cpu_at(start), process.peak_bytes)
-            for start, end in pairwise(marks)
+            for start, end in spans
         ]
     )

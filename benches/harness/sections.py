@@ -78,7 +78,7 @@ def on_kafka(rig: Rig) -> Cases:
 
 def stages(rig: Rig) -> Cases:
     """the CPU time of each stage of hotpages run, and where one ranker saturates"""
-    usual = Workload(rig.sizes.kafka_events // 2)
+    usual = Workload(rig.sizes.kafka_events)
     million = replace(usual, pages=1_000_000)
     inputs = {
         "json": usual,

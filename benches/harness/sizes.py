@@ -20,7 +20,7 @@ class Sizes:
 FULL = Sizes(
     repeats=3,
     events=7_000_000,
-    kafka_events=14_000_000,
+    kafka_events=7_000_000,
     sql_slides=4,
     sql_long_warm_up=120,
     latency_windows=100,
@@ -30,7 +30,7 @@ FULL = Sizes(
 QUICK = Sizes(
     repeats=1,
     events=100_000,
-    kafka_events=2_000_000,
+    kafka_events=1_500_000,
     sql_slides=4,
     sql_long_warm_up=4,
     latency_windows=10,

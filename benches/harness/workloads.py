@@ -36,10 +36,6 @@ class Workload:
         return replace(self, late_share=0)
 
     @property
-    def events_per_slide(self) -> int:
-        return self.rate * SLIDE_MS // 1000
-
-    @property
     def end_ms(self) -> int:
         return FIRST_WINDOW_END - LEAD_IN_MS + self.events * 1000 // self.rate
 
