@@ -33,3 +33,6 @@ pub use resume::{Muted, Skipping};
 pub use settings::*;
 pub use time::{Span, Timestamp};
 pub use windows::{CalendarUnit, Windows};
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,193 @@
+//! Random settings and input, and the engine's results in the model's terms.
+
+use std::collections::BTreeMap;
+
+use fastrand::Rng;
+
+use super::model::{self, Entry, Key, Output, Table};
+use crate::engine::*;
+
+const DAY: i64 = 86_400_000;
+/// Zones with a skipped midnight, a repeated one and a half-hour change, and a day shortly before each.
+const ZONES: [(&str, i64); 5] = [
+    ("Europe/Berlin", 19_810),
+    ("Europe/Berlin", 20_020),
+    ("America/Sao_Paulo", 17_836),
+    ("America/Havana", 20_027),
+    ("Australia/Lord_Howe", 19_817),
+];
+
+pub struct Case {
+    pub engine: Settings,
+    pub model: model::Settings,
+    pub partitions: usize,
+    /// In the order of arrival, each with its partition.
+    pub views: Vec<(usize, model::View)>,
+}
+
+impl Case {
+    /// Each option is on in about a third of the cases, independently of the others.
+    pub fn random(rng: &mut Rng, max_partitions: usize) -> Self {
+        let (windows, model_windows, tick, start) = random_windows(rng);
+        let (grouped, has_visitors) = (rng.u8(..3) == 0, rng.u8(..3) == 0);
+        let is_even = !matches!(windows, Windows::Sliding { length, slide } if length.0 % slide.0 != 0);
+        let (rank_by, rank_by_name) = match rng.u8(..3) {
+            0 if is_even => (RankBy::Growth, "growth"),
+            1 if has_visitors => (RankBy::Visitors, "visitors"),
+            _ => (RankBy::Views, "views"),
+        };
+        let all = (Rankings::All, "all");
+        let (rankings, rankings_name) = pick(rng, [all, all, (Rankings::Latest, "latest"), (Rankings::Final, "final")]);
+        let (updates, updates_name) = pick(
+            rng,
+            [(Updates::All, "all"), (Updates::Changed, "changed"), (Updates::Corrections, "corrections"), (Updates::Off, "off")],
+        );
+        let model = model::Settings {
+            windows: model_windows,
+            delay: tick * pick(rng, [0, 0, 1, 3, 10]),
+            lateness: tick * pick(rng, [0, 1, 5, 12, 60]),
+            step: pick(rng, [1, tick, 3 * tick]),
+            top: pick(rng, [1, 2, 3, 10]),
+            updates: updates_name,
+            rankings: rankings_name,
+            rank_by: rank_by_name,
+            hidden: (0..4).filter(|_| rng.u8(..8) == 0).map(url).collect(),
+            early_every: (rankings != Rankings::Final && rng.u8(..3) == 0).then(|| tick * rng.i64(1..8)),
+        };
+        let hide = model.hidden.iter().map(|url| format!("^{url}$")).collect::<Vec<_>>().try_into().unwrap();
+        let engine = Settings {
+            shape: Shape {
+                windows,
+                group_by: grouped.then(|| "site".into()),
+                visitor_field: has_visitors.then(|| "client".into()),
+            },
+            delay: Span(model.delay),
+            watermark_step: Span(model.step),
+            max_future: Span::ZERO,
+            rules: Rules {
+                lateness: Span(model.lateness),
+                top: model.top,
+                updates,
+                rankings,
+                rank_by,
+                hide,
+                early_every: model.early_every.map(Span),
+                idle_after: Span::LONGEST,
+                limits: Limits { pages: usize::MAX, groups: usize::MAX, visitors: usize::MAX },
+            },
+        };
+        let partitions = rng.usize(1..=max_partitions);
+        let views = random_views(rng, &engine.shape, partitions, tick, start);
+        Self { engine, model, partitions, views }
+    }
+}
+
+/// With the unit of time for the rest of the case, and the time to start at.
+fn random_windows(rng: &mut Rng) -> (Windows, model::Windows, i64, i64) {
+    if rng.u8(..6) > 0 {
+        // Ticks of a millisecond hit every edge; longer ones leave room between watermark steps.
+        let tick = pick(rng, [1, 1, 500]);
+        let slide = tick * rng.i64(1..7);
+        let length = slide * rng.i64(1..6) + if rng.u8(..4) == 0 { rng.i64(0..slide) } else { 0 };
+        let start = pick(rng, [0, 1_700_000_000_000]);
+        return (Windows::Sliding { length: Span(length), slide: Span(slide) }, model::Windows::Sliding { length, slide }, tick, start);
+    }
+    let units = [(CalendarUnit::Day, "day", 1), (CalendarUnit::Week, "week", 7), (CalendarUnit::Month, "month", 30)];
+    let ((unit, name, days), (zone, day)) = (pick(rng, units), pick(rng, ZONES));
+    let zone = zone.parse().unwrap();
+    (Windows::Calendar { unit, zone }, model::Windows::Calendar { unit: name, zone }, days * DAY / 16, day * DAY)
+}
+
+fn random_views(rng: &mut Rng, shape: &Shape, partitions: usize, tick: i64, mut now: i64) -> Vec<(usize, model::View)> {
+    // Many pages in a short stretch outnumber the shortlist; few pages make ties and departures.
+    let (pages, pace, count) = pick(rng, [(2, 2, 40), (6, 1, 80), (6, 3, 80), (90, 12, 300)]);
+    let view = |index: usize| {
+        now += match rng.u8(..100) {
+            0 => tick * rng.i64(20..200),
+            _ => tick * i64::from(rng.u8(..pace) == 0),
+        };
+        let disorder = match rng.u8(..10) {
+            0 => rng.i64(0..=80 * tick),
+            1..4 => rng.i64(0..=8) * tick,
+            _ => 0,
+        };
+        let view = model::View {
+            time: (now - disorder).max(0),
+            // The popular pages change as time goes by.
+            url: url((rng.usize(..pages).min(rng.usize(..pages)) + index / 50 * 7) % pages),
+            group: if shape.group_by.is_some() { pick(rng, ["", "a.example", "b.example"]) } else { "" }.into(),
+            visitor: (shape.visitor_field.is_some() && rng.u8(..8) > 0).then(|| rng.u64(..5)),
+        };
+        (rng.usize(..partitions), view)
+    };
+    (0..count).map(view).collect()
+}
+
+fn url(page: usize) -> String {
+    format!("/{}{page}", ["a", "B", "é"][page % 3])
+}
+
+pub fn pick<T: Copy, const N: usize>(rng: &mut Rng, choices: [T; N]) -> T {
+    choices[rng.usize(..N)]
+}
+
+pub fn as_view(view: &model::View) -> View<'_> {
+    View { time: Timestamp(view.time), url: &view.url, group: &view.group, visitor: view.visitor }
+}
+
+/// One result of a ranker.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Heard {
+    Output(Output),
+    Dropped { url: String, views: u64, reason: DropReason },
+}
+
+#[derive(Default)]
+pub struct Listener(pub Vec<Heard>);
+
+impl Listener {
+    pub fn take_outputs(&mut self) -> Vec<Output> {
+        let output = |heard| match heard {
+            Heard::Output(output) => output,
+            dropped => panic!("unexpected {dropped:?}"),
+        };
+        self.0.drain(..).map(output).collect()
+    }
+}
+
+impl Sink for Listener {
+    fn ranking(&mut self, ranking: &Ranking<'_>) {
+        let entry = |page: &RankedPage<'_>| Entry {
+            url: page.url.into(),
+            views: page.views,
+            visitors: page.visitors.unwrap_or(0),
+            previous_views: page.growth.map_or(0, |growth| growth.previous_views),
+        };
+        let Ranking { window, status, revision, latest, views, pages, visitors, .. } = *ranking;
+        let table = Table { views, pages, visitors: visitors.unwrap_or(0), top: ranking.top.iter().map(entry).collect() };
+        let (end, group) = (window.end.0, window.group.unwrap_or_default().into());
+        self.0.push(Heard::Output(Output::Ranking { end, group, status: status.name(), revision, latest, table }));
+    }
+
+    fn update(&mut self, &Update { window, url, views, status }: &Update<'_>) {
+        let (end, group) = (window.end.0, window.group.unwrap_or_default().into());
+        self.0.push(Heard::Output(Output::Update { end, group, url: url.into(), views, status: status.name() }));
+    }
+
+    fn dropped(&mut self, dropped: &Dropped<'_>) {
+        self.0.push(Heard::Dropped { url: dropped.url.into(), views: dropped.views, reason: dropped.reason });
+    }
+}
+
+/// Each window's last ranking that is not early. Panics unless its revisions count from 0 without a gap.
+pub fn last_rankings<'a>(outputs: impl IntoIterator<Item = &'a Output>) -> BTreeMap<Key, Table> {
+    let (mut last, mut next_revision) = (BTreeMap::new(), BTreeMap::new());
+    for output in outputs {
+        if let Output::Ranking { end, group, revision: Some(revision), table, .. } = output {
+            let expected = next_revision.insert((*end, group), revision + 1).unwrap_or(0);
+            assert_eq!(*revision, expected, "the revision of {output:?}");
+            last.insert((*end, group.clone()), table.clone());
+        }
+    }
+    last
+}

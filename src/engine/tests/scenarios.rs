@@ -1,0 +1,164 @@
+//! Runs the files in `tests/scenarios`, whose README explains them.
+
+use std::fmt::Write;
+use std::fs;
+use std::path::Path;
+
+use super::settings;
+use crate::engine::*;
+
+/// Results as a scenario spells them.
+#[derive(Default)]
+pub struct Transcript(pub Vec<String>);
+
+struct Scenario {
+    flags: String,
+    settings: Settings,
+    counters: Vec<Counter>,
+    has_backlog: Vec<bool>,
+    ranker: Ranker,
+    /// `None` as in a replay, until the first command that needs it.
+    clock: Option<Timestamp>,
+    restarted: bool,
+    offset: i64,
+}
+
+impl Scenario {
+    fn new(flags: &str, partitions: usize) -> Self {
+        let settings = settings(flags);
+        Self {
+            flags: flags.into(),
+            counters: (0..partitions).map(|_| Counter::new(&settings, 1, CounterState::default())).collect(),
+            has_backlog: vec![false; partitions],
+            ranker: Ranker::new(&settings.shape, &settings.rules),
+            settings,
+            clock: None,
+            restarted: false,
+            offset: 0,
+        }
+    }
+
+    fn execute(&mut self, command: &str, out: &mut Transcript) {
+        let words: Vec<&str> = command.split_whitespace().collect();
+        let option = |name: &str| words.iter().find_map(|word| word.strip_prefix(name)?.strip_prefix('='));
+        let partition = option("partition").map_or(0, |partition| partition.parse().unwrap());
+        match words[..] {
+            ["start", ref flags @ ..] => {
+                let flags: Vec<_> = flags.iter().copied().filter(|word| !word.starts_with("partitions=")).collect();
+                *self = Self::new(&flags.join(" "), option("partitions").map_or(1, |count| count.parse().unwrap()));
+            }
+            ["restart", ref flags @ ..] => self.restart(&flags.join(" ")),
+            ["view", time, url, ..] => {
+                let visitor = option("visitor").map(|visitor| visitor.parse().unwrap());
+                let view = View { time: instant(time), url, group: option("group").unwrap_or_default(), visitor };
+                let verdict = self.counters[partition].count(&view, option("arrival").map_or(Timestamp::LATEST, instant));
+                match verdict {
+                    Verdict::Late { watermark } => out.0.push(format!("late, watermark {}", spell(watermark))),
+                    Verdict::Future => out.0.push("future".into()),
+                    Verdict::OnTime | Verdict::Correction => {}
+                }
+                self.offset += 1;
+                self.report(partition, out);
+            }
+            ["wait", seconds, ..] => {
+                let silent = option("silent").map(|partition| partition.parse().unwrap());
+                for _ in 0..seconds.parse().unwrap() {
+                    self.clock = Some(self.clock.unwrap_or(Timestamp(0)) + Span::seconds(1));
+                    (0..self.counters.len()).filter(|&index| Some(index) != silent).for_each(|index| self.report(index, out));
+                }
+            }
+            ["clock", time] => self.clock = Some(instant(time)),
+            ["backlog", state, ..] => self.has_backlog[partition] = state == "on",
+            ["start-from", time] => self.counters[partition].start_at(instant(time)),
+            ["gap"] => self.counters[partition].note_gap(),
+            ["end"] => (0..self.counters.len()).for_each(|index| {
+                self.counters[index].finish();
+                self.report(index, out);
+            }),
+            _ => panic!("unknown command {command:?}"),
+        }
+    }
+
+    fn restart(&mut self, flags: &str) {
+        self.flags = format!("{} {flags}", self.flags);
+        self.settings = settings(&self.flags);
+        self.counters.iter_mut().for_each(|counter| *counter = Counter::new(&self.settings, 1, counter.state()));
+        self.ranker = Ranker::restore(&self.settings.shape, &self.ranker.snapshot()).unwrap();
+        self.ranker.change_rules(&self.settings.rules);
+        self.restarted = true;
+    }
+
+    fn report(&mut self, partition: usize, out: &mut Transcript) {
+        let header = Header {
+            identity: 0,
+            partition: partition as u32,
+            partitions: self.counters.len() as u32,
+            offsets: self.offset - 1..self.offset,
+            clock: self.clock,
+            at_end: !self.has_backlog[partition],
+            restarted: std::mem::take(&mut self.restarted),
+        };
+        self.counters[partition].seal(&header, |_, partial| self.ranker.apply(partial, out));
+    }
+}
+
+fn instant(text: &str) -> Timestamp {
+    match text.parse::<f64>() {
+        Ok(seconds) => Timestamp((seconds * 1000.0).round() as i64),
+        Err(_) => Timestamp(chrono::DateTime::parse_from_rfc3339(text).unwrap().timestamp_millis()),
+    }
+}
+
+fn spell(time: Timestamp) -> String {
+    if time.0 < 100_000_000 { time.as_seconds().to_string() } else { time.to_string().replace(".000", "") }
+}
+
+fn spell_window(Window { start, end, group }: Window<'_>) -> String {
+    format!("{}[{}, {})", group.map(|group| format!("{group:?} ")).unwrap_or_default(), spell(start), spell(end))
+}
+
+impl Sink for Transcript {
+    fn ranking(&mut self, ranking: &Ranking<'_>) {
+        let people = |visitors: Option<u64>| visitors.map(|visitors| format!(" by {visitors}")).unwrap_or_default();
+        let mut line = format!("ranking {} {}", spell_window(ranking.window), ranking.status.name());
+        line.extend(ranking.revision.map(|revision| format!(" #{revision}")));
+        line.extend((!ranking.latest).then_some(" old"));
+        line.extend(ranking.incomplete.then_some(" incomplete"));
+        write!(line, ", {} of {}{}:", ranking.views, ranking.pages, people(ranking.visitors)).unwrap();
+        for page in &ranking.top {
+            write!(line, " {} {}{}", page.url, page.views, people(page.visitors)).unwrap();
+            line.extend(page.growth.map(|growth| format!(" from {} = {:.2}", growth.previous_views, growth.score)));
+        }
+        self.0.push(line);
+    }
+
+    fn update(&mut self, update: &Update<'_>) {
+        self.0.push(format!("update {} {}: {} {}", spell_window(update.window), update.status.name(), update.url, update.views));
+    }
+
+    fn dropped(&mut self, dropped: &Dropped<'_>) {
+        self.0.push(format!("dropped, {}: {} {}", dropped.reason.name(), dropped.url, dropped.views));
+    }
+}
+
+#[test]
+fn every_scenario_gives_its_results() {
+    let files = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/scenarios")).unwrap();
+    let paths = files.map(|file| file.unwrap().path()).filter(|path| path.extension() == Some("txt".as_ref()));
+    let (mut commands, mut failures) = (0, Vec::new());
+    for path in paths {
+        let (text, mut scenario) = (fs::read_to_string(&path).unwrap(), Scenario::new("", 1));
+        let mut lines = (1..).zip(text.lines()).filter(|(_, line)| !line.is_empty() && !line.starts_with('#')).peekable();
+        while let Some((number, command)) = lines.next() {
+            let mut actual = Transcript::default();
+            scenario.execute(command, &mut actual);
+            let expected = std::iter::from_fn(|| lines.next_if(|(_, line)| line.starts_with(' ')));
+            if !expected.map(|(_, line)| line.trim()).collect::<Vec<_>>().iter().eq(&actual.0) {
+                failures.push(format!("{}:{number}: {command} gives\n    {}", path.display(), actual.0.join("\n    ")));
+            }
+            commands += 1;
+        }
+    }
+    assert!(commands > 0, "no scenario was found");
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
