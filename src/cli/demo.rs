@@ -45,7 +45,7 @@ impl DemoArgs {
             Err(error) => return Err(anyhow::Error::new(error).into()),
         };
         if let Some(server) = &server {
-            hints += &format!("Live page and metrics:  http://{}/\n", server.local_addr());
+            hints += &format!("Live page and metrics:  serving HTTP on http://{}/\n", server.local_addr());
         }
         print(format!("Starting an embedded Kafka broker. Ctrl-C stops.\n{hints}"))?;
 

@@ -82,3 +82,42 @@ impl Identity {
         Ok(checkpoint)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const COUNTER_V1: &str = include_str!("../../tests/fixtures/v1/counter-checkpoint.json");
+    const RANKER_V1: &str = include_str!("../../tests/fixtures/v1/ranker-checkpoint.json");
+
+    fn identity() -> Identity {
+        Identity { group: "g".into(), settings: "--input-topic page-views --window 10m --slide 5s".into() }
+    }
+
+    fn read<T: DeserializeOwned>(metadata: &str) -> Result<T, Refusal> {
+        identity().read(&Committed { partition: 0, offset: 0, metadata: metadata.into() })
+    }
+
+    #[test]
+    fn version_1_is_read_whole() {
+        let counter: CounterCheckpoint = read(COUNTER_V1).unwrap();
+        assert_eq!(counter.counter.watermark, Timestamp(1_700_000_000_100));
+        assert_eq!(counter.origin, Origin { partitions: 6, since: Some(Timestamp(1_699_999_000_000)) });
+        assert_eq!(identity().write(counter), COUNTER_V1.trim());
+
+        let ranker: RankerCheckpoint = read(RANKER_V1).unwrap();
+        assert_eq!(
+            ranker,
+            RankerCheckpoint { results: 20_000, epoch: 2, watermark: Timestamp(1_700_000_000_000) }
+        );
+        assert_eq!(identity().write(ranker), RANKER_V1.trim());
+    }
+
+    #[test]
+    fn what_does_not_fit_is_refused_for_its_own_reason() {
+        let refusal = |metadata: &str| read::<RankerCheckpoint>(metadata).unwrap_err();
+        assert!(matches!(refusal(&RANKER_V1.replace("10m", "1h")), Refusal::Settings { .. }));
+        assert!(matches!(refusal(r#"{"version":2}"#), Refusal::Newer { .. }));
+        assert!(matches!(refusal(""), Refusal::State { .. }));
+    }
+}

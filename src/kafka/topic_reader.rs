@@ -86,7 +86,7 @@ impl TopicReader {
                 None => error,
             })?;
             if unread.is_empty() {
-                self.reader.stop(partition)?;
+                self.reader.set_paused(partition, true)?;
             }
         }
         Ok(())

@@ -145,7 +145,10 @@ impl Model {
     /// Returns what the end of the input causes.
     pub fn finish(&mut self) -> Vec<Output> {
         let mut out = Vec::new();
-        self.advance(-NEVER, &mut out);
+        for partition in 0..self.partition_watermarks.len() {
+            self.partition_watermarks[partition] = -NEVER;
+            self.advance(*self.partition_watermarks.iter().min().unwrap(), &mut out);
+        }
         out
     }
 

@@ -37,10 +37,16 @@ impl Case {
             _ => (RankBy::Views, "views"),
         };
         let all = (Rankings::All, "all");
-        let (rankings, rankings_name) = pick(rng, [all, all, (Rankings::Latest, "latest"), (Rankings::Final, "final")]);
+        let (rankings, rankings_name) =
+            pick(rng, [all, all, (Rankings::Latest, "latest"), (Rankings::Final, "final")]);
         let (updates, updates_name) = pick(
             rng,
-            [(Updates::All, "all"), (Updates::Changed, "changed"), (Updates::Corrections, "corrections"), (Updates::Off, "off")],
+            [
+                (Updates::All, "all"),
+                (Updates::Changed, "changed"),
+                (Updates::Corrections, "corrections"),
+                (Updates::Off, "off"),
+            ],
         );
         let model = model::Settings {
             windows: model_windows,
@@ -90,15 +96,32 @@ fn random_windows(rng: &mut Rng) -> (Windows, model::Windows, i64, i64) {
         let slide = tick * rng.i64(1..7);
         let length = slide * rng.i64(1..6) + if rng.u8(..4) == 0 { rng.i64(0..slide) } else { 0 };
         let start = pick(rng, [0, 1_700_000_000_000]);
-        return (Windows::Sliding { length: Span(length), slide: Span(slide) }, model::Windows::Sliding { length, slide }, tick, start);
+        return (
+            Windows::Sliding { length: Span(length), slide: Span(slide) },
+            model::Windows::Sliding { length, slide },
+            tick,
+            start,
+        );
     }
-    let units = [(CalendarUnit::Day, "day", 1), (CalendarUnit::Week, "week", 7), (CalendarUnit::Month, "month", 30)];
+    let units =
+        [(CalendarUnit::Day, "day", 1), (CalendarUnit::Week, "week", 7), (CalendarUnit::Month, "month", 30)];
     let ((unit, name, days), (zone, day)) = (pick(rng, units), pick(rng, ZONES));
     let zone = zone.parse().unwrap();
-    (Windows::Calendar { unit, zone }, model::Windows::Calendar { unit: name, zone }, days * DAY / 16, day * DAY)
+    (
+        Windows::Calendar { unit, zone },
+        model::Windows::Calendar { unit: name, zone },
+        days * DAY / 16,
+        day * DAY,
+    )
 }
 
-fn random_views(rng: &mut Rng, shape: &Shape, partitions: usize, tick: i64, mut now: i64) -> Vec<(usize, model::View)> {
+fn random_views(
+    rng: &mut Rng,
+    shape: &Shape,
+    partitions: usize,
+    tick: i64,
+    mut now: i64,
+) -> Vec<(usize, model::View)> {
     // Many pages in a short stretch outnumber the shortlist; few pages make ties and departures.
     let (pages, pace, count) = pick(rng, [(2, 2, 40), (6, 1, 80), (6, 3, 80), (90, 12, 300)]);
     let view = |index: usize| {
@@ -115,7 +138,8 @@ fn random_views(rng: &mut Rng, shape: &Shape, partitions: usize, tick: i64, mut 
             time: (now - disorder).max(0),
             // The popular pages change as time goes by.
             url: url((rng.usize(..pages).min(rng.usize(..pages)) + index / 50 * 7) % pages),
-            group: if shape.group_by.is_some() { pick(rng, ["", "a.example", "b.example"]) } else { "" }.into(),
+            group: if shape.group_by.is_some() { pick(rng, ["", "a.example", "b.example"]) } else { "" }
+                .into(),
             visitor: (shape.visitor_field.is_some() && rng.u8(..8) > 0).then(|| rng.u64(..5)),
         };
         (rng.usize(..partitions), view)
@@ -164,14 +188,32 @@ impl Sink for Listener {
             previous_views: page.growth.map_or(0, |growth| growth.previous_views),
         };
         let Ranking { window, status, revision, latest, views, pages, visitors, .. } = *ranking;
-        let table = Table { views, pages, visitors: visitors.unwrap_or(0), top: ranking.top.iter().map(entry).collect() };
+        let table = Table {
+            views,
+            pages,
+            visitors: visitors.unwrap_or(0),
+            top: ranking.top.iter().map(entry).collect(),
+        };
         let (end, group) = (window.end.0, window.group.unwrap_or_default().into());
-        self.0.push(Heard::Output(Output::Ranking { end, group, status: status.name(), revision, latest, table }));
+        self.0.push(Heard::Output(Output::Ranking {
+            end,
+            group,
+            status: status.name(),
+            revision,
+            latest,
+            table,
+        }));
     }
 
     fn update(&mut self, &Update { window, url, views, status }: &Update<'_>) {
         let (end, group) = (window.end.0, window.group.unwrap_or_default().into());
-        self.0.push(Heard::Output(Output::Update { end, group, url: url.into(), views, status: status.name() }));
+        self.0.push(Heard::Output(Output::Update {
+            end,
+            group,
+            url: url.into(),
+            views,
+            status: status.name(),
+        }));
     }
 
     fn dropped(&mut self, dropped: &Dropped<'_>) {

@@ -2,6 +2,7 @@
 
 mod case;
 mod fixtures;
+#[expect(dead_code, reason = "the broker tests use the rest")]
 #[path = "../../../tests/support/model.rs"]
 mod model;
 mod properties;

@@ -9,8 +9,13 @@ use crate::engine::*;
 const ARRIVAL: Timestamp = Timestamp::LATEST;
 
 /// The engine's outputs for each view, then for the end. `flushes` says after which views to flush.
-fn run(case: &Case, views: &[(usize, super::model::View)], mut flushes: impl FnMut() -> bool) -> Vec<Vec<Output>> {
-    let (mut pipeline, mut listener) = (Pipeline::new(&case.engine, case.partitions as u32), Listener::default());
+fn run(
+    case: &Case,
+    views: &[(usize, super::model::View)],
+    mut flushes: impl FnMut() -> bool,
+) -> Vec<Vec<Output>> {
+    let (mut pipeline, mut listener) =
+        (Pipeline::new(&case.engine, case.partitions as u32), Listener::default());
     let mut outputs = Vec::new();
     for (offset, (partition, view)) in (0..).zip(views) {
         let verdict = pipeline.push(*partition as u32, offset, &as_view(view), ARRIVAL, &mut listener);
@@ -33,10 +38,13 @@ fn each_view_causes_what_the_model_says() {
     for_each_seed(1500, |rng| {
         let case = Case::random(rng, 3);
         let mut model = Model::new(case.model.clone(), case.partitions);
-        let mut expected: Vec<_> = case.views.iter().map(|(partition, view)| model.push(*partition, view)).collect();
+        let mut expected: Vec<_> =
+            case.views.iter().map(|(partition, view)| model.push(*partition, view)).collect();
         expected.push(model.finish());
 
-        for (index, (mut actual, mut expected)) in run(&case, &case.views, || true).into_iter().zip(expected).enumerate() {
+        for (index, (mut actual, mut expected)) in
+            run(&case, &case.views, || true).into_iter().zip(expected).enumerate()
+        {
             let mut rankings: Vec<_> = actual
                 .iter()
                 .filter_map(|output| match output {
@@ -75,7 +83,8 @@ fn the_order_of_partitions_changes_no_last_ranking_and_no_late_record() {
 
         let [interleaved, backlog] = [&case.views, &backlog].map(|views| {
             let outputs = run(&case, views, || rng.bool()).concat();
-            let mut late: Vec<_> = outputs.iter().filter(|output| matches!(output, Output::Late { .. })).cloned().collect();
+            let mut late: Vec<_> =
+                outputs.iter().filter(|output| matches!(output, Output::Late { .. })).cloned().collect();
             late.sort();
             (last_rankings(&outputs), late)
         });
@@ -93,7 +102,9 @@ fn closing_frees_every_page_and_visitor() {
             counter.count(&as_view(view), ARRIVAL);
         }
         counter.finish();
-        counter.seal(&Header { partitions: 1, ..Header::default() }, |_, partial| ranker.apply(partial, &mut Muted));
+        counter.seal(&Header { partitions: 1, ..Header::default() }, |_, partial| {
+            ranker.apply(partial, &mut Muted)
+        });
         assert_eq!((ranker.pages_held(), ranker.visitors_held()), (0, 0));
     });
 }
@@ -102,7 +113,12 @@ fn closing_frees_every_page_and_visitor() {
 fn a_partial_grows_with_distinct_pages_and_not_with_views_or_windows() {
     let mut counter = Counter::new(&settings("--window 1d --slide 5s"), 1, CounterState::default());
     for index in 0..9000 {
-        let view = View { time: Timestamp(1_700_000_000_000), url: ["/a", "/b", "/c"][index % 3], group: "", visitor: None };
+        let view = View {
+            time: Timestamp(1_700_000_000_000),
+            url: ["/a", "/b", "/c"][index % 3],
+            group: "",
+            visitor: None,
+        };
         counter.count(&view, ARRIVAL);
     }
     // Three sums and one advance of the watermark.

@@ -44,16 +44,24 @@ impl Scenario {
         let partition = option("partition").map_or(0, |partition| partition.parse().unwrap());
         match words[..] {
             ["start", ref flags @ ..] => {
-                let flags: Vec<_> = flags.iter().copied().filter(|word| !word.starts_with("partitions=")).collect();
-                *self = Self::new(&flags.join(" "), option("partitions").map_or(1, |count| count.parse().unwrap()));
+                let flags: Vec<_> =
+                    flags.iter().copied().filter(|word| !word.starts_with("partitions=")).collect();
+                *self = Self::new(
+                    &flags.join(" "),
+                    option("partitions").map_or(1, |count| count.parse().unwrap()),
+                );
             }
             ["restart", ref flags @ ..] => self.restart(&flags.join(" ")),
             ["view", time, url, ..] => {
                 let visitor = option("visitor").map(|visitor| visitor.parse().unwrap());
-                let view = View { time: instant(time), url, group: option("group").unwrap_or_default(), visitor };
-                let verdict = self.counters[partition].count(&view, option("arrival").map_or(Timestamp::LATEST, instant));
+                let view =
+                    View { time: instant(time), url, group: option("group").unwrap_or_default(), visitor };
+                let verdict = self.counters[partition]
+                    .count(&view, option("arrival").map_or(Timestamp::LATEST, instant));
                 match verdict {
-                    Verdict::Late { watermark } => out.0.push(format!("late, watermark {}", spell(watermark))),
+                    Verdict::Late { watermark } => {
+                        out.0.push(format!("late, watermark {}", spell(watermark)))
+                    }
                     Verdict::Future => out.0.push("future".into()),
                     Verdict::OnTime | Verdict::Correction => {}
                 }
@@ -64,7 +72,9 @@ impl Scenario {
                 let silent = option("silent").map(|partition| partition.parse().unwrap());
                 for _ in 0..seconds.parse().unwrap() {
                     self.clock = Some(self.clock.unwrap_or(Timestamp(0)) + Span::seconds(1));
-                    (0..self.counters.len()).filter(|&index| Some(index) != silent).for_each(|index| self.report(index, out));
+                    (0..self.counters.len())
+                        .filter(|&index| Some(index) != silent)
+                        .for_each(|index| self.report(index, out));
                 }
             }
             ["clock", time] => self.clock = Some(instant(time)),
@@ -82,7 +92,9 @@ impl Scenario {
     fn restart(&mut self, flags: &str) {
         self.flags = format!("{} {flags}", self.flags);
         self.settings = settings(&self.flags);
-        self.counters.iter_mut().for_each(|counter| *counter = Counter::new(&self.settings, 1, counter.state()));
+        self.counters
+            .iter_mut()
+            .for_each(|counter| *counter = Counter::new(&self.settings, 1, counter.state()));
         self.ranker = Ranker::restore(&self.settings.shape, &self.ranker.snapshot()).unwrap();
         self.ranker.change_rules(&self.settings.rules);
         self.restarted = true;
@@ -114,12 +126,18 @@ fn spell(time: Timestamp) -> String {
 }
 
 fn spell_window(Window { start, end, group }: Window<'_>) -> String {
-    format!("{}[{}, {})", group.map(|group| format!("{group:?} ")).unwrap_or_default(), spell(start), spell(end))
+    format!(
+        "{}[{}, {})",
+        group.map(|group| format!("{group:?} ")).unwrap_or_default(),
+        spell(start),
+        spell(end)
+    )
 }
 
 impl Sink for Transcript {
     fn ranking(&mut self, ranking: &Ranking<'_>) {
-        let people = |visitors: Option<u64>| visitors.map(|visitors| format!(" by {visitors}")).unwrap_or_default();
+        let people =
+            |visitors: Option<u64>| visitors.map(|visitors| format!(" by {visitors}")).unwrap_or_default();
         let mut line = format!("ranking {} {}", spell_window(ranking.window), ranking.status.name());
         line.extend(ranking.revision.map(|revision| format!(" #{revision}")));
         line.extend((!ranking.latest).then_some(" old"));
@@ -127,13 +145,21 @@ impl Sink for Transcript {
         write!(line, ", {} of {}{}:", ranking.views, ranking.pages, people(ranking.visitors)).unwrap();
         for page in &ranking.top {
             write!(line, " {} {}{}", page.url, page.views, people(page.visitors)).unwrap();
-            line.extend(page.growth.map(|growth| format!(" from {} = {:.2}", growth.previous_views, growth.score)));
+            line.extend(
+                page.growth.map(|growth| format!(" from {} = {:.2}", growth.previous_views, growth.score)),
+            );
         }
         self.0.push(line);
     }
 
     fn update(&mut self, update: &Update<'_>) {
-        self.0.push(format!("update {} {}: {} {}", spell_window(update.window), update.status.name(), update.url, update.views));
+        self.0.push(format!(
+            "update {} {}: {} {}",
+            spell_window(update.window),
+            update.status.name(),
+            update.url,
+            update.views
+        ));
     }
 
     fn dropped(&mut self, dropped: &Dropped<'_>) {
@@ -144,17 +170,23 @@ impl Sink for Transcript {
 #[test]
 fn every_scenario_gives_its_results() {
     let files = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/scenarios")).unwrap();
-    let paths = files.map(|file| file.unwrap().path()).filter(|path| path.extension() == Some("txt".as_ref()));
+    let paths =
+        files.map(|file| file.unwrap().path()).filter(|path| path.extension() == Some("txt".as_ref()));
     let (mut commands, mut failures) = (0, Vec::new());
     for path in paths {
         let (text, mut scenario) = (fs::read_to_string(&path).unwrap(), Scenario::new("", 1));
-        let mut lines = (1..).zip(text.lines()).filter(|(_, line)| !line.is_empty() && !line.starts_with('#')).peekable();
+        let mut lines =
+            (1..).zip(text.lines()).filter(|(_, line)| !line.is_empty() && !line.starts_with('#')).peekable();
         while let Some((number, command)) = lines.next() {
             let mut actual = Transcript::default();
             scenario.execute(command, &mut actual);
             let expected = std::iter::from_fn(|| lines.next_if(|(_, line)| line.starts_with(' ')));
             if !expected.map(|(_, line)| line.trim()).collect::<Vec<_>>().iter().eq(&actual.0) {
-                failures.push(format!("{}:{number}: {command} gives\n    {}", path.display(), actual.0.join("\n    ")));
+                failures.push(format!(
+                    "{}:{number}: {command} gives\n    {}",
+                    path.display(),
+                    actual.0.join("\n    ")
+                ));
             }
             commands += 1;
         }

@@ -77,7 +77,10 @@ impl<'a> Cluster<'a> {
         while unsent.len() > 0 || !cluster.is_caught_up() {
             cluster.clock = cluster.clock + Span(rng.i64(0..200));
             match rng.u8(..10) {
-                0 => unsent.by_ref().take(rng.usize(..burst)).for_each(|(to, view)| cluster.inputs[*to].views.push(view.clone())),
+                0 => unsent
+                    .by_ref()
+                    .take(rng.usize(..burst))
+                    .for_each(|(to, view)| cluster.inputs[*to].views.push(view.clone())),
                 1..4 => cluster.step_counter(rng.usize(..case.partitions), rng),
                 _ => cluster.step_ranker(rng.usize(..rankers), rng),
             }
@@ -167,8 +170,12 @@ impl<'a> Cluster<'a> {
     /// Crashes have left no trace in what a reader sees, down to the order.
     fn assert_exactly_once(&self) {
         for shard in &self.shards {
-            let (mut ranker, mut undisturbed) = (Ranker::new(&self.settings.shape, &self.settings.rules), Listener::default());
-            shard.partials.iter().for_each(|partial| ranker.apply(&Partial::read(partial).unwrap(), &mut undisturbed));
+            let (mut ranker, mut undisturbed) =
+                (Ranker::new(&self.settings.shape, &self.settings.rules), Listener::default());
+            shard
+                .partials
+                .iter()
+                .for_each(|partial| ranker.apply(&Partial::read(partial).unwrap(), &mut undisturbed));
             assert_eq!(shard.results, undisturbed.0);
         }
     }
@@ -204,16 +211,22 @@ fn any_schedule_of_crashes_gives_the_results_of_the_model() {
 
         let mut model = Model::new(case.model.clone(), case.partitions);
         for (partition, input) in cluster.inputs.iter().enumerate() {
-            let late = input.views.iter().enumerate().filter_map(|(offset, view)| match model.push(partition, view)[..] {
-                [Output::Late { watermark }, ..] => Some((offset, Timestamp(watermark))),
-                _ => None,
+            let late = input.views.iter().enumerate().filter_map(|(offset, view)| {
+                match model.push(partition, view)[..] {
+                    [Output::Late { watermark }, ..] => Some((offset, Timestamp(watermark))),
+                    _ => None,
+                }
             });
             assert_eq!(input.late, late.collect::<Vec<_>>(), "the late records of partition {partition}");
         }
         let (closed, mut ranked) = (model.closed_by(model.watermark()), last_rankings(cluster.outputs()));
         if case.engine.rules.rankings == Rankings::Latest {
             // Corrections to older windows are left out by design, so a ranking may only fall short.
-            assert!(ranked.iter().all(|(key, table)| closed.get(key).is_none_or(|last| table.views <= last.views)));
+            assert!(
+                ranked
+                    .iter()
+                    .all(|(key, table)| closed.get(key).is_none_or(|last| table.views <= last.views))
+            );
         } else {
             ranked.retain(|(end, _), _| model.watermark() >= end + case.model.lateness.max(1));
             assert_eq!(ranked, closed);
@@ -228,7 +241,11 @@ fn idleness_and_limits_are_exactly_once_too() {
         let mut case = Case::random(rng, 4);
         let (rules, windows) = (&mut case.engine.rules, &mut case.engine.shape.windows);
         rules.idle_after = Span(pick(rng, [100, 1500]));
-        rules.limits = Limits { pages: pick(rng, [3, 1000]), groups: pick(rng, [1, 10]), visitors: pick(rng, [6, 1000]) };
+        rules.limits = Limits {
+            pages: pick(rng, [3, 1000]),
+            groups: pick(rng, [1, 10]),
+            visitors: pick(rng, [6, 1000]),
+        };
         rules.rankings = Rankings::All;
         let is_tumbling = windows.per_record() == 1;
         // Ends every partition with a view that closes all earlier windows.
@@ -246,6 +263,9 @@ fn idleness_and_limits_are_exactly_once_too() {
             _ => 0,
         });
         let accounted = ranked + late as u64 + dropped.sum::<u64>();
-        assert!(if is_tumbling { accounted == views as u64 } else { accounted >= views as u64 }, "{accounted} of {views}");
+        assert!(
+            if is_tumbling { accounted == views as u64 } else { accounted >= views as u64 },
+            "{accounted} of {views}"
+        );
     });
 }

@@ -5,11 +5,19 @@ use std::time::{Duration, Instant};
 
 use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
 
-/// librdkafka repeats an unchanged connection error only every 30 s.
+/// librdkafka repeats an unchanged connection error only every 30 s, and a refusal by a group never. So a
+/// reason stands for this long after it was given, or after it last explained a failure.
 const FRESH_FOR: Duration = Duration::from_secs(40);
 
 #[derive(Default)]
-pub struct Diagnosis(Option<(Cause, String, Instant)>);
+pub struct Diagnosis(Option<Reason>);
+
+struct Reason {
+    cause: Cause,
+    text: String,
+    given_at: Instant,
+    used_at: Instant,
+}
 
 /// The later ones say more, and are often followed by a plain disconnect.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -18,71 +26,81 @@ enum Cause {
     Tls,
     UntrustedBroker,
     Credentials,
+    Acl,
 }
 
 impl Diagnosis {
-    pub fn note(&mut self, error: &KafkaError, reason: &str) {
+    pub fn note(&mut self, error: &KafkaError, text: &str) {
         let cause = match error.rdkafka_error_code() {
             Some(Code::Authentication | Code::SaslAuthenticationFailed) => Cause::Credentials,
-            _ if reason.contains("certificate verify failed") => Cause::UntrustedBroker,
+            Some(code) if is_refusal(code) => Cause::Acl,
+            _ if text.contains("certificate verify failed") => Cause::UntrustedBroker,
             Some(Code::SSL) => Cause::Tls,
-            _ if reason.contains("SSL routines") => Cause::Tls,
-            Some(Code::BrokerTransportFailure | Code::Resolve | Code::OperationTimedOut) => {
-                Cause::Unreachable
-            }
+            _ if text.contains("SSL routines") => Cause::Tls,
+            Some(code) if is_silence(code) && code != Code::AllBrokersDown => Cause::Unreachable,
             _ => return,
         };
-        if self.fresh().is_none_or(|(known, _)| cause >= known) {
-            self.0 = Some((cause, reason.into(), Instant::now()));
+        if self.0.as_ref().is_none_or(|known| cause >= known.cause || known.given_at.elapsed() > FRESH_FOR) {
+            let now = Instant::now();
+            self.0 = Some(Reason { cause, text: text.into(), given_at: now, used_at: now });
         }
     }
 
-    pub fn explain(&self, brokers: &str, error: &anyhow::Error) -> String {
-        let code = error.chain().find_map(|cause| match cause.downcast_ref::<KafkaError>() {
-            Some(KafkaError::Transaction(error)) => Some(error.code()),
-            Some(KafkaError::AdminOp(code)) => Some(*code),
-            other => other.and_then(KafkaError::rdkafka_error_code),
-        });
-        match code {
-            Some(
-                Code::TopicAuthorizationFailed
-                | Code::GroupAuthorizationFailed
-                | Code::ClusterAuthorizationFailed
-                | Code::TransactionalIdAuthorizationFailed,
-            ) => format!("missing ACL: {error:#}. `hotpages validate --print-kafka` lists the ACLs needed"),
-            Some(
-                Code::BrokerTransportFailure | Code::AllBrokersDown | Code::OperationTimedOut | Code::Resolve,
-            ) => match self.fresh() {
-                Some((cause, reason)) => format!("{}: {reason}", cause.headline(brokers)),
-                None => format!("no answer from Kafka at {brokers}: {error:#}"),
-            },
-            _ => format!("{error:#}"),
+    pub fn explain(&mut self, brokers: &str, error: &anyhow::Error) -> String {
+        let (mut parts, mut code) = (Vec::new(), None);
+        for cause in error.chain() {
+            parts.push(cause.to_string());
+            // Its text includes its source.
+            if let Some(error) = cause.downcast_ref::<KafkaError>() {
+                code = match error {
+                    KafkaError::Transaction(error) => Some(error.code()),
+                    KafkaError::AdminOp(code) => Some(*code),
+                    other => other.rdkafka_error_code(),
+                };
+                break;
+            }
         }
-    }
-
-    fn fresh(&self) -> Option<(Cause, &str)> {
-        let (cause, reason, at) = self.0.as_ref()?;
-        (at.elapsed() < FRESH_FOR).then_some((*cause, reason))
+        let text = parts.join(": ");
+        match (code, self.0.as_mut().filter(|reason| reason.used_at.elapsed() < FRESH_FOR)) {
+            (Some(code), _) if is_refusal(code) => Cause::Acl.describe(brokers, &text),
+            (Some(code), Some(reason)) if is_silence(code) => {
+                reason.used_at = Instant::now();
+                reason.cause.describe(brokers, &reason.text)
+            }
+            (Some(code), None) if is_silence(code) => Cause::Unreachable.describe(brokers, &text),
+            _ => text,
+        }
     }
 }
 
 impl Cause {
-    fn headline(self, brokers: &str) -> String {
-        match self {
-            Self::Unreachable => {
-                format!("cannot reach Kafka at {brokers} (check --brokers and security.protocol)")
-            }
-            Self::Tls => format!(
-                "TLS with Kafka at {brokers} failed (check security.protocol and the client certificate)"
-            ),
-            Self::UntrustedBroker => {
-                format!("the certificate of Kafka at {brokers} is not trusted (check ssl.ca.location)")
-            }
+    fn describe(self, brokers: &str, detail: &str) -> String {
+        let (problem, advice) = match self {
+            Self::Unreachable => ("cannot reach", "check --brokers and security.protocol"),
+            Self::Tls => ("TLS failed with", "check security.protocol and the client certificate"),
+            Self::UntrustedBroker => ("untrusted certificate from", "check ssl.ca.location"),
             Self::Credentials => {
-                format!(
-                    "authentication with Kafka at {brokers} failed (check the SASL mechanism, username and password)"
-                )
+                ("authentication failed with", "check the SASL mechanism, username and password")
             }
-        }
+            Self::Acl => ("missing ACL on", "`hotpages validate --print-kafka` lists those needed"),
+        };
+        format!("{problem} Kafka at {brokers} ({advice}): {detail}")
     }
+}
+
+pub fn is_silence(code: Code) -> bool {
+    matches!(
+        code,
+        Code::BrokerTransportFailure | Code::AllBrokersDown | Code::OperationTimedOut | Code::Resolve
+    )
+}
+
+fn is_refusal(code: Code) -> bool {
+    matches!(
+        code,
+        Code::TopicAuthorizationFailed
+            | Code::GroupAuthorizationFailed
+            | Code::ClusterAuthorizationFailed
+            | Code::TransactionalIdAuthorizationFailed
+    )
 }

@@ -8,10 +8,11 @@ use std::time::Duration;
 use anyhow::{Context as _, Result, ensure};
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext, ConsumerGroupMetadata};
-use rdkafka::error::{KafkaError, RDKafkaErrorCode};
+use rdkafka::error::KafkaError;
 use rdkafka::types::RDKafkaRespErr;
 use rdkafka::{ClientContext, TopicPartitionList, bindings as sys};
 
+use super::diagnosis::is_silence;
 use super::{Connection, Context, lock};
 
 /// Leaves the group when dropped.
@@ -54,14 +55,8 @@ impl Membership {
 
     /// Serves rebalances. An error means that the group does not admit us for now.
     pub fn poll(&self, timeout: Duration) -> Result<()> {
-        use RDKafkaErrorCode::{AllBrokersDown, BrokerTransportFailure, Resolve};
         match self.consumer.poll(timeout) {
-            Some(Err(error))
-                if !matches!(
-                    error.rdkafka_error_code(),
-                    Some(AllBrokersDown | BrokerTransportFailure | Resolve)
-                ) =>
-            {
+            Some(Err(error)) if !error.rdkafka_error_code().is_some_and(is_silence) => {
                 Err(error).with_context(|| format!("cannot take part in group {:?}", self.group))
             }
             _ => Ok(()),

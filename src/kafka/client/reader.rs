@@ -83,6 +83,7 @@ impl Reader {
         committed(&self.consumer, &self.group, &self.topic, partitions, STABLE_OFFSETS_TIMEOUT)
     }
 
+    /// Once for each partition.
     pub fn start(&self, offsets: &[(u32, i64)]) -> Result<()> {
         let (client, topic) = (self.consumer.client().native_ptr(), CString::new(self.topic.as_str())?);
         // Otherwise the first fetch waits for a periodic scan to find the partition leaders.
@@ -99,11 +100,10 @@ impl Reader {
         Ok(self.consumer.incremental_assign(&partition_list(&self.topic, offsets)?)?)
     }
 
-    /// Also discards what was fetched of the partition. `start` takes it up again.
-    pub fn stop(&self, partition: u32) -> Result<()> {
-        Ok(self
-            .consumer
-            .incremental_unassign(&partition_list(&self.topic, [(partition, Offset::Invalid)])?)?)
+    /// Discards what was fetched of the partition. It resumes after the last record that was handed over.
+    pub fn set_paused(&self, partition: u32, paused: bool) -> Result<()> {
+        let list = partition_list(&self.topic, [(partition, Offset::Invalid)])?;
+        Ok(if paused { self.consumer.pause(&list) } else { self.consumer.resume(&list) }?)
     }
 
     /// Waits up to `timeout` for events, and hands over all that are there. After an error the rest are

@@ -20,12 +20,6 @@ pub struct Lead {
     is_paused: bool,
 }
 
-#[derive(Debug, PartialEq, Eq)]
-pub enum Change {
-    Pause,
-    Resume,
-}
-
 impl Lead {
     pub fn add(&mut self, watermark: Timestamp, steps: usize) {
         self.steps += steps;
@@ -35,15 +29,15 @@ impl Lead {
         }
     }
 
-    pub fn review(&mut self, global_watermark: Timestamp, partitions: usize) -> Option<Change> {
+    /// Whether the partition is to be paused, if that has changed.
+    pub fn review(&mut self, global_watermark: Timestamp, partitions: usize) -> Option<bool> {
         while let Some((_, steps)) = self.sent.pop_front_if(|(watermark, _)| *watermark <= global_watermark) {
             self.steps -= steps;
         }
         let allowed = (STEPS_AHEAD / partitions).max(STEPS_AHEAD_AT_LEAST);
         // Pausing discards what was fetched, so it should not flap.
         let pause = self.steps > if self.is_paused { allowed / 2 } else { allowed };
-        let changed = std::mem::replace(&mut self.is_paused, pause) != pause;
-        changed.then_some(if pause { Change::Pause } else { Change::Resume })
+        (std::mem::replace(&mut self.is_paused, pause) != pause).then_some(pause)
     }
 
     pub fn is_paused(&self) -> bool {
@@ -62,7 +56,7 @@ mod tests {
             lead.add(Timestamp(second * 1000), STEPS_AHEAD / 8);
         }
         let changes = [0, 3000, 6000, 6000].map(|watermark| lead.review(Timestamp(watermark), 1));
-        assert_eq!(changes, [Some(Change::Pause), None, Some(Change::Resume), None]);
+        assert_eq!(changes, [Some(true), None, Some(false), None]);
 
         lead.add(Timestamp(10_000), 10 * STEPS_AHEAD);
         assert_eq!(lead.review(Timestamp(10_000), 1), None);

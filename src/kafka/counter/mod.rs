@@ -231,10 +231,8 @@ impl<'a> Session<'_, 'a> {
         let (watermark, count) = (self.shift.shared.monitor.watermark(), self.partitions.len());
         let mut paused = 0;
         for partition in self.partitions.iter_mut().flatten() {
-            match partition.lead.review(watermark, count) {
-                Some(lead::Change::Pause) => reader.stop(partition.index)?,
-                Some(lead::Change::Resume) => reader.start(&[(partition.index, partition.position)])?,
-                None => {}
+            if let Some(paused) = partition.lead.review(watermark, count) {
+                reader.set_paused(partition.index, paused)?;
             }
             paused += i64::from(partition.lead.is_paused());
         }

@@ -156,3 +156,41 @@ fn read_snapshots(shift: &Shift<'_>, index: u32) -> Result<Found> {
     }
     Ok(found)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const CHUNK_V1: &[u8] = include_bytes!("../../../tests/fixtures/v1/chunk.bin");
+
+    fn chunk(partials_offset: i64, index: u32, count: u32, bytes: &[u8]) -> Vec<u8> {
+        let mut record = Vec::new();
+        CHUNK.write(&Chunk { partials_offset, epoch: 0, index, count, bytes }, &mut record);
+        record
+    }
+
+    fn assemble(records: &[Vec<u8>]) -> (Vec<(i64, Vec<u8>)>, Option<Unreadable>) {
+        let mut found = Found::default();
+        (0..).zip(records).for_each(|(offset, record)| found.add(offset, record));
+        (
+            found.complete.into_iter().map(|found| (found.stored.partials_offset, found.state)).collect(),
+            found.trouble,
+        )
+    }
+
+    #[test]
+    fn version_1_is_read_whole() {
+        let expected = Chunk { partials_offset: 300, epoch: 2, index: 1, count: 3, bytes: b"state" };
+        assert_eq!(CHUNK.read(CHUNK_V1), Ok(expected));
+    }
+
+    #[test]
+    fn an_abandoned_snapshot_is_passed_over_and_a_damaged_one_is_noticed() {
+        let mut records =
+            vec![chunk(1, 0, 2, b"a"), chunk(1, 1, 2, b"b"), chunk(5, 0, 2, b"x"), chunk(9, 0, 1, b"c")];
+        assert_eq!(assemble(&records), (vec![(1, b"ab".to_vec()), (9, b"c".to_vec())], None));
+
+        records[1][3] ^= 1;
+        assert_eq!(assemble(&records), (vec![(9, b"c".to_vec())], Some(Unreadable::Damaged)));
+    }
+}
