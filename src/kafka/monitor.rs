@@ -3,6 +3,7 @@
 //! A consumer's own idea of the end goes stale when it cannot fetch, and stops at the first open
 //! transaction. Idleness and `--until-caught-up` need the high watermark, fresh from the broker.
 
+use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
@@ -20,10 +21,13 @@ const CATCH_UP_INTERVAL: Duration = Duration::from_millis(20);
 
 pub struct Monitor(Mutex<Outlook>);
 
+#[derive(Default)]
 struct Outlook {
     input_ends: Vec<i64>,
     partials_ends: Vec<i64>,
     asked_at: Option<Instant>,
+    /// The committed offsets of the input partitions that this instance counts.
+    positions: BTreeMap<u32, i64>,
     /// Each ranker's committed watermark.
     watermarks: Vec<Timestamp>,
 }
@@ -38,18 +42,26 @@ pub struct End {
 impl Monitor {
     pub fn new(rankers: u32) -> Self {
         let watermarks = vec![Timestamp::BEFORE_ALL; rankers as usize];
-        Self(Mutex::new(Outlook {
-            input_ends: Vec::new(),
-            partials_ends: Vec::new(),
-            asked_at: None,
-            watermarks,
-        }))
+        Self(Mutex::new(Outlook { watermarks, ..Outlook::default() }))
     }
 
     pub fn input_end(&self, partition: u32) -> Option<End> {
         let outlook = lock(&self.0);
         let is_fresh = outlook.asked_at.is_some_and(|at| at.elapsed() < FRESH_FOR);
         Some(End { offset: *outlook.input_ends.get(partition as usize)?, is_fresh })
+    }
+
+    pub fn note_position(&self, partition: u32, offset: i64, metrics: &Metrics) {
+        let mut outlook = lock(&self.0);
+        outlook.positions.insert(partition, offset);
+        outlook.publish_lag(partition, metrics);
+    }
+
+    /// The partitions' next owner reports their lag from now on.
+    pub fn forget_positions(&self, metrics: &Metrics) {
+        let mut outlook = lock(&self.0);
+        outlook.positions.clear();
+        metrics.consumer_lag.reset();
     }
 
     pub fn partials_end(&self, ranker: u32) -> Option<i64> {
@@ -69,6 +81,16 @@ impl Monitor {
             outlook.watermarks.iter().min().filter(|&&lowest| lowest > Timestamp::BEFORE_ALL)
         {
             metrics.watermark.with_label_values::<&str>(&[]).set(lowest.as_seconds());
+        }
+    }
+}
+
+impl Outlook {
+    fn publish_lag(&self, partition: u32, metrics: &Metrics) {
+        if let Some((end, position)) =
+            self.input_ends.get(partition as usize).zip(self.positions.get(&partition))
+        {
+            metrics.consumer_lag.with_label_values(&[partition.to_string()]).set((end - position).max(0));
         }
     }
 }
@@ -97,6 +119,8 @@ fn refresh(shared: &Shared<'_>) -> Result<()> {
     let partials_ends = observer.ends(&job.topics.partials, layout.rankers)?;
     let mut outlook = lock(&monitor.0);
     (outlook.input_ends, outlook.partials_ends, outlook.asked_at) = (input_ends, partials_ends, asked_at);
+    // The lag must keep growing while a counter is stuck.
+    outlook.positions.keys().for_each(|&partition| outlook.publish_lag(partition, &shared.service.metrics));
     drop(outlook);
     for committed in observer.committed(&job.topics.partials, layout.rankers)? {
         let checkpoint: RankerCheckpoint = layout.identity.read(&committed)?;

@@ -64,13 +64,6 @@ fn results(mut ranker: Ranker, partial: &Partial) -> Vec<String> {
 #[test]
 fn version_1_resumes_where_it_stopped() {
     let (live, partial) = today();
-    if let Ok(dir) = std::env::var("WRITE_FIXTURES") {
-        std::fs::write(format!("{dir}/snapshot.bin"), live.snapshot()).unwrap();
-        let mut bytes = Vec::new();
-        partial.write(&mut bytes);
-        std::fs::write(format!("{dir}/partial.bin"), bytes).unwrap();
-        std::fs::write(format!("{dir}/results.txt"), results(today().0, &partial).join("\n") + "\n").unwrap();
-    }
     let expected: Vec<_> = include_str!("../../../tests/fixtures/v1/results.txt").lines().collect();
     let restored = Ranker::restore(&settings(FLAGS).shape, SNAPSHOT_V1).unwrap();
     assert_eq!(restored.rules(), live.rules());

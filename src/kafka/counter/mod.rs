@@ -61,7 +61,7 @@ fn session(shift: &Shift<'_>) -> Result<()> {
         session.run(&reader)
     });
     if shift.stop.is_requested() || !shift.lease.holds() {
-        Gauges::clear(&service.metrics);
+        Gauges::clear(shift.shared);
     }
     outcome
 }

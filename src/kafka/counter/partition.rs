@@ -7,7 +7,6 @@ use crate::engine::{Counter, Header, Timestamp};
 use crate::kafka::checkpoint::{CounterCheckpoint, Identity, Origin};
 use crate::kafka::client::{Batch, Committed, Destination};
 use crate::kafka::service::Shared;
-use crate::telemetry::Metrics;
 
 pub struct Partition {
     pub index: u32,
@@ -100,17 +99,16 @@ impl Partition {
 impl Gauges {
     pub fn publish(&self, shared: &Shared<'_>) {
         let (metrics, labels) = (&shared.service.metrics, [self.index.to_string()]);
-        if let Some(end) = shared.monitor.input_end(self.index) {
-            metrics.consumer_lag.with_label_values(&labels).set((end.offset - self.position).max(0));
-        }
+        shared.monitor.note_position(self.index, self.position, metrics);
         if self.watermark > Timestamp::BEFORE_ALL {
             metrics.partition_watermark.with_label_values(&labels).set(self.watermark.as_seconds());
         }
     }
 
     /// The partitions' next owner reports them from now on.
-    pub fn clear(metrics: &Metrics) {
-        metrics.consumer_lag.reset();
+    pub fn clear(shared: &Shared<'_>) {
+        let metrics = &shared.service.metrics;
+        shared.monitor.forget_positions(metrics);
         metrics.partition_watermark.reset();
         metrics.paused_partitions.set(0);
     }
