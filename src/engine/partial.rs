@@ -55,6 +55,15 @@ pub(super) enum Step {
     Incomplete { run: u32 },
 }
 
+impl Step {
+    pub fn url(&self) -> Option<u32> {
+        match *self {
+            Self::Views { url, .. } | Self::Visit { url, .. } => Some(url),
+            Self::Advance(_) | Self::Incomplete { .. } => None,
+        }
+    }
+}
+
 impl Partial {
     pub fn write(&self, out: &mut Vec<u8>) {
         FORMAT.write(self, out);
@@ -127,23 +136,18 @@ impl Names {
 
     #[inline]
     pub fn get(&self, index: u32) -> &str {
-        &self.text[self.range(index)]
+        let start = index.checked_sub(1).map_or(0, |before| self.ends[before as usize]);
+        &self.text[start as usize..self.ends[index as usize] as usize]
     }
 
-    /// Faster than comparing `get`, which checks character boundaries.
+    /// The bytes of all names.
     #[inline]
-    pub fn is(&self, index: u32, name: &str) -> bool {
-        self.text.as_bytes()[self.range(index)] == *name.as_bytes()
+    pub fn bytes(&self) -> &[u8] {
+        self.text.as_bytes()
     }
 
     pub fn len(&self) -> usize {
         self.ends.len()
-    }
-
-    #[inline]
-    fn range(&self, index: u32) -> Range<usize> {
-        let start = index.checked_sub(1).map_or(0, |before| self.ends[before as usize]);
-        start as usize..self.ends[index as usize] as usize
     }
 
     fn clear(&mut self) {

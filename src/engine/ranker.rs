@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::board::{Board, Context, Count, Frontier, Shared, Usage};
+use super::board::{Board, Context, Count, Frontier, PREFETCH, Shared, Usage};
 use super::partial::Step;
 use super::progress::Progress;
 use super::stored::{Format, Unreadable};
@@ -91,16 +91,11 @@ impl Ranker {
     pub fn apply(&mut self, partial: &Partial, sink: &mut dyn Sink) {
         self.state.progress.observe(partial, self.state.shared.rules.idle_after);
         self.follow_watermark(sink);
-        for step in &partial.steps {
-            match *step {
-                Step::Views { url, run, views } => self.count(partial, url, run, views, None, sink),
-                Step::Visit { url, run, visitor } => self.count(partial, url, run, 1, Some(visitor), sink),
-                Step::Advance(watermark) => {
-                    self.state.progress.advance(partial.header.partition, watermark);
-                    self.follow_watermark(sink);
-                }
-                Step::Incomplete { run } => self.mark_incomplete(partial.runs[run as usize]),
+        for steps in partial.steps.chunks(PREFETCH) {
+            if let [board] = &self.state.boards[..] {
+                board.prefetch(steps.iter().filter_map(Step::url).map(|url| partial.urls.get(url)));
             }
+            steps.iter().for_each(|&step| self.take_step(partial, step, sink));
         }
         self.follow_clock(sink);
     }
@@ -142,6 +137,19 @@ impl Ranker {
 
     pub fn take_notes(&mut self) -> Notes {
         std::mem::take(&mut self.notes)
+    }
+
+    #[inline]
+    fn take_step(&mut self, partial: &Partial, step: Step, sink: &mut dyn Sink) {
+        match step {
+            Step::Views { url, run, views } => self.count(partial, url, run, views, None, sink),
+            Step::Visit { url, run, visitor } => self.count(partial, url, run, 1, Some(visitor), sink),
+            Step::Advance(watermark) => {
+                self.state.progress.advance(partial.header.partition, watermark);
+                self.follow_watermark(sink);
+            }
+            Step::Incomplete { run } => self.mark_incomplete(partial.runs[run as usize]),
+        }
     }
 
     fn count(

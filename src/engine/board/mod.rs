@@ -1,11 +1,13 @@
 //! One group's windows: counting, correcting, firing and freeing them.
 
+mod changes;
 mod context;
 mod pages;
 mod ranking;
 mod series;
 mod standings;
 mod tables;
+mod tally;
 mod visitors;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -13,6 +15,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 pub use self::context::{Context, Frontier, Shared, Usage};
+pub use self::pages::PREFETCH;
 use self::pages::{PageId, Pages};
 use self::ranking::Screen;
 use self::series::Series;
@@ -113,6 +116,11 @@ impl Board {
             // A pulled story should not stay on screen until the next window ends.
             self.rank_again(Run { first: shared.frontier.closed + 1, last: self.cursor });
         }
+    }
+
+    /// Changes nothing, but makes counting these pages faster.
+    pub fn prefetch<'u>(&self, urls: impl Iterator<Item = &'u str>) {
+        self.pages.prefetch(urls);
     }
 
     #[inline]

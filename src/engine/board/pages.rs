@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::hash::BuildHasher;
+use std::hint::black_box;
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 use super::Usage;
 use crate::engine::windows::WindowId;
@@ -23,6 +25,11 @@ impl PageId {
         self.0 as usize
     }
 }
+
+/// How many URLs to `prefetch` at a time.
+pub const PREFETCH: usize = 64;
+/// So few pages are in the cache anyway.
+const CACHED_PAGES: usize = 2048;
 
 /// The page limit also bounds the bytes of their names, or a flood of long URLs would defeat it.
 const URL_BYTES_PER_PAGE: usize = 256;
@@ -90,6 +97,20 @@ impl Pages {
         self.expiries.entry(last_window).or_default().push(id);
         self.add_to_index(hash, id, usage);
         Some(id)
+    }
+
+    /// Loads what `hold` will read for these URLs into the cache. There, each of a page's three misses
+    /// waits for the one before; in these short loops, those of many pages overlap.
+    pub fn prefetch<'u>(&self, urls: impl Iterator<Item = &'u str>) {
+        if self.pages.len() < CACHED_PAGES {
+            return;
+        }
+        let hashes: SmallVec<[_; PREFETCH]> = urls.map(|url| self.hash(url)).collect();
+        let likely =
+            |&hash: &u32| self.index.iter_hash(widen(hash)).next().map_or(PageId::ANY, |&(_, id)| id);
+        let ids: SmallVec<[_; PREFETCH]> = hashes.iter().map(likely).collect();
+        let urls: SmallVec<[_; PREFETCH]> = ids.iter().map(|&id| self.url(id).as_bytes()).collect();
+        black_box(urls.iter().fold(0, |any, url| any | url.first().unwrap_or(&0) | url.last().unwrap_or(&0)));
     }
 
     /// Frees the pages that no window from `window` on holds.

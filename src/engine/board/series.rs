@@ -6,11 +6,12 @@
 
 use std::collections::BTreeMap;
 
-use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use smallvec::{SmallVec, smallvec};
 
+use super::changes::Changes;
 use super::pages::PageId;
+use super::tally::Tally;
 use crate::engine::windows::{Run, WindowId};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -53,12 +54,12 @@ impl Series {
     pub fn slide(&mut self, window: WindowId) {
         let mut changes = Vec::new();
         if let Some(leaving) = self.leaving.remove(&window) {
-            changes.extend(leaving.counts.iter().map(|&(page, count)| (page, -i64::from(count))));
+            changes.extend(leaving.iter().map(|(page, count)| (page, -count)));
         }
         while let Some(entry) = self.entering.first_entry().filter(|entry| entry.key().first == window) {
             let (run, mut tally) = entry.remove_entry();
             tally.compact();
-            changes.extend(tally.counts.iter().map(|&(page, count)| (page, i64::from(count))));
+            changes.extend(tally.iter());
             self.leaving.entry(run.last + 1).or_default().append(&tally);
         }
         // The stable sort merges the sorted stretches in linear time.
@@ -73,13 +74,13 @@ impl Series {
             adjust(&mut self.at_cursor, page, change);
         }
         if !changes.is_empty() {
-            self.history.insert(window, Changes { at_firing: changes, since: HashMap::default() });
+            self.history.insert(window, Changes::new(changes));
         }
     }
 
     /// The pages whose count changed as the cursor moved to `window`, and by how much, in order of id.
     pub fn changes(&self, window: WindowId) -> &[(PageId, i64)] {
-        self.history.get(&window).map_or(&[], |changes| &changes.at_firing)
+        self.history.get(&window).map_or(&[], Changes::at_firing)
     }
 
     /// One page's count in each window of a run that ends at or before the cursor.
@@ -103,11 +104,11 @@ impl Series {
             changes.iter().for_each(|(page, change)| adjust(&mut counts, page, -change));
         }
         for tally in self.leaving.range(..=window).map(|(_, tally)| tally) {
-            tally.counts.iter().for_each(|&(page, count)| adjust(&mut counts, page, -i64::from(count)));
+            tally.iter().for_each(|(page, count)| adjust(&mut counts, page, -count));
         }
         let started = self.entering.iter().take_while(|(run, _)| run.first <= window);
         for (_, tally) in started.filter(|(run, _)| run.last >= window) {
-            tally.counts.iter().for_each(|&(page, count)| adjust(&mut counts, page, count.into()));
+            tally.iter().for_each(|(page, count)| adjust(&mut counts, page, count));
         }
         counts
     }
@@ -127,77 +128,4 @@ fn adjust(counts: &mut Vec<u64>, page: PageId, change: i64) {
         counts.resize(page.index() + 1, 0);
     }
     counts[page.index()] = counts[page.index()].wrapping_add_signed(change);
-}
-
-/// Counts per page. Adding appends; duplicates are merged whenever the list has doubled.
-#[derive(Debug, Default, Serialize, Deserialize)]
-struct Tally {
-    counts: Vec<(PageId, u32)>,
-    compacted_len: usize,
-}
-
-impl Tally {
-    #[inline]
-    fn push(&mut self, page: PageId, count: u32) {
-        self.counts.push((page, count));
-        self.compact_if_doubled();
-    }
-
-    /// These lists are most of a ranker's memory and seldom grow, so they get little spare room.
-    fn push_straggler(&mut self, page: PageId, count: u32) {
-        if self.counts.len() == self.counts.capacity() {
-            self.counts.reserve_exact(self.counts.len() / 16 + 4);
-        }
-        self.push(page, count);
-    }
-
-    fn append(&mut self, other: &Self) {
-        if self.counts.is_empty() {
-            self.compacted_len = other.counts.len();
-        }
-        self.counts.extend_from_slice(&other.counts);
-        self.compact_if_doubled();
-    }
-
-    #[inline]
-    fn compact_if_doubled(&mut self) {
-        if self.counts.len() > 2 * self.compacted_len + 256 {
-            self.compact();
-        }
-    }
-
-    fn compact(&mut self) {
-        self.counts.sort_by_key(|&(page, _)| page);
-        self.counts.dedup_by(|next, kept| match kept.1.checked_add(next.1) {
-            Some(sum) if next.0 == kept.0 => {
-                kept.1 = sum;
-                true
-            }
-            _ => false,
-        });
-        self.compacted_len = self.counts.len();
-    }
-}
-
-#[derive(Debug, Default, Serialize, Deserialize)]
-struct Changes {
-    /// Sorted by page.
-    at_firing: Vec<(PageId, i64)>,
-    /// What corrections have added.
-    since: HashMap<PageId, i64>,
-}
-
-impl Changes {
-    fn amend(&mut self, page: PageId, change: i64) {
-        *self.since.entry(page).or_default() += change;
-    }
-
-    fn get(&self, page: PageId) -> i64 {
-        let at_firing = self.at_firing.binary_search_by_key(&page, |&(page, _)| page);
-        at_firing.map_or(0, |index| self.at_firing[index].1) + self.since.get(&page).unwrap_or(&0)
-    }
-
-    fn iter(&self) -> impl Iterator<Item = (PageId, i64)> {
-        self.at_firing.iter().copied().chain(self.since.iter().map(|(&page, &change)| (page, change)))
-    }
 }

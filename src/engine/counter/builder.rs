@@ -1,6 +1,7 @@
 //! A partial under construction, with the tables that find a view's sum in one hash lookup.
 
 use std::hash::BuildHasher;
+use std::ops::Range;
 
 use foldhash::HashMap;
 use foldhash::fast::RandomState;
@@ -26,6 +27,8 @@ pub struct Builder {
 struct Page {
     hash: u64,
     url: u32,
+    /// Where the URL is among the bytes of all, which saves a lookup for each view.
+    url_bytes: Range<u32>,
     group: u32,
     /// The steps that sum the page's newest even and odd slice: around a slice's edge, views alternate.
     sums: [u32; 2],
@@ -39,12 +42,17 @@ impl Builder {
         let (run, group) = (self.run_index(run), self.group_index(view.group));
         let Partial { urls, url_groups, steps, .. } = &mut self.partial;
         let hash = self.hasher.hash_one((group, view.url));
-        let is_page = |page: &Page| page.hash == hash && page.group == group && urls.is(page.url, view.url);
+        let is_page = |page: &Page| {
+            let Range { start, end } = page.url_bytes;
+            page.group == group && urls.bytes()[start as usize..end as usize] == *view.url.as_bytes()
+        };
         let page = match self.pages.find_entry(hash, is_page) {
             Ok(known) => known.into_mut(),
             Err(absent) => {
                 url_groups.push(group);
-                let page = Page { hash, url: urls.push(view.url), group, sums: [u32::MAX; 2] };
+                let start = urls.bytes().len() as u32;
+                let (url, url_bytes) = (urls.push(view.url), start..start + view.url.len() as u32);
+                let page = Page { hash, url, url_bytes, group, sums: [u32::MAX; 2] };
                 absent.into_table().insert_unique(hash, page, |page| page.hash).into_mut()
             }
         };
