@@ -164,7 +164,7 @@ impl Pages {
 
     /// Rebuilds what a snapshot leaves out.
     pub fn reindex(&mut self, usage: &mut Usage) {
-        self.index = HashTable::with_capacity(self.pages.len() - self.free.len());
+        self.index = HashTable::with_capacity(self.pages.len().saturating_sub(self.free.len()));
         for id in self.ids() {
             if self.pages[id.index()].last_window != WindowId::BEFORE_ALL {
                 self.add_to_index(self.hash(self.url(id)), id, usage);
