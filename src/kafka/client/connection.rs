@@ -152,10 +152,10 @@ struct Seen {
 
 impl ClientContext for Context {
     fn log(&self, level: RDKafkaLogLevel, facility: &str, message: &str) {
-        // Failed connections are reported once, with their cause, by whoever needed them. `-X` goes to
+        // Failed connections and transactions are reported once, by whoever needed them. `-X` goes to
         // consumers and producers alike, so each ignores some of it.
-        let is_news =
-            (level as i32) <= RDKafkaLogLevel::Warning as i32 && !matches!(facility, "FAIL" | "CONFWARN");
+        let is_news = (level as i32) <= RDKafkaLogLevel::Warning as i32
+            && !matches!(facility, "FAIL" | "TXNERR" | "CONFWARN");
         match is_news.then(|| lock(&self.0).warnings.pass()).flatten() {
             Some(suppressed) => tracing::warn!(facility, suppressed, "librdkafka: {message}"),
             None => tracing::debug!(facility, "librdkafka: {message}"),

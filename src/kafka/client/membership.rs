@@ -2,7 +2,7 @@
 //! So no amount of work delays a rebalance, and a session can be dropped without leaving the group.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Condvar, Mutex};
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, ensure};
@@ -15,6 +15,8 @@ use rdkafka::{ClientContext, TopicPartitionList, bindings as sys};
 use super::diagnosis::is_silence;
 use super::{Connection, Context, lock};
 
+const REBALANCE_TIMEOUT: Duration = Duration::from_secs(10);
+
 /// Leaves the group when dropped.
 pub struct Membership {
     consumer: BaseConsumer<Member>,
@@ -25,6 +27,7 @@ pub struct Membership {
 struct Member {
     context: Context,
     assignment: Mutex<Assignment>,
+    rebalanced: Condvar,
 }
 
 #[derive(Default)]
@@ -44,7 +47,11 @@ pub struct Lease<'a> {
 
 impl Membership {
     pub fn join(connection: &Connection, group: &str, topic: &str) -> Result<Self> {
-        let member = Member { context: connection.context(), assignment: Mutex::default() };
+        let member = Member {
+            context: connection.context(),
+            assignment: Mutex::default(),
+            rebalanced: Condvar::new(),
+        };
         let consumer: BaseConsumer<Member> =
             connection.consumer_config(group, "read_uncommitted").create_with_context(member)?;
         // With the topic known, librdkafka joins at once and not on its next timer.
@@ -94,6 +101,17 @@ impl<'a> Lease<'a> {
         self.generation().is_ok()
     }
 
+    /// Waits for the rebalance that outdated `generation`, and returns whether the lease has outlived it.
+    pub(super) fn await_generation_after(&self, generation: &Arc<ConsumerGroupMetadata>) -> bool {
+        let member = self.membership.consumer.context();
+        let is_same = |assignment: &mut Assignment| {
+            assignment.generation.as_ref().is_some_and(|current| Arc::ptr_eq(current, generation))
+        };
+        let waited =
+            member.rebalanced.wait_timeout_while(lock(&member.assignment), REBALANCE_TIMEOUT, is_same);
+        waited.is_ok_and(|(_, wait)| !wait.timed_out()) && self.holds()
+    }
+
     /// What to commit offsets under. The broker refuses it once the group has moved on without us, and it
     /// is newer than the work only if the partitions stayed ours all along.
     pub(super) fn generation(&self) -> Result<Arc<ConsumerGroupMetadata>> {
@@ -135,6 +153,7 @@ impl ConsumerContext for Member {
             }
         }
         drop(assignment);
+        self.rebalanced.notify_all();
         // librdkafka waits for an answer. An empty one keeps this client from fetching.
         let nothing = TopicPartitionList::new();
         let answer = if is_grant {

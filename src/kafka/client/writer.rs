@@ -3,8 +3,9 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result};
+use rdkafka::consumer::ConsumerGroupMetadata;
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
-use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
+use rdkafka::producer::{BaseProducer, BaseRecord, Producer, PurgeConfig};
 use rdkafka::{Offset, TopicPartitionList};
 
 use super::{Batch, Connection, Context, Lease, QUERY_TIMEOUT};
@@ -38,23 +39,24 @@ impl Writer {
     }
 
     pub fn commit(&self, batch: &Batch<'_>, lease: &Lease<'_>) -> Result<()> {
-        let outcome = self.write(batch, lease).context("cannot commit a transaction");
-        if outcome.is_err() {
-            // Spares readers the wait for the broker to time the transaction out. Aborting waits for
-            // delivery reports, which nobody else would serve.
-            self.producer.purge(rdkafka::producer::PurgeConfig::default().queue());
-            let _ = self.await_deliveries(ABORT_TIMEOUT);
-            let _ = self.producer.abort_transaction(ABORT_TIMEOUT);
+        loop {
+            let generation = lease.generation()?;
+            let Err(error) = self.write(batch, lease.topic(), &generation) else { return Ok(()) };
+            // Aborting also spares readers the wait for the broker to time the transaction out.
+            let is_aborted = self.abort().is_ok();
+            // Any rebalance outdates the generation a moment before we hear of it. Nothing was committed,
+            // so if the partitions stay ours the batch can go again, and a ranker need not restore.
+            if !(is_aborted && is_outdated(&error) && lease.await_generation_after(&generation)) {
+                return Err(error.context("cannot commit a transaction"));
+            }
         }
-        outcome
     }
 
     pub fn serve_events(&self) {
         self.producer.poll(DELIVERY_POLL);
     }
 
-    fn write(&self, batch: &Batch<'_>, lease: &Lease<'_>) -> Result<()> {
-        lease.generation()?;
+    fn write(&self, batch: &Batch<'_>, source: &str, generation: &ConsumerGroupMetadata) -> Result<()> {
         self.producer.begin_transaction()?;
         for (destination, key, value) in batch.records() {
             let mut record = BaseRecord::to(destination.topic).payload(value);
@@ -64,13 +66,20 @@ impl Writer {
         }
         let mut offsets = TopicPartitionList::new();
         for committed in &batch.offsets {
-            let mut element = offsets.add_partition(lease.topic(), committed.partition as i32);
+            let mut element = offsets.add_partition(source, committed.partition as i32);
             element.set_offset(Offset::Offset(committed.offset))?;
             element.set_metadata(&committed.metadata);
         }
-        self.producer.send_offsets_to_transaction(&offsets, &*lease.generation()?, STEP_TIMEOUT)?;
+        self.producer.send_offsets_to_transaction(&offsets, generation, STEP_TIMEOUT)?;
         self.await_deliveries(STEP_TIMEOUT)?;
         Ok(self.producer.commit_transaction(STEP_TIMEOUT)?)
+    }
+
+    fn abort(&self) -> Result<(), KafkaError> {
+        // Aborting waits for delivery reports, which nobody else would serve.
+        self.producer.purge(PurgeConfig::default().queue());
+        self.await_deliveries(ABORT_TIMEOUT)?;
+        self.producer.abort_transaction(ABORT_TIMEOUT)
     }
 
     fn send(&self, mut record: BaseRecord<'_, [u8], [u8]>) -> Result<(), KafkaError> {
@@ -94,4 +103,10 @@ impl Writer {
             }
         }
     }
+}
+
+fn is_outdated(error: &anyhow::Error) -> bool {
+    use RDKafkaErrorCode::{IllegalGeneration, RebalanceInProgress};
+    let Some(KafkaError::Transaction(error)) = error.downcast_ref() else { return false };
+    matches!(error.code(), IllegalGeneration | RebalanceInProgress)
 }
