@@ -1,7 +1,6 @@
 //! Why a command failed, and the exit status that says so.
 
 use std::io::{self, Write};
-use std::process::ExitCode;
 
 use crate::config::WrongSettings;
 use crate::output::text::Printable;
@@ -13,7 +12,7 @@ pub enum Failure {
     /// Something went wrong while running: status 1.
     Run(anyhow::Error),
     /// The cause is already in the logs or the summary.
-    Reported(ExitCode),
+    Reported(u8),
 }
 
 impl Failure {
@@ -21,10 +20,10 @@ impl Failure {
         Self::Usage(vec![problem.to_string()])
     }
 
-    pub fn report(self) -> ExitCode {
+    pub fn report(self) -> u8 {
         let (messages, status) = match self {
-            Self::Usage(problems) => (problems, ExitCode::from(2)),
-            Self::Run(error) => (vec![format!("{error:#}")], ExitCode::FAILURE),
+            Self::Usage(problems) => (problems, 2),
+            Self::Run(error) => (vec![format!("{error:#}")], 1),
             Self::Reported(status) => (Vec::new(), status),
         };
         let mut stderr = io::stderr().lock();

@@ -12,8 +12,8 @@ mod run;
 mod validate;
 
 use std::ffi::OsString;
+use std::io::Write;
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
@@ -63,8 +63,12 @@ enum Command {
     },
 }
 
-pub fn main() -> ExitCode {
-    execute(std::env::args_os().collect()).map_or_else(Failure::report, |()| ExitCode::SUCCESS)
+pub fn main() -> ! {
+    let status = execute(std::env::args_os().collect()).map_or_else(Failure::report, |()| 0);
+    let _ = std::io::stdout().flush();
+    // A normal exit has OpenSSL free its state, which corrupts the heap if a thread that used it is ending.
+    // SAFETY: nothing is left to flush, and the call has no other requirement.
+    unsafe { libc::_exit(status.into()) }
 }
 
 fn execute(arguments: Vec<OsString>) -> Result<(), Failure> {

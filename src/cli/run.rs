@@ -1,6 +1,5 @@
 //! `hotpages run`: the service on its threads, with HTTP and signals on `tokio`.
 
-use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -33,7 +32,7 @@ impl RunArgs {
         serve(Arc::default(), job, server).map_err(|error| {
             let status = if matches!(error.downcast_ref(), Some(Refusal::Settings { .. })) { 2 } else { 1 };
             tracing::error!("{error:#}");
-            Failure::Reported(ExitCode::from(status))
+            Failure::Reported(status)
         })
     }
 }

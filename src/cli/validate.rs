@@ -1,7 +1,5 @@
 //! `hotpages validate`
 
-use std::process::ExitCode;
-
 use super::failure::{Failure, print};
 use crate::config::{Layers, Problems, ServiceArgs};
 use crate::kafka;
@@ -37,6 +35,6 @@ impl ValidateArgs {
                 Err(problem) => drop(Failure::Run(anyhow::anyhow!("{problem}")).report()),
             }
         }
-        if findings.iter().all(Result::is_ok) { Ok(()) } else { Err(Failure::Reported(ExitCode::FAILURE)) }
+        if findings.iter().all(Result::is_ok) { Ok(()) } else { Err(Failure::Reported(1)) }
     }
 }
