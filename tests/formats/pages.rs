@@ -67,6 +67,12 @@ fn rewrites() {
         ("--trailing-slash drop", "/a//?b=/", "/a?b=/", "trailing_slash 1"),
         ("--trailing-slash drop", "https://a.example", "https://a.example/", "trailing_slash 1"),
         ("--trailing-slash add", "/v1.2/a?b", "/v1.2/a/?b", "trailing_slash 1"),
+        (
+            "--letter-case lower --collapse /*",
+            "http://\u{212a}.example/",
+            "http://k.example/",
+            "letter_case 1",
+        ),
         ("--letter-case lower", "/CAFÉ?Q=A", "/café?Q=A", "letter_case 1"),
         ("--percent-encoding decode", "/caf%c3%a9%2f%41%20%e9%", "/café%2FA%20%E9%", "percent_encoding 1"),
         (

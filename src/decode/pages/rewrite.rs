@@ -45,6 +45,7 @@ impl Rewriter {
         self.applied = Default::default();
 
         self.push_unless(rules.drop_origin, Rewrite::Origin, origin);
+        self.lowercase(0, rules);
         let path_start = self.page.len();
         self.push_path(if path.is_empty() && rules.drop_origin { "/" } else { path }, rules);
         let path_end = self.page.len();
@@ -84,16 +85,14 @@ impl Rewriter {
         } else {
             self.page.push_str(path);
         }
-        if rules.lowercase {
-            self.lowercase();
-        }
-        let (origin, path) = self.page.split_at(split_origin(self.page.as_bytes()).0.len());
+        self.lowercase(start, rules);
+        let path = &self.page[start..];
         let (length, trimmed) = (self.page.len(), path.trim_end_matches('/'));
         let is_file = || path.rsplit('/').next().is_some_and(|name| name.contains('.'));
         match rules.trailing_slash {
             // The root keeps its slash.
-            TrailingSlash::Drop if trimmed.is_empty() => self.page.replace_range(origin.len().., "/"),
-            TrailingSlash::Drop => self.page.truncate(origin.len() + trimmed.len()),
+            TrailingSlash::Drop if trimmed.is_empty() => self.page.replace_range(start.., "/"),
+            TrailingSlash::Drop => self.page.truncate(start + trimmed.len()),
             TrailingSlash::Add if !path.ends_with('/') && !is_file() => self.page.push('/'),
             _ => {}
         }
@@ -121,14 +120,18 @@ impl Rewriter {
         }
     }
 
-    fn lowercase(&mut self) {
-        let changed = self.page.chars().any(char::is_uppercase);
-        if self.page.is_ascii() {
-            self.page.make_ascii_lowercase();
-        } else if changed {
-            self.page = self.page.to_lowercase();
+    fn lowercase(&mut self, start: usize, rules: &PageRules) {
+        let part = &mut self.page[start..];
+        if !rules.lowercase || !part.chars().any(char::is_uppercase) {
+            return;
         }
-        self.note(Rewrite::LetterCase, changed);
+        if part.is_ascii() {
+            part.make_ascii_lowercase();
+        } else {
+            let lowercase = part.to_lowercase();
+            self.page.replace_range(start.., &lowercase);
+        }
+        self.note(Rewrite::LetterCase, true);
     }
 
     fn push_query(&mut self, query: &str, rule: &Query) {
