@@ -48,6 +48,19 @@ fn reads_what_chrono_prints() {
 }
 
 #[test]
+fn the_shortcut_for_log_times_changes_nothing() {
+    for_seeds(10_000, |rng| {
+        let zone = FixedOffset::east_opt(rng.i32(-48..=56) * 900).unwrap();
+        let time = DateTime::from_timestamp(rng.i64(0..4_000_000_000), 0).unwrap().with_timezone(&zone);
+        let mut text = time.format("%d/%b/%Y:%T %z").to_string();
+        let at = rng.usize(..text.len());
+        text.replace_range(at..=at, pick(rng, &["0", "3", "6", "9", "a", "M", "-", "/", ":"]));
+        // In brackets it takes the long way.
+        assert_eq!(detect(&text), detect(&format!("[{text}]")), "{text}");
+    });
+}
+
+#[test]
 fn notes_when_it_assumes_utc() {
     for text in ["2024-03-25 10:00", "25/03/2024 10:00:00", "3/25/2024 10:00:00 AM", "20240325100000"] {
         assert_eq!(detect(text).unwrap(), "2024-03-25T10:00:00.000Z assumed", "{text}");

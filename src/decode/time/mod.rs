@@ -120,6 +120,7 @@ impl TimeParser {
                 return epoch::parse(text, Some(*unit)).map(Time::exact).ok_or(Fault::UnknownTime);
             }
             TimeFormat::Pattern(items) => by_pattern(text, items).ok_or(Fault::UnknownTime)?,
+            TimeFormat::Detected if let Some(reading) = calendar::common_log(text) => reading,
             TimeFormat::Detected => {
                 let text = text.strip_prefix(b"[").and_then(|text| text.strip_suffix(b"]")).unwrap_or(text);
                 match (calendar::compact(text), epoch::parse(text, None)) {
