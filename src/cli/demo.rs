@@ -38,7 +38,7 @@ impl DemoArgs {
         let server = match http.as_ref().map(Server::bind).transpose() {
             Ok(server) => server,
             // A busy default port should not cost a newcomer the demo.
-            Err(error) if self.http.http == "127.0.0.1:8080" => {
+            Err(error) if self.http.is_default() => {
                 hints += &format!("No live page: {error}\n");
                 None
             }

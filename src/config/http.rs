@@ -9,11 +9,13 @@ use clap::Args;
 use super::Problems;
 use crate::http::{Settings, Token};
 
+const DEFAULT_ADDRESS: &str = "127.0.0.1:8080";
+
 #[derive(Args, Clone, Debug)]
 #[command(next_help_heading = "HTTP")]
 pub struct HttpArgs {
     /// Where to serve the live page, the API, metrics and probes, or `off`. Port 0 picks a free one
-    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8080")]
+    #[arg(long, value_name = "ADDRESS", default_value = DEFAULT_ADDRESS)]
     pub http: String,
 
     /// A file with the bearer token that readers of the API and the live page must give
@@ -22,6 +24,10 @@ pub struct HttpArgs {
 }
 
 impl HttpArgs {
+    pub fn is_default(&self) -> bool {
+        self.http == DEFAULT_ADDRESS
+    }
+
     /// `Some(None)` for `--http off`.
     pub fn resolve(&self, problems: &mut Problems) -> Option<Option<Settings>> {
         let address = problems.check("http", parse_address(&self.http));

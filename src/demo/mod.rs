@@ -16,8 +16,8 @@ use crate::kafka::{Connection, Job, StartFrom, Stop, Topics};
 
 const GROUP: &str = "hotpages";
 const INPUT_PARTITIONS: u32 = 3;
-/// Backdated, so that there is something to rank at once. The broker keeps only 5 MB a partition.
-const HISTORY: Span = Span::seconds(90);
+/// Backdated, so that the default window is full from the start. The broker keeps only 5 MB a partition.
+const HISTORY: Span = Span::seconds(660);
 const VIEWS_PER_SECOND: u64 = 100;
 const TICK: Duration = Duration::from_millis(20);
 
