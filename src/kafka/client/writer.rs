@@ -1,5 +1,7 @@
 //! A transactional producer.
 
+use std::sync::{Arc, mpsc};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result};
@@ -16,7 +18,7 @@ const ABORT_TIMEOUT: Duration = Duration::from_secs(2);
 const DELIVERY_POLL: Duration = Duration::from_millis(1);
 
 pub struct Writer {
-    producer: BaseProducer<Context>,
+    producer: Arc<BaseProducer<Context>>,
     id: String,
 }
 
@@ -24,7 +26,7 @@ impl Writer {
     pub fn new(connection: &Connection, transactional_id: String) -> Result<Self> {
         let producer =
             connection.producer_config(&transactional_id).create_with_context(connection.context())?;
-        Ok(Self { producer, id: transactional_id })
+        Ok(Self { producer: Arc::new(producer), id: transactional_id })
     }
 
     /// Settles whatever an earlier writer with this ID left open.
@@ -56,7 +58,7 @@ impl Writer {
         self.producer.poll(DELIVERY_POLL);
     }
 
-    fn write(&self, batch: &Batch<'_>, source: &str, generation: &ConsumerGroupMetadata) -> Result<()> {
+    fn write(&self, batch: &Batch<'_>, source: &str, generation: &Arc<ConsumerGroupMetadata>) -> Result<()> {
         self.producer.begin_transaction()?;
         for (destination, key, value) in batch.records() {
             let mut record = BaseRecord::to(destination.topic).payload(value);
@@ -70,9 +72,27 @@ impl Writer {
             element.set_offset(Offset::Offset(committed.offset))?;
             element.set_metadata(&committed.metadata);
         }
-        self.producer.send_offsets_to_transaction(&offsets, generation, STEP_TIMEOUT)?;
+        self.send_offsets(offsets, Arc::clone(generation))?;
         self.await_deliveries(STEP_TIMEOUT)?;
         Ok(self.producer.commit_transaction(STEP_TIMEOUT)?)
+    }
+
+    /// librdkafka ignores this call's timeout while the group's coordinator is down, and may not look for
+    /// the new one until the old one is back. So the call gets a thread that can be left behind, which is
+    /// safe: nobody will commit its transaction, and the next writer with this ID aborts it.
+    fn send_offsets(
+        &self,
+        offsets: TopicPartitionList,
+        generation: Arc<ConsumerGroupMetadata>,
+    ) -> Result<()> {
+        let (producer, (report, outcome)) = (Arc::clone(&self.producer), mpsc::channel());
+        thread::Builder::new().name("offsets".into()).spawn(move || {
+            let sent = producer.send_offsets_to_transaction(&offsets, &generation, STEP_TIMEOUT);
+            // Before the report, so that the writer is not outlived by a client that it thinks gone.
+            drop(producer);
+            let _ = report.send(sent);
+        })?;
+        Ok(outcome.recv_timeout(STEP_TIMEOUT).context("the group's coordinator does not answer")??)
     }
 
     fn abort(&self) -> Result<(), KafkaError> {
