@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
-use crate::engine::partial::{Partial, Step};
+use crate::engine::partial::{Names, Partial, Step};
 use crate::engine::windows::Run;
 use crate::engine::{Timestamp, View};
 
@@ -25,13 +25,19 @@ pub struct Builder {
 
 #[derive(Debug)]
 struct Page {
-    hash: u64,
     url: u32,
     /// Where the URL is among the bytes of all, which saves a lookup for each view.
     url_bytes: Range<u32>,
     group: u32,
     /// The steps that sum the page's newest even and odd slice: around a slice's edge, views alternate.
     sums: [u32; 2],
+}
+
+impl Page {
+    #[inline]
+    fn key<'a>(&self, urls: &'a Names) -> (u32, &'a [u8]) {
+        (self.group, &urls.bytes()[self.url_bytes.start as usize..self.url_bytes.end as usize])
+    }
 }
 
 impl Builder {
@@ -41,19 +47,19 @@ impl Builder {
         let parity = run.last.0 as usize & 1;
         let (run, group) = (self.run_index(run), self.group_index(view.group));
         let Partial { urls, url_groups, steps, .. } = &mut self.partial;
-        let hash = self.hasher.hash_one((group, view.url));
-        let is_page = |page: &Page| {
-            let Range { start, end } = page.url_bytes;
-            page.group == group && urls.bytes()[start as usize..end as usize] == *view.url.as_bytes()
-        };
-        let page = match self.pages.find_entry(hash, is_page) {
+        let (hasher, url) = (&self.hasher, view.url.as_bytes());
+        let hash = hasher.hash_one((group, url));
+        let page = match self.pages.find_entry(hash, |page| page.key(urls) == (group, url)) {
             Ok(known) => known.into_mut(),
             Err(absent) => {
                 url_groups.push(group);
                 let start = urls.bytes().len() as u32;
-                let (url, url_bytes) = (urls.push(view.url), start..start + view.url.len() as u32);
-                let page = Page { hash, url, url_bytes, group, sums: [u32::MAX; 2] };
-                absent.into_table().insert_unique(hash, page, |page| page.hash).into_mut()
+                let url_bytes = start..start + url.len() as u32;
+                let page = Page { url: urls.push(view.url), url_bytes, group, sums: [u32::MAX; 2] };
+                absent
+                    .into_table()
+                    .insert_unique(hash, page, |page| hasher.hash_one(page.key(urls)))
+                    .into_mut()
             }
         };
         if let Some(visitor) = view.visitor {
