@@ -8,7 +8,7 @@ use super::for_each_seed;
 use super::model::{self, Model, Output};
 use crate::engine::*;
 
-const SCHEDULES: u64 = 1500;
+const SCHEDULES: u64 = 1000;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Commit {
@@ -20,8 +20,9 @@ enum Commit {
 }
 
 impl Commit {
-    fn random(rng: &mut Rng) -> Self {
-        match rng.u8(..12) {
+    /// Two in `odds` end their session.
+    fn random(odds: usize, rng: &mut Rng) -> Self {
+        match rng.usize(..odds) {
             0 => Self::Fails,
             1 => Self::SucceedsUnheard,
             _ => Self::Succeeds,
@@ -60,6 +61,7 @@ struct Cluster<'a> {
     inputs: Vec<Input>,
     shards: Vec<Shard>,
     clock: Timestamp,
+    odds: usize,
 }
 
 impl<'a> Cluster<'a> {
@@ -71,9 +73,11 @@ impl<'a> Cluster<'a> {
             inputs: (0..case.partitions).map(|_| Input::default()).collect(),
             shards: (0..rankers).map(|_| Shard::default()).collect(),
             clock: Timestamp(1_800_000_000_000),
+            // Long inputs get about as many crashes as short ones.
+            odds: case.views.len() / pick(rng, [2, 5]),
         };
         let mut unsent = case.views.iter();
-        let burst = pick(rng, [3, 20, 1000]);
+        let burst = case.views.len() / pick(rng, [1, 4, 10]);
         while unsent.len() > 0 || !cluster.is_caught_up() {
             cluster.clock = cluster.clock + Span(rng.i64(0..200));
             match rng.u8(..10) {
@@ -118,7 +122,7 @@ impl<'a> Cluster<'a> {
             at_end: session.position == input.views.len(),
             restarted: is_new && rng.bool(),
         };
-        let commit = Commit::random(rng);
+        let commit = Commit::random(self.odds, rng);
         session.counter.seal(&header, |ranker, partial| {
             if commit != Commit::Fails {
                 let mut bytes = Vec::new();
@@ -147,8 +151,8 @@ impl<'a> Cluster<'a> {
         // Transactions fill up within the partial's results, and the last one moves past it.
         let mut unsent = listener.0.as_slice();
         loop {
-            let (batch, rest) = unsent.split_at(unsent.len().min(pick(rng, [1, 7, 1000, 1000])));
-            let commit = Commit::random(rng);
+            let (batch, rest) = unsent.split_at(unsent.len().min(pick(rng, [1, 7, 50, 1000])));
+            let commit = Commit::random(self.odds, rng);
             if commit == Commit::Fails {
                 return;
             }
@@ -237,7 +241,7 @@ fn any_schedule_of_crashes_gives_the_results_of_the_model() {
 /// Idleness and limits make results depend on timing, but never on crashes, and they lose no view unreported.
 #[test]
 fn idleness_and_limits_are_exactly_once_too() {
-    for_each_seed(SCHEDULES / 3, |rng| {
+    for_each_seed(SCHEDULES / 2, |rng| {
         let mut case = Case::random(rng, 4);
         let (rules, windows) = (&mut case.engine.rules, &mut case.engine.shape.windows);
         rules.idle_after = Span(pick(rng, [100, 1500]));
