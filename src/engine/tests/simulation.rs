@@ -86,7 +86,8 @@ impl<'a> Cluster<'a> {
                     .take(rng.usize(..burst))
                     .for_each(|(to, view)| cluster.inputs[*to].views.push(view.clone())),
                 1..4 => cluster.step_counter(rng.usize(..case.partitions), rng),
-                _ => cluster.step_ranker(rng.usize(..rankers), rng),
+                // Each ranker gets every report, so each must be faster than all counters together.
+                _ => (0..rankers).for_each(|ranker| cluster.step_ranker(ranker, rng)),
             }
         }
         cluster
