@@ -17,7 +17,12 @@ const PARTITIONS: i32 = 6;
 
 fn main() {
     let cluster = Cluster::start(1);
-    let job = Job::new(&cluster, "failover", PARTITIONS).with(Traffic::WINDOWS);
+    restore_a_million_pages(&cluster);
+    fail_over(&cluster);
+}
+
+fn fail_over(cluster: &Cluster) {
+    let job = Job::new(cluster, "failover", PARTITIONS).with(Traffic::WINDOWS);
     let load = Load::start(&job, Traffic::new(1, PARTITIONS));
     let mut instances = vec![job.start(), job.start(), job.start()];
     let mut measure = |what: &str, fault: fn(&mut Instance)| {
@@ -37,8 +42,6 @@ fn main() {
     measure("Pause in rankings after kill -9 of the ranker's instance", |instance| instance.kill());
     drop(instances);
     load.finish();
-
-    restore_a_million_pages(&cluster);
 }
 
 /// The longest time in which a reader sees no ranking, from a fault until rankings are up to date again.

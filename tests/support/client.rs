@@ -27,6 +27,8 @@ impl Client {
     pub fn new(brokers: &str) -> Self {
         let mut config = ClientConfig::new();
         config.set("bootstrap.servers", brokers).set("reconnect.backoff.max.ms", "500");
+        // A broker that has not yet heard of a new topic must not hide it for five minutes.
+        config.set("topic.metadata.refresh.interval.ms", "2000");
         // So that `offsets` gives the high watermark, not the last stable offset.
         let admin = config.clone().set("isolation.level", "read_uncommitted").create().unwrap();
         let producer = Self::producer(&config);

@@ -86,3 +86,22 @@ fn print_kafka_lists_the_documented_resources() {
         assert!(printed.contains(rights), "{rights:?} is missing from:\n{printed}");
     }
 }
+
+#[test]
+fn replay_needs_no_rights_on_any_group() {
+    // This user lacks the manual's command for groups.
+    let mut job = job_as("lacks-2", "hotpages.trial");
+    job.input = "trial".to_owned();
+    job.client.create_topic(&job.input, 2, &[]);
+    job.produce([(0, view(1, "/a")), (1, view(2, "/a"))]);
+    let read = ["--add", "--allow-principal", "User:lacks-2", "--topic", "trial", "--operation", "Read"];
+    kafka_tool("AclCommand", job.client.brokers(), &read);
+
+    let trusted = SecuredBroker::shared().file("broker.pem");
+    let security = format!(
+        "-X security.protocol=sasl_ssl -X ssl.ca.location={trusted} -X sasl.mechanism=PLAIN \
+        -X sasl.username=lacks-2 {}",
+        password_from_file("sasl.password")
+    );
+    assert_top(&crate::trial::replay(&job, &security)[0], &[("/a", 2)]);
+}
