@@ -58,8 +58,9 @@ pub fn show_results(job: &Job, hints: &str, stop: &Stop) {
     thread::scope(|scope| {
         for topic in [&job.topics.rankings].into_iter().chain(&job.topics.late) {
             let forward = |message: &Message<'_>| {
-                let record = serde_json::from_slice::<Record>(message.value.unwrap_or_default());
-                drop(record.map(|record| sender.send(record)));
+                if let Ok(record) = serde_json::from_slice::<Record>(message.value.unwrap_or_default()) {
+                    let _ = sender.send(record);
+                }
             };
             scope.spawn(move || kafka::tail(job, topic, i64::from(u32::MAX), stop, forward));
         }

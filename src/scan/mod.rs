@@ -62,7 +62,7 @@ pub struct Scan {
 
 enum Input {
     Stream(Box<Source>),
-    Topic(TopicReader, String),
+    Topic(Box<TopicReader>, String),
 }
 
 impl Scan {
@@ -78,7 +78,7 @@ impl Scan {
                 let reader = TopicReader::open(connection, topic, *start, *until)
                     .with_context(|| format!("cannot open {origin}"))?;
                 let size = topic::offsets_left(&reader);
-                (Input::Topic(reader, topic.clone()), Some(size))
+                (Input::Topic(Box::new(reader), topic.clone()), Some(size))
             }
         };
         Ok(Self { input, name: origin.to_string(), settings: settings.clone(), progress: progress_bar(size) })
@@ -101,7 +101,7 @@ impl Scan {
         let result = match self.input {
             Input::Stream(source) => stream::scan(*source, &self.settings, &self.progress, consumer),
             Input::Topic(reader, topic) => {
-                topic::scan(reader, &topic, &self.settings, &self.progress, consumer)
+                topic::scan(*reader, &topic, &self.settings, &self.progress, consumer)
             }
         };
         self.progress.finish_and_clear();
