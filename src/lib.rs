@@ -1,6 +1,7 @@
 //! The `hotpages` program. Its interface is the command line; this library offers no Rust API.
 
 mod cli;
+mod clock;
 mod config;
 mod decode;
 mod demo;

@@ -5,7 +5,8 @@ use std::thread;
 use std::time::Duration;
 
 use super::failure::{Failure, written};
-use crate::config::{self, Generation, KafkaArgs, Problems, TrafficArgs};
+use crate::clock;
+use crate::config::{Generation, KafkaArgs, Problems, TrafficArgs};
 use crate::generate::{Producer, Traffic};
 
 const CHUNK_BYTES: usize = 64 * 1024;
@@ -59,5 +60,5 @@ fn send(generation: &Generation, producer: Producer) -> anyhow::Result<()> {
 }
 
 fn until_due(generation: &Generation, traffic: &Traffic) -> Duration {
-    if generation.live { (traffic.due() - config::now()).as_duration() } else { Duration::ZERO }
+    if generation.live { (traffic.due() - clock::now()).as_duration() } else { Duration::ZERO }
 }

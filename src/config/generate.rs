@@ -85,9 +85,9 @@ impl TrafficArgs {
         let rate = problems.number("rate", &self.rate, 1..=1_000_000_000).map(|rate| rate as u64);
         let start = match &self.start {
             Some(text) => problems.moment("start", text),
-            None if self.live => Some(super::now()),
+            None if self.live => Some(crate::clock::now()),
             None if for_topic => {
-                count.zip(rate).map(|(count, rate)| super::now() - Span((count * 1000 / rate) as i64))
+                count.zip(rate).map(|(count, rate)| crate::clock::now() - Span((count * 1000 / rate) as i64))
             }
             None => Some(DEFAULT_START),
         };

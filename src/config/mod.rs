@@ -24,7 +24,6 @@ pub use input::InputArgs;
 pub use kafka::KafkaArgs;
 pub use layers::Layers;
 pub use logs::{LogArgs, LogSettings};
-pub use moment::now;
 pub use problems::{Problems, WrongSettings};
 pub use processing::{Processing, ProcessingArgs};
 pub use scan::ScanArgs;

@@ -1,13 +1,10 @@
 //! A point in time, as a setting spells it.
 
-use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime, Utc};
+use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime};
 
 use super::Problems;
+use crate::clock::now;
 use crate::engine::{Span, Timestamp};
-
-pub fn now() -> Timestamp {
-    Timestamp(Utc::now().timestamp_millis())
-}
 
 impl Problems {
     /// A time, in UTC unless it has an offset; `now`; or a duration ago.

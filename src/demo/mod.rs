@@ -9,7 +9,8 @@ use rdkafka::mocking::MockCluster;
 use rdkafka::producer::{BaseProducer, BaseRecord, DefaultProducerContext};
 
 pub use self::screen::show_results;
-use crate::config::{Processing, now};
+use crate::clock::now;
+use crate::config::Processing;
 use crate::engine::Span;
 use crate::generate::{Settings, Style, Traffic};
 use crate::kafka::{Connection, Job, StartFrom, Stop, Topics};

@@ -19,6 +19,7 @@ mod refusal;
 mod service;
 mod settings;
 mod setup;
+mod shared;
 mod stage;
 mod stop;
 mod tail;

@@ -11,7 +11,7 @@ use anyhow::Result;
 
 use super::checkpoint::RankerCheckpoint;
 use super::client::{Committed, Observer, lock};
-use super::service::Shared;
+use super::shared::Shared;
 use crate::engine::Timestamp;
 use crate::telemetry::{Metrics, Pulse, Throttle};
 

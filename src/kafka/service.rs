@@ -1,16 +1,15 @@
 //! Starts the stages and their companions, and waits for them to end.
 
-use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, Mutex};
-use std::thread::{self, Scope, ScopedJoinHandle};
+use std::sync::Arc;
+use std::thread;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 
-use super::client::{Observer, lock};
-use super::monitor::{self, Monitor};
+use super::client::Observer;
 use super::setup::{self, Layout};
-use super::{Job, Refusal, Stop, counter, ranker};
+use super::shared::{Shared, complain};
+use super::{Job, Refusal, Stop, counter, monitor, ranker};
 use crate::telemetry::{Health, Metrics, Pulse, Throttle};
 
 const RETRY_SETUP: Duration = Duration::from_secs(1);
@@ -23,21 +22,6 @@ pub struct Service {
     pub stop: Stop,
 }
 
-/// What the threads of a running service share.
-pub(super) struct Shared<'a> {
-    pub service: &'a Service,
-    pub job: &'a Job,
-    pub layout: Layout,
-    pub monitor: Monitor,
-    /// Watches the rankers' group.
-    pub observer: Observer,
-    /// Tells this process's transactional IDs from those of other instances.
-    pub instance: String,
-    /// Set once this process has told the rankers that it is new.
-    pub has_announced_start: AtomicBool,
-    failure: Mutex<Option<anyhow::Error>>,
-}
-
 impl Service {
     /// Runs until stopped, caught up if the job says so, or refused. `companion` starts once the topics
     /// exist, and must return when the service stops.
@@ -45,16 +29,7 @@ impl Service {
         let pulse = self.health.watch("Kafka");
         let observer = Observer::new(&job.connection, &job.rankers_group())?;
         let Some(layout) = self.set_up(job, &observer, &pulse)? else { return Ok(()) };
-        let shared = &Shared {
-            service: self,
-            job,
-            monitor: Monitor::new(layout.rankers),
-            layout,
-            observer,
-            instance: std::iter::repeat_with(fastrand::alphanumeric).take(12).collect(),
-            has_announced_start: AtomicBool::new(false),
-            failure: Mutex::default(),
-        };
+        let shared = &Shared::new(self, job, layout, observer);
         thread::scope(|scope| {
             for stage in [counter::stage(job), ranker::stage(job)] {
                 shared.spawn(scope, "group", move || {
@@ -67,7 +42,7 @@ impl Service {
             }
             monitor::watch(shared, &pulse);
         });
-        lock(&shared.failure).take().map_or(Ok(()), Err)
+        shared.outcome()
     }
 
     /// `None` if the service is stopped first.
@@ -84,42 +59,4 @@ impl Service {
         }
         Ok(None)
     }
-}
-
-impl Shared<'_> {
-    /// Ends the service with this error, unless an earlier one has.
-    pub fn fail(&self, error: anyhow::Error) {
-        lock(&self.failure).get_or_insert(error);
-        self.service.stop.request();
-    }
-
-    pub fn complain(&self, pulse: &Pulse, complaints: &mut Throttle, error: &anyhow::Error) {
-        complain(self.job, pulse, complaints, error);
-    }
-
-    /// A thread whose panic ends the service, which would otherwise run on without it.
-    pub fn spawn<'scope>(
-        &'scope self,
-        scope: &'scope Scope<'scope, '_>,
-        name: &'static str,
-        work: impl FnOnce() + Send + 'scope,
-    ) -> ScopedJoinHandle<'scope, ()> {
-        let guarded = move || {
-            if std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).is_err() {
-                self.fail(anyhow!("the {name} thread panicked"));
-            }
-        };
-        thread::Builder::new()
-            .name(name.into())
-            .spawn_scoped(scope, guarded)
-            .expect("the system can start a thread")
-    }
-}
-
-fn complain(job: &Job, pulse: &Pulse, complaints: &mut Throttle, error: &anyhow::Error) {
-    let explanation = job.connection.explain(error);
-    if let Some(suppressed) = complaints.pass() {
-        tracing::warn!(suppressed, "{explanation}; retrying");
-    }
-    pulse.unready(explanation);
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::client::{Committer, Lease, Membership, Writer};
-use super::service::Shared;
+use super::shared::Shared;
 use super::{Refusal, Stop};
 use crate::telemetry::{Pulse, Throttle};
 

@@ -14,7 +14,7 @@ use anyhow::Context;
 use indicatif::ProgressBar;
 
 use super::{Consumer, Found, VISITOR_KEY};
-use crate::config;
+use crate::clock;
 use crate::decode::{self, Decoded, Decoder, Filter, Notes, Rejection};
 use crate::engine::{Timestamp, View};
 use crate::source::{Batch, Source};
@@ -115,7 +115,7 @@ fn take_batch(shared: &Mutex<Option<Reader>>) -> Option<(DecodedBatch, SyncSende
     reader.skipped_lines += skipped_lines;
     *shared = batch.is_some().then_some(reader);
     let (outcomes, text, notes) = Default::default();
-    Some((DecodedBatch { batch, arrival: config::now(), outcomes, text, notes, skipped_lines }, done))
+    Some((DecodedBatch { batch, arrival: clock::now(), outcomes, text, notes, skipped_lines }, done))
 }
 
 impl DecodedBatch {

@@ -10,7 +10,7 @@ use anyhow::bail;
 use indicatif::ProgressBar;
 
 use super::{Consumer, Found, VISITOR_KEY};
-use crate::config;
+use crate::clock;
 use crate::decode::{self, Decoded, Decoder};
 use crate::engine::{Timestamp, Verdict};
 use crate::kafka::{Connection, StartFrom, TopicReader};
@@ -44,7 +44,7 @@ pub fn scan(
     let mut unfinished: Vec<_> =
         (0..reader.partitions()).map(|partition| (Timestamp::BEFORE_ALL, partition)).collect();
     while let Some((newest, partition)) = unfinished.iter_mut().min() {
-        let (partition, now) = (*partition, config::now());
+        let (partition, now) = (*partition, clock::now());
         reader.read(partition, |message| {
             let (record, arrival) = (Record::new(message.value.unwrap_or_default()), message.arrival(now));
             let found = Found { record, topic: Some(topic), partition, offset: message.offset, arrival };

@@ -7,3 +7,4 @@ mod mapping;
 mod pages;
 mod records;
 mod replay;
+mod state_limits;

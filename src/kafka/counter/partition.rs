@@ -6,7 +6,7 @@ use super::lead::Lead;
 use crate::engine::{Counter, Header, Timestamp};
 use crate::kafka::checkpoint::{CounterCheckpoint, Identity, Origin};
 use crate::kafka::client::{Batch, Committed, Destination};
-use crate::kafka::service::Shared;
+use crate::kafka::shared::Shared;
 
 pub struct Partition {
     pub index: u32,

@@ -5,11 +5,11 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 
 use super::partition::Partition;
-use crate::config::now;
+use crate::clock::now;
 use crate::engine::{Counter, CounterState};
 use crate::kafka::checkpoint::{CounterCheckpoint, Origin};
 use crate::kafka::client::{Event, Reader};
-use crate::kafka::service::Shared;
+use crate::kafka::shared::Shared;
 use crate::kafka::stage::Shift;
 use crate::kafka::{Refusal, StartFrom};
 

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use crate::engine::{Ranker, Timestamp};
-use crate::kafka::service::Shared;
+use crate::kafka::shared::Shared;
 use crate::telemetry::Throttle;
 
 const INTERVAL: Duration = Duration::from_millis(100);
@@ -86,15 +86,26 @@ impl<'a> Gauges<'a> {
         if ranker.watermark() != self.watermark.0 {
             self.watermark = (ranker.watermark(), Instant::now());
         }
-        let (watermark, since) = self.watermark;
-        if let Some(partition) = holder
-            && ranker.highest_watermark() > watermark
-            && since.elapsed() >= STALL.min(ranker.rules().idle_after.as_duration() / 2)
+        let patience = STALL.min(ranker.rules().idle_after.as_duration() / 2);
+        if self.watermark.1.elapsed() >= patience
+            && holder_behind(ranker).is_some()
             && self.stalls.pass().is_some()
         {
+            self.name_holder(ranker);
+        }
+    }
+
+    pub fn name_holder(&self, ranker: &Ranker) {
+        if let Some(partition) = holder_behind(ranker) {
+            let watermark = ranker.watermark();
             tracing::info!(ranker = self.index, partition, %watermark, "partition {partition} is holding the watermark back");
         }
     }
+}
+
+/// The partition that the watermark waits for, if another is ahead of it.
+fn holder_behind(ranker: &Ranker) -> Option<u32> {
+    ranker.holder().filter(|_| ranker.highest_watermark() > ranker.watermark())
 }
 
 impl Drop for Gauges<'_> {

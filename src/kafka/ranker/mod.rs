@@ -14,7 +14,7 @@ use self::outbox::Outbox;
 use self::restore::{Restored, restore};
 use self::snapshots::Snapshots;
 use super::client::{Event, Reader};
-use super::service::Shared;
+use super::shared::Shared;
 use super::stage::{Shift, Stage};
 use super::{Job, Message, Refusal};
 use crate::engine::stored::Unreadable;
@@ -92,6 +92,10 @@ impl Session<'_, '_> {
             if !self.is_replaying && self.snapshots.is_due(shared.job) {
                 self.snapshot(false)?;
             }
+        }
+        if shared.job.until_caught_up {
+            // Otherwise a run with an empty partition would end without a ranking and without a word.
+            self.gauges.name_holder(&self.ranker);
         }
         self.outbox.flush()
     }

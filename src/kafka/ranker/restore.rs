@@ -10,7 +10,7 @@ use crate::engine::{Ranker, Timestamp};
 use crate::kafka::Refusal;
 use crate::kafka::checkpoint::RankerCheckpoint;
 use crate::kafka::client::{Event, Reader};
-use crate::kafka::service::Shared;
+use crate::kafka::shared::Shared;
 use crate::kafka::stage::Shift;
 
 const POLL: Duration = Duration::from_millis(100);

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::outbox::Outbox;
 use crate::engine::stored::Format;
 use crate::kafka::client::Destination;
-use crate::kafka::service::Shared;
+use crate::kafka::shared::Shared;
 use crate::kafka::{Job, admin};
 
 pub const CHUNK: Format = Format { kind: b'C', version: 1 };

@@ -1,0 +1,71 @@
+//! The limits on what the engine holds, at each and just past it. `replay` runs under a memory cap.
+
+use serde_json::Value;
+
+use crate::replay::{MEMORY_CAP_BYTES, Replay, replay};
+
+fn view(url: &str, key: usize) -> String {
+    format!("{{\"ts\":1709632801,\"url\":\"{url}\",\"key\":\"{key}\"}}\n")
+}
+
+fn run(input: String, flags: &str) -> Replay {
+    let found = replay(input, &format!("--updates off {flags}").split(' ').collect::<Vec<_>>());
+    assert_eq!(found.status, Some(0), "{}", found.summary);
+    found
+}
+
+fn dropped(found: &Replay, reason: &str) -> u64 {
+    found
+        .of_type("late")
+        .filter(|late| late["reason"] == reason)
+        .map(|late| late["views"].as_u64().unwrap())
+        .sum()
+}
+
+fn ranking(found: &Replay) -> &Value {
+    found.of_type("ranking").next().unwrap()
+}
+
+#[test]
+fn pages() {
+    for (pages, lost) in [(1000, 0), (1001, 1)] {
+        let found = run((0..pages).map(|page| view(&format!("/{page}"), 0)).collect(), "--max-pages 1000");
+        assert_eq!((&ranking(&found)["pages"], dropped(&found, "page_limit")), (&1000.into(), lost));
+        assert_eq!(ranking(&found)["incomplete"] == true, lost > 0);
+        assert_eq!(found.summary.contains("--max-pages"), lost > 0);
+    }
+}
+
+#[test]
+fn groups() {
+    for (groups, lost) in [(10_000, 0), (10_001, 1)] {
+        let found = run((0..groups).map(|group| view("/", group)).collect(), "--group-by key");
+        assert_eq!((found.of_type("ranking").count(), dropped(&found, "group_limit")), (10_000, lost));
+        assert_eq!(found.summary.contains("--max-groups"), lost > 0);
+    }
+}
+
+#[test]
+fn visitors() {
+    for visitors in [500, 501] {
+        let input = (0..visitors).map(|visitor| view("/", visitor)).collect();
+        let found = run(input, "--visitor-field key --max-visitors 1000");
+        assert_eq!(
+            (&ranking(&found)["views"], &ranking(&found)["visitors"]),
+            (&visitors.into(), &500.into())
+        );
+        assert_eq!(ranking(&found)["incomplete"] == true, visitors > 500);
+    }
+}
+
+/// The flood stays below `--max-pages` in number, but its URLs alone are more than the memory cap.
+#[test]
+fn a_flood_of_long_unique_urls_neither_exhausts_memory_nor_displaces_a_page() {
+    let (padding, flood) = ("x".repeat(8000), MEMORY_CAP_BYTES / 8000 + 1000);
+    let input = (0..flood).map(|page| view("/hot", 0) + &view(&format!("/{page}{padding}"), 0)).collect();
+    let found = run(input, "--max-pages 50000");
+    let ranking = ranking(&found);
+    assert_eq!((&ranking["top"][0]["url"], &ranking["top"][0]["views"]), (&"/hot".into(), &flood.into()));
+    assert_eq!(ranking["incomplete"], true);
+    assert_eq!(ranking["views"].as_u64().unwrap() + dropped(&found, "page_limit"), 2 * flood as u64);
+}
