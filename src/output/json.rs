@@ -79,7 +79,9 @@ impl JsonWriter {
         raw(out, r#"{"type":"late","reason":"window_closed""#);
         late_view(out, late.event_time, late.group, late.url, late.watermark);
         source(out, late.source);
-        record(out, late.record, late.record.len());
+        // The URL is written twice, so it comes out of the record's room.
+        let room = MAX_RECORD_BYTES.saturating_sub(late.url.len());
+        record(out, &late.record[..late.record.len().min(room)], late.record.len());
     }
 
     pub fn rejected(&mut self, out: &mut Vec<u8>, rejected: &Rejected<'_>) {
@@ -258,5 +260,18 @@ mod tests {
         let (value, bytes) = rejected(&[0; MAX_RECORD_BYTES]);
         assert_eq!(value["truncated"], Value::Null);
         assert!(bytes.len() < 900_000, "the worst case fits a Kafka message");
+    }
+
+    #[test]
+    fn the_worst_late_record_fits_a_kafka_message() {
+        let (url, time) = ("\u{1}".repeat(65_536), Timestamp(0));
+        let (source, record) = (Source::Line(1), &[1; MAX_RECORD_BYTES]);
+        let mut out = Vec::new();
+        JsonWriter::default().late(
+            &mut out,
+            &Late { event_time: time, url: &url, group: None, watermark: time, source, record },
+        );
+        assert_eq!(serde_json::from_slice::<Value>(&out).unwrap()["truncated"], true);
+        assert!(out.len() < 900_000);
     }
 }
