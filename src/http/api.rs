@@ -2,6 +2,7 @@
 
 use std::num::NonZeroUsize;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use axum::extract::{Query, Request, State};
 use axum::http::header::{AUTHORIZATION, ORIGIN};
@@ -17,8 +18,9 @@ use serde_json::{Value, json};
 use super::access::Access;
 use super::bodies::Form;
 use super::feed::Feed;
-use super::history::{History, MAX_WINDOWS};
+use super::history::History;
 use super::list_settings;
+use super::parameters::parameters;
 use super::peer::Peer;
 use super::reader::{Audience, Reader};
 use super::refusal::{Refusal, json_response};
@@ -33,7 +35,7 @@ struct Api {
     strangers: Arc<Audience>,
 }
 
-/// Those of all routes.
+/// Those of all routes here.
 #[derive(Deserialize)]
 struct Parameters {
     group: Option<String>,
@@ -59,20 +61,6 @@ pub fn router(feed: Arc<Feed>, health: Arc<Health>, access: Arc<Access>) -> Rout
         .route_layer(from_fn_with_state(api.clone(), admit))
         .route("/api/v1/lists", get(lists))
         .with_state(api)
-}
-
-impl Parameters {
-    /// A misspelt parameter would otherwise give another answer in silence. `_` is for defeating caches.
-    fn of(uri: &Uri, known: &[&str]) -> Result<Self, Refusal> {
-        let Query::<Vec<(String, String)>>(given) = Query::try_from_uri(uri)?;
-        if let Some((name, _)) = given.iter().find(|(name, _)| name != "_" && !known.contains(&name.as_str()))
-        {
-            let known = if known.is_empty() { "none".into() } else { known.join(", ") };
-            let message = format!("there is no parameter `{name}` here; this route takes {known}");
-            return Err(Refusal::new(StatusCode::BAD_REQUEST, message));
-        }
-        Ok(Query::try_from_uri(uri)?.0)
-    }
 }
 
 #[derive(Deserialize)]
@@ -103,14 +91,24 @@ async fn admit(State(api): State<Arc<Api>>, mut request: Request, next: Next) ->
     Ok(response)
 }
 
+/// For what is never public, whichever the list.
+#[expect(dead_code)]
+async fn insiders_only(State(api): State<Arc<Api>>, request: Request, next: Next) -> Answer {
+    if !api.access.admits_to_all(request.headers()) {
+        api.strangers.turns.take().await;
+        return Err(api.access.refusal());
+    }
+    Ok(next.run(request).await)
+}
+
 async fn latest(Extension(reader): Extension<Reader>, uri: Uri, headers: HeaderMap) -> Answer {
-    let Parameters { group, top, .. } = Parameters::of(&uri, &["list", "group", "top"])?;
+    let Parameters { group, top, .. } = parameters(&uri, &["list", "group", "top"])?;
     let form = Form::Latest { top: top.map_or(usize::MAX, NonZeroUsize::get) };
     Ok(reader.answer(group.as_deref(), form).await?.answer(&headers))
 }
 
 async fn trend(Extension(reader): Extension<Reader>, uri: Uri, headers: HeaderMap) -> Answer {
-    let Parameters { group, .. } = Parameters::of(&uri, &["list", "group"])?;
+    let Parameters { group, .. } = parameters(&uri, &["list", "group"])?;
     Ok(reader.answer(group.as_deref(), Form::Trend).await?.answer(&headers))
 }
 
@@ -119,23 +117,32 @@ async fn recent(
     Extension(peer): Extension<Arc<Peer>>,
     uri: Uri,
 ) -> Answer {
-    let Parameters { group, limit, .. } = Parameters::of(&uri, &["list", "group", "limit"])?;
+    let Parameters { group, limit, .. } = parameters(&uri, &["list", "group", "limit"])?;
     reader.audience.turns.take().await;
     let group = reader.find_group(group.as_deref());
-    let ends: Vec<_> = reader.read(group.as_deref(), |history| {
-        history.windows().take(limit.unwrap_or(MAX_WINDOWS)).map(|ranking| ranking.window_end).collect()
+    let limit = limit.unwrap_or(usize::MAX);
+    let (ends, has_forgotten) = reader.read(group.as_deref(), |history| {
+        (Vec::from_iter(history.windows().take(limit).map(|it| it.window_end)), history.has_forgotten)
     })?;
+    let lacks_older = has_forgotten || reader.feed.began_midway(reader.list);
+    let is_truncated = Arc::new(AtomicBool::new(lacks_older && ends.len() < limit));
+    let has_missed = is_truncated.clone();
     // Each ranking is fetched when the reader is ready for it, so a slow one pins no history.
     let rankings = stream::iter(ends).filter_map(move |end| {
-        let (reader, group) = (reader.clone(), group.clone());
+        let (reader, group, has_missed) = (reader.clone(), group.clone(), has_missed.clone());
         async move {
             let find = |history: &History| history.windows().find(|kept| kept.window_end == end).cloned();
             let fetch = || Some(reader.shown(group.as_deref(), reader.read(group.as_deref(), find).ok()??));
-            reader.audience.turns.run(fetch).await
+            let ranking = reader.audience.turns.run(fetch).await;
+            has_missed.fetch_or(ranking.is_none(), Ordering::Relaxed);
+            ranking
         }
     });
     let items = rankings.flat_map(|ranking| stream::iter([",".into(), ranking])).skip(1);
-    let chunks = stream::iter([r#"{"rankings":["#.into()]).chain(items).chain(stream::iter(["]}".into()]));
+    let end = async move {
+        if is_truncated.load(Ordering::Relaxed) { r#"],"truncated":true}"# } else { "]}" }.into()
+    };
+    let chunks = stream::iter([r#"{"rankings":["#.into()]).chain(items).chain(stream::once(end));
     Ok(json_response(peer.body(chunks)))
 }
 
@@ -144,7 +151,7 @@ async fn follow(
     Extension(peer): Extension<Arc<Peer>>,
     uri: Uri,
 ) -> Answer {
-    let Parameters { group, recent, .. } = Parameters::of(&uri, &["list", "group", "recent"])?;
+    let Parameters { group, recent, .. } = parameters(&uri, &["list", "group", "recent"])?;
     reader.audience.turns.take().await;
     let is_insider = reader.audience.public.is_none();
     let events = Follower::new(reader, group, recent).events()?;
@@ -159,7 +166,7 @@ async fn follow(
 }
 
 async fn groups(Extension(reader): Extension<Reader>, uri: Uri) -> Answer {
-    let Parameters { search, .. } = Parameters::of(&uri, &["list", "search"])?;
+    let Parameters { search, .. } = parameters(&uri, &["list", "search"])?;
     Ok(json_response(reader.audience.turns.run(|| reader.groups(&search).to_string()).await))
 }
 
@@ -169,7 +176,7 @@ async fn lists(State(api): State<Arc<Api>>, uri: Uri, headers: HeaderMap) -> Ans
     if !reads_all && (api.access.public_lists.is_empty() || headers.contains_key(AUTHORIZATION)) {
         return Err(api.access.refusal());
     }
-    Parameters::of(&uri, &[])?;
+    parameters::<Parameters>(&uri, &[])?;
     let all = api.feed.lists();
     let readable = (0..all.len()).filter(|&list| reads_all || api.access.is_public(&all[list].name));
     let shows_counts = reads_all || api.access.public_rules.counts;

@@ -54,6 +54,8 @@ struct Kept {
     found_in_stretch: i64,
     /// Nothing that it needs is further back.
     is_whole: bool,
+    /// The topic had records before the first stretch.
+    began_midway: bool,
     /// When its newest `latest` ranking was sent.
     last_sent: Option<Timestamp>,
 }
@@ -126,6 +128,7 @@ impl Feed {
         {
             kept.read_from = Some(kept.read_from.map_or(0, |from| from - SEQUENCES_PER_STRETCH));
             kept.found_in_stretch = 0;
+            kept.began_midway |= has_older;
             let has_all = |last| !kept.groups.is_grouped() || oldest < last - round(list, last);
             kept.is_whole |= !has_older || kept.last_sent.is_some_and(has_all);
             wants_older |= !kept.is_whole;
@@ -193,6 +196,10 @@ impl Feed {
     pub(super) fn has_newest(&self, list: usize) -> bool {
         let kept = &self.lock().kept[list];
         kept.is_whole || (kept.read_from.is_some() && kept.last_sent.is_some())
+    }
+
+    pub(super) fn began_midway(&self, list: usize) -> bool {
+        self.lock().kept[list].began_midway
     }
 
     pub(super) fn last_sent(&self, list: usize) -> Option<Timestamp> {

@@ -16,6 +16,8 @@ pub struct Groups {
     is_grouped: bool,
     histories: HashMap<String, History>,
     bytes: usize,
+    /// A group that seems new may be one that was forgotten.
+    has_forgotten: bool,
 }
 
 /// Why there is nothing to read.
@@ -42,6 +44,7 @@ impl Groups {
             self.bytes += name.len();
             History::default()
         });
+        history.has_forgotten |= self.has_forgotten && history.windows().next().is_none();
         self.bytes -= history.bytes();
         history.add(ranking);
         self.bytes += history.bytes();
@@ -111,6 +114,7 @@ impl Groups {
     fn keep_newest(&mut self, max_groups: usize, max_bytes: usize) {
         let mut histories: Vec<_> = self.histories.drain().collect();
         histories.sort_by_cached_key(|(_, history)| Reverse(history.last_sequence()));
+        let count = histories.len();
         self.bytes = 0;
         for (name, history) in histories.into_iter().take(max_groups) {
             let bytes = name.len() + history.bytes();
@@ -119,6 +123,7 @@ impl Groups {
                 self.histories.insert(name, history);
             }
         }
+        self.has_forgotten |= self.histories.len() < count;
     }
 }
 
@@ -147,6 +152,8 @@ mod tests {
         assert_eq!(windows(&groups), [Ok(1), Ok(12)]);
         (0..3).for_each(|_| groups.make_room());
         assert_eq!(windows(&groups), [Err(Missing::UnknownGroup), Ok(1)]);
+        add(&mut groups, Some("quiet"), 50, 1000);
+        assert_eq!(["quiet", "busy"].map(|name| groups.get(Some(name)).unwrap().has_forgotten), [true; 2]);
     }
 
     #[test]

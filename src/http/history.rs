@@ -6,7 +6,7 @@ use axum::body::Bytes;
 
 use crate::engine::Timestamp;
 
-pub const MAX_WINDOWS: usize = 120;
+const MAX_WINDOWS: usize = 120;
 /// What a ranking costs beside its text, at most.
 const OVERHEAD_BYTES: usize = 256;
 
@@ -30,6 +30,8 @@ pub struct History {
     /// By window, then by sequence.
     rankings: VecDeque<Ranking>,
     latest_sequence: i64,
+    /// There may have been older windows.
+    pub has_forgotten: bool,
 }
 
 impl History {
@@ -90,6 +92,7 @@ impl History {
         let oldest = self.rankings.iter().find(|ranking| ranking.sequence != latest);
         let Some(end) = oldest.map(|ranking| ranking.window_end) else { return false };
         self.rankings.retain(|ranking| ranking.window_end != end || ranking.sequence == latest);
+        self.has_forgotten = true;
         true
     }
 }

@@ -12,6 +12,8 @@ mod history;
 mod list_settings;
 mod loader;
 mod page;
+#[allow(dead_code)]
+mod parameters;
 mod peer;
 mod public;
 mod reader;

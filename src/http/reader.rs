@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::sync::{Arc, Mutex};
 
 use axum::body::Bytes;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::bodies::{Bodies, Form, Question, Rendered, Version};
@@ -31,6 +32,16 @@ pub struct Reader {
     pub feed: Arc<Feed>,
     pub audience: Arc<Audience>,
     pub list: usize,
+}
+
+/// With the totals of its latest ranking.
+#[derive(Default, Deserialize, Serialize)]
+struct ListedGroup {
+    group: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    views: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    visitors: Option<u64>,
 }
 
 impl Audience {
@@ -106,9 +117,9 @@ impl Reader {
             groups.retain(|(_, latest)| entries(&parse(latest)).any(|entry| sieve.shows_entry(entry)));
         }
         groups.retain(|(group, _)| sieve.shows_group(Some(group)));
-        let describe = |(group, latest): &(String, Ranking)| match sieve.shows_counts() {
-            true => json!({ "group": group, "views": latest.views }),
-            false => json!({ "group": group }),
+        let describe = |(group, latest): &(String, Ranking)| {
+            let totals = sieve.shows_counts().then(|| serde_json::from_slice(&latest.json).ok()).flatten();
+            json!(ListedGroup { group: group.clone(), ..totals.unwrap_or_default() })
         };
         json!({ "total": groups.len(), "groups": groups.iter().take(MAX_LISTED_GROUPS).map(describe).collect::<Value>() })
     }

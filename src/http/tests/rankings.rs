@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::fixture::{Fixture, GROUPS, LATEST, LISTS, RECENT, STREAM, Setup, TOPIC, TREND, ranking, with};
+use crate::engine::Timestamp;
 use crate::kafka::TailRecord;
 
 fn top(urls: &[&str]) -> Value {
@@ -55,6 +56,29 @@ fn grouped_rankings_are_asked_for_by_group() {
         server.get(&format!("{GROUPS}?search=B%26")).json(),
         json!({ "total": 1, "groups": [groups[0]] })
     );
+}
+
+#[test]
+fn groups_have_their_visitors_where_the_list_counts_them() {
+    let server = Fixture::start(Setup::default());
+    server.publish(with(ranking(5, "on_time", true, 7), json!({ "group": "a", "visitors": 3 })));
+    assert_eq!(server.get(GROUPS).json()["groups"], json!([{ "group": "a", "views": 7, "visitors": 3 }]));
+}
+
+#[test]
+fn recent_says_when_it_lacks_windows_that_were_asked_for() {
+    let truncated =
+        |server: &Fixture, query| server.get(&format!("{RECENT}{query}")).json()["truncated"] == true;
+    let server = Fixture::start(Setup::default());
+    (1..=120).for_each(|end| _ = server.publish(ranking(end, "on_time", true, 1)));
+    assert!(!truncated(&server, "?limit=500"));
+    server.publish(ranking(121, "on_time", true, 1));
+    assert_eq!(["", "?limit=121", "?limit=120"].map(|query| truncated(&server, query)), [true, true, false]);
+
+    let restarted = Fixture::starting(Setup::default());
+    let latest = restarted.publish(ranking(5, "on_time", true, 1));
+    restarted.feed.finish_stretch(TOPIC, Timestamp(5000), true);
+    assert_eq!(restarted.get(RECENT).json(), json!({ "rankings": [latest], "truncated": true }));
 }
 
 #[test]
