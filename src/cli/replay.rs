@@ -11,9 +11,9 @@ use crate::scan::Scan;
 
 #[derive(Debug, clap::Args)]
 pub struct ReplayArgs {
-    /// How results are written: text for people, or json with one object a line
+    /// How results are written: text for people, json with one object a line, or csv with a row for each ranked page
     #[arg(long, value_name = "FORMAT", default_value = "text")]
-    #[arg(value_parser = one_of([("text", Format::Text), ("json", Format::Json)]))]
+    #[arg(value_parser = one_of([("text", Format::Text), ("json", Format::Json), ("csv", Format::Csv)]))]
     output: Format,
 
     #[command(flatten)]

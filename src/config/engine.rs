@@ -14,10 +14,11 @@ const MAX_TOP: usize = 1000;
 const MAX_WINDOWS_PER_RECORD: i64 = 1_000_000;
 const MAX_FIRED_WINDOWS_OPEN: i64 = 100_000;
 const MEASURES: [RankBy; 4] = [RankBy::Views, RankBy::Visitors, RankBy::Growth, RankBy::Sum];
-const UPDATES: [(&str, Updates); 4] = [
+const UPDATES: [(&str, Updates); 5] = [
     ("all", Updates::All),
     ("changed", Updates::Changed),
     ("corrections", Updates::Corrections),
+    ("final", Updates::Final),
     ("off", Updates::Off),
 ];
 
@@ -87,9 +88,13 @@ struct ResultArgs {
     #[arg(long, value_name = "WHICH,...", default_value = "all", value_parser = rankings)]
     rankings: Rankings,
 
-    /// Which counts per page are sent: all, changed, corrections or off
+    /// Which counts per page are sent: all, changed, corrections, final (once, as the window closes) or off
     #[arg(long, value_name = "WHICH|off", default_value = "all", value_parser = one_of(UPDATES))]
     updates: Updates,
+
+    /// Keep the rankings of closed windows for this long, such as 30d, for /api/v1/rankings
+    #[arg(long, value_name = "DURATION", value_parser = positive_span)]
+    history: Option<Span>,
 
     /// Also rank the unfinished window this often
     #[arg(long, value_name = "DURATION", value_parser = positive_span)]
@@ -140,6 +145,10 @@ fn rankings(text: &str) -> Result<Rankings, String> {
 }
 
 impl EngineArgs {
+    pub fn has_history(&self) -> bool {
+        self.results.history.is_some()
+    }
+
     /// A list does not inherit a setting that means nothing for its kind of window or of rankings.
     pub fn drop_unfitting(&mut self, is_own: impl Fn(&str) -> bool) {
         let is_calendar = matches!(self.time.window, Length::Calendar(_));
@@ -158,7 +167,7 @@ impl EngineArgs {
         problems: &mut Problems,
     ) -> Option<engine::Settings> {
         let WatermarkArgs { delay, watermark_step, max_future, idle_after } = *watermark;
-        let ResultArgs { top, rank_by, rankings, updates, early_every, ref hide } = self.results;
+        let ResultArgs { top, rank_by, rankings, updates, history, early_every, ref hide } = self.results;
         let windows = self.time.windows(problems);
         self.results.check(windows, selection, problems);
         let rules = Rules {
@@ -167,6 +176,7 @@ impl EngineArgs {
             top,
             updates,
             rankings,
+            history,
             rank_by,
             hide: problems.check("hide", Hidden::new(hide))?,
             early_every,

@@ -50,6 +50,7 @@ pub struct ProcessedList {
     pub name: String,
     /// Whether `lists` is set, so that results carry the name.
     pub is_named: bool,
+    pub title: Option<String>,
     pub engine: engine::Settings,
 }
 
@@ -93,7 +94,7 @@ impl ProcessingArgs {
                 let selection = list.selection.resolve(is_named.then(|| name.clone()), problems);
                 let engine =
                     list.engine.resolve(&self.watermark, &list.selection, memory.clone(), problems)?;
-                Some((ProcessedList { name, is_named, engine }, selection))
+                Some((ProcessedList { name, is_named, title: list.service.title.clone(), engine }, selection))
             })
         });
         let resolved: Vec<_> = resolved.collect();

@@ -89,6 +89,10 @@ struct JobArgs {
 // Those that a list can override.
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct ServiceKeys {
+    /// What the live page calls the list [default: made from its settings]
+    #[arg(long, value_name = "TEXT")]
+    pub title: Option<String>,
+
     /// Topic for rankings [default: <group>.rankings]
     #[arg(long, value_name = "TOPIC", value_parser = topic_name)]
     pub rankings_topic: Option<String>,
@@ -161,10 +165,10 @@ impl JobArgs {
             processing.resolve_lists(&definitions, &rankers, service_overhead(self.threads), problems)?;
 
         let lists = lists.into_iter().zip(topics).enumerate().map(|(index, (list, topics))| {
-            let ProcessedList { name, is_named, mut engine } = list;
+            let ProcessedList { name, is_named, title, mut engine } = list;
             engine.rules.topics.clone_from(&inputs);
             let start_from = definitions[index].service.start_from;
-            List { name, is_named, engine, start_from, rankers: rankers[index], topics }
+            List { name, is_named, title, engine, start_from, rankers: rankers[index], topics }
         });
         let (group, lists) = (self.group.clone(), lists.collect());
         let [commit_every, snapshot_every] = [self.commit_every, self.snapshot_every].map(Span::as_duration);

@@ -49,6 +49,9 @@ impl<'a> TopicRoles<'a> {
         let mut topics = ListTopics::of(self.group, list.name());
         topics.rankings = list.service.rankings_topic.clone().unwrap_or(topics.rankings);
         topics.updates = list.service.updates_topic.clone().unwrap_or(topics.updates);
+        if list.engine.has_history() {
+            self.assign("history", &topics.history, "an internal topic", problems);
+        }
         self.assign("rankings-topic", &topics.rankings, "a rankings topic", problems);
         self.assign("updates-topic", &topics.updates, "an updates topic", problems);
         topics

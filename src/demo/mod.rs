@@ -38,10 +38,10 @@ pub struct Broker {
 
 impl Broker {
     pub fn start(Processing { view, lists }: Processing, hide_file: Option<HideFile>) -> Result<Self> {
-        let list = |ProcessedList { name, is_named, mut engine }| {
+        let list = |ProcessedList { name, is_named, title, mut engine }| {
             engine.rules.topics = vec![INPUT.into()];
             let topics = ListTopics::of(GROUP, &name);
-            List { name, is_named, engine, start_from: None, rankers: 1, topics }
+            List { name, is_named, title, engine, start_from: None, rankers: 1, topics }
         };
         let plan = Plan {
             group: GROUP.into(),
@@ -67,8 +67,9 @@ impl Broker {
         };
         create_topic(&plan.inputs[0], INPUT_PARTITIONS)?;
         let of_lists = plan.lists.iter().map(|list| &list.topics);
-        let of_lists = of_lists
-            .flat_map(|topics| [&topics.rankings, &topics.updates, &topics.partials, &topics.snapshots]);
+        let of_lists = of_lists.flat_map(|topics| {
+            [&topics.rankings, &topics.updates, &topics.partials, &topics.snapshots, &topics.history]
+        });
         for topic in of_lists.chain(&plan.late_topic).collect::<BTreeSet<_>>() {
             create_topic(topic, 1)?;
         }

@@ -107,5 +107,5 @@ impl RankerStage {
 }
 
 fn offline(rules: &Rules) -> Rules {
-    Rules { topics: Vec::new(), skips_replaced: false, ..rules.clone() }
+    Rules { topics: Vec::new(), skips_replaced: false, history: None, ..rules.clone() }
 }

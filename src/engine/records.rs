@@ -61,6 +61,8 @@ pub struct Notes {
 #[derive(Clone, Debug)]
 pub enum Output<'a> {
     Ranking(Ranking<'a>),
+    /// The last ranking of a window that history keeps. These ascend by window, and then by group.
+    History(Ranking<'a>),
     Update(Update<'a>),
     Dropped(Dropped<'a>),
 }
@@ -125,7 +127,7 @@ pub struct Update<'a> {
     pub views: u64,
     pub visitors: Option<u64>,
     pub sum: Option<u64>,
-    /// `OnTime` or `Corrected`.
+    /// Never `Early`.
     pub status: Status,
 }
 

@@ -71,6 +71,8 @@ pub struct Rules {
     pub rankings: Rankings,
     /// Whether `latest` leaves out a ranking that the same partial replaces.
     pub skips_replaced: bool,
+    /// For how long closed windows are kept. The engine only needs to know whether.
+    pub history: Option<Span>,
     pub rank_by: RankBy,
     pub hide: Hidden,
     /// Above zero.
@@ -86,7 +88,7 @@ impl Rules {
     /// Whether anything shows a window before it closes. If not, a ranker lets it wait until then, and a
     /// correction is a view like any other.
     pub fn shows_open_windows(&self) -> bool {
-        self.rankings.has_interim() || self.updates != Updates::Off
+        self.rankings.has_interim() || self.updates.has_corrections()
     }
 }
 
@@ -95,7 +97,14 @@ pub enum Updates {
     All,
     Changed,
     Corrections,
+    Final,
     Off,
+}
+
+impl Updates {
+    pub fn has_corrections(self) -> bool {
+        !matches!(self, Self::Final | Self::Off)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,7 +5,8 @@ use std::ops::{Add, Sub};
 use std::str::FromStr;
 use std::time::Duration;
 
-use chrono::{DateTime, SecondsFormat};
+use chrono::{DateTime, NaiveDateTime, SecondsFormat, TimeZone};
+use chrono_tz::{GapInfo, Tz};
 
 /// Milliseconds since the Unix epoch.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -20,6 +21,13 @@ impl Timestamp {
     pub const BEFORE_ALL: Self = Self(i64::MIN / 4);
     /// The watermark at the end of the input.
     pub const AFTER_ALL: Self = Self(i64::MAX / 4);
+
+    /// When clocks there first show this time. Where they skip it, that is the end of the gap.
+    pub fn of_local(local: NaiveDateTime, zone: Tz) -> Self {
+        let instant =
+            zone.from_local_datetime(&local).earliest().or_else(|| GapInfo::new(&local, &zone)?.end);
+        Self(instant.map_or(local.and_utc().timestamp_millis(), |instant| instant.timestamp_millis()))
+    }
 
     /// The greatest multiple of `step` that is not after this instant.
     pub fn floor(self, step: Span) -> Self {

@@ -3,8 +3,8 @@
 use std::fmt;
 use std::ops::{Add, Sub};
 
-use chrono::{DateTime, Datelike, NaiveDate, NaiveTime, TimeZone};
-use chrono_tz::{GapInfo, Tz};
+use chrono::{DateTime, Datelike, NaiveDate};
+use chrono_tz::Tz;
 
 use super::time::{Span, Timestamp};
 
@@ -81,11 +81,16 @@ pub enum Windows {
 }
 
 impl Windows {
+    /// In which people read them.
+    pub fn zone(&self) -> Tz {
+        if let Self::Calendar { zone, .. } = *self { zone } else { Tz::UTC }
+    }
+
     pub fn start(&self, window: WindowId) -> Timestamp {
         match *self {
             Self::Sliding { slide, .. } => Timestamp(window.0.saturating_mul(slide.0)),
             Self::Calendar { unit, zone } => match unit.first_day(window) {
-                Some(day) => midnight(day, zone),
+                Some(day) => Timestamp::of_local(day.into(), zone),
                 None if window.0 < 0 => Timestamp::BEFORE_ALL,
                 None => Timestamp::AFTER_ALL,
             },
@@ -124,6 +129,12 @@ impl Windows {
 
     pub fn containing(&self, time: Timestamp) -> Run {
         Run { first: self.last_ended(time) + 1, last: self.last_started(time) }
+    }
+
+    /// The oldest window that ends after `time` and that history keeps: one that is the first to end in its minute.
+    pub fn first_kept_after(&self, time: Timestamp) -> WindowId {
+        let (minute, last) = (Span::seconds(60), self.last_ended(time));
+        self.last_ended(self.end(last).floor(minute) + minute - Span(1)) + 1
     }
 
     /// The slice around `time`: the stretch in which every instant is in the same windows.
@@ -195,11 +206,4 @@ impl CalendarUnit {
             }
         }
     }
-}
-
-/// The first instant of a local day. Where clocks skip midnight, that is the end of the gap.
-fn midnight(day: NaiveDate, zone: Tz) -> Timestamp {
-    let local = day.and_time(NaiveTime::MIN);
-    let instant = zone.from_local_datetime(&local).earliest().or_else(|| GapInfo::new(&local, &zone)?.end);
-    Timestamp(instant.map_or(local.and_utc().timestamp_millis(), |instant| instant.timestamp_millis()))
 }

@@ -43,6 +43,7 @@ impl Standing {
             Output::Update(update) => self.update(update),
             Output::Ranking(ranking) => self.ranking(ranking),
             Output::Dropped(dropped) => self.dropped(dropped),
+            Output::History(_) => {}
         }
     }
 

@@ -204,7 +204,7 @@ impl Api {
             "unread_records": status.filter(|_| shows_counts).map(|status| status.unread_records),
             "seconds_left": status.and_then(|status| status.seconds_left),
             "last_ranking_at": self.feed.last_sent(index).map(|sent| sent.to_string()),
-            "settings": list_settings::describe(&list.engine),
+            "settings": list_settings::describe(list),
         })
     }
 }

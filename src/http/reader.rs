@@ -3,7 +3,9 @@
 use std::cmp::Reverse;
 use std::sync::{Arc, Mutex};
 
-use axum::body::Bytes;
+use axum::body::{Body, Bytes};
+use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
+use axum::response::{IntoResponse, Response};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -15,6 +17,7 @@ use super::public::PublicRules;
 use super::sieve::{Sieve, entries};
 use super::trend::Trend;
 use super::turns::Turns;
+use crate::output::csv::{CsvWriter, Rows};
 use crate::sync::lock;
 
 const MAX_LISTED_GROUPS: usize = 1000;
@@ -103,6 +106,30 @@ impl Reader {
         let render = || Ok::<_, std::convert::Infallible>(self.sieve().apply(ranking.json, usize::MAX));
         let Ok(rendered) = self.once(&question, version, render);
         rendered.json
+    }
+
+    /// Rankings that have been through the sieve, as a download.
+    pub fn csv(&self, rankings: impl IntoIterator<Item = Bytes>) -> Response {
+        self.download([self.csv_writer().header(), self.csv_rows(rankings)].concat())
+    }
+
+    pub fn csv_writer(&self) -> CsvWriter {
+        let list = &self.feed.lists()[self.list];
+        CsvWriter::new([(list.is_named, &list.engine, Rows::Entries)])
+    }
+
+    pub fn csv_rows(&self, rankings: impl IntoIterator<Item = Bytes>) -> Vec<u8> {
+        let (csv, mut out) = (self.csv_writer(), Vec::new());
+        for json in rankings {
+            csv.rows(&mut out, &serde_json::from_slice(&json).unwrap_or_default(), Rows::Entries);
+        }
+        out
+    }
+
+    pub fn download(&self, csv: impl Into<Body>) -> Response {
+        let file = format!("attachment; filename=\"{}.csv\"", self.feed.lists()[self.list].name);
+        ([(CONTENT_TYPE, "text/csv; charset=utf-8"), (CONTENT_DISPOSITION, &file)], csv.into())
+            .into_response()
     }
 
     /// The busiest first. In public, only those that have an entry to show: people may have typed their names.

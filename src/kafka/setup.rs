@@ -130,12 +130,13 @@ fn layout(list: &List, observer: &Observer, visitor_key: &[u8; 16]) -> Result<Li
     let topics = &list.topics;
     let rankers =
         if list.engine.shape.group_by.is_some() { observer.partitions(&topics.partials)? } else { 1 };
-    ensure!(
-        observer.partitions(&topics.snapshots)? >= rankers,
-        "topic {:?} needs {rankers} partitions, like {:?}",
-        topics.snapshots,
-        topics.partials
-    );
+    for topic in [&topics.snapshots].into_iter().chain(list.engine.rules.history.map(|_| &topics.history)) {
+        let like = &topics.partials;
+        ensure!(
+            observer.partitions(topic)? >= rankers,
+            "topic {topic:?} needs {rankers} partitions, like {like:?}"
+        );
+    }
     let [a, b, c, d, ..] = digest(visitor_key);
     Ok(ListLayout::new(
         list,

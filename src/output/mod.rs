@@ -1,5 +1,6 @@
 //! The records users read.
 
+pub mod csv;
 pub mod json;
 mod subject;
 pub mod text;

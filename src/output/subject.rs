@@ -5,7 +5,7 @@ use std::fmt;
 use chrono_tz::Tz;
 
 use crate::counting::Late;
-use crate::engine::{Settings, Windows};
+use crate::engine::Settings;
 use crate::view::Selected;
 
 /// Where an input record came from.
@@ -41,7 +41,7 @@ impl List {
             name: name.map(str::to_owned),
             has_key: shape.key.is_some(),
             has_groups: shape.group_by.is_some(),
-            zone: if let Windows::Calendar { zone, .. } = shape.windows { zone } else { Tz::UTC },
+            zone: shape.windows.zone(),
         }
     }
 }

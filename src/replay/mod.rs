@@ -18,7 +18,7 @@ use self::report::{ListReport, Report};
 use self::set_asides::SetAsides;
 use crate::config::{ProcessedList, Processing};
 use crate::counting::SetAside;
-use crate::engine::{Dictionary, RankerStage, Updates};
+use crate::engine::{Dictionary, RankerStage};
 use crate::output::List;
 use crate::scan::{Consumer, Counters, Fact, FoundBatch, Partition, Scan, Summary};
 
@@ -41,14 +41,11 @@ impl<'a> Replay<'a> {
         let (lists, partitions) = (&processing.lists, scan.partitions());
         let engine = |list: &ProcessedList| {
             let mut engine = list.engine.clone();
-            if format == Format::Text && engine.rules.updates != Updates::Off {
-                // Text shows no other updates.
-                engine.rules.updates = Updates::Corrections;
-            }
+            engine.rules.updates = format.shown(engine.rules.updates);
             engine
         };
         let described: Vec<_> = lists.iter().map(|list| List::new(shown_name(list), &list.engine)).collect();
-        let printer = Printer::new(format, described.clone(), partitions.to_vec(), scan.progress());
+        let printer = Printer::new(format, lists, described.clone(), partitions.to_vec(), scan.progress());
         let rankers = lists.iter().map(|list| RankerStage::new(&engine(list))).collect();
         Ok(Self {
             lists,

@@ -4,8 +4,10 @@ use std::io::{self, IsTerminal, Write};
 
 use indicatif::ProgressBar;
 
-use crate::engine::{DropReason, Dropped, Output};
+use crate::config::ProcessedList;
+use crate::engine::{DropReason, Dropped, Output, Updates};
 use crate::output::List;
+use crate::output::csv::{CsvWriter, Rows};
 use crate::output::json::JsonWriter;
 use crate::output::text::TextWriter;
 use crate::scan::Partition;
@@ -16,6 +18,19 @@ const BUFFER_BYTES: usize = 64 * 1024;
 pub enum Format {
     Text,
     Json,
+    /// Standard output then has nothing but one table.
+    Csv,
+}
+
+impl Format {
+    /// Those of a list's updates that it shows.
+    pub fn shown(self, updates: Updates) -> Updates {
+        match (self, updates) {
+            (Self::Json, _) | (Self::Csv, Updates::Final) => updates,
+            (Self::Text, _) if updates.has_corrections() => Updates::Corrections,
+            _ => Updates::Off,
+        }
+    }
 }
 
 pub enum Writer {
@@ -27,7 +42,7 @@ impl Writer {
     pub fn new(format: Format, lists: Vec<List>) -> Self {
         match format {
             Format::Text => Self::Text(TextWriter::new(lists)),
-            Format::Json => Self::Json(Box::new(JsonWriter::new(lists))),
+            Format::Json | Format::Csv => Self::Json(Box::new(JsonWriter::new(lists))),
         }
     }
 }
@@ -44,6 +59,8 @@ pub struct Printed {
 
 pub struct Printer {
     writer: Writer,
+    /// Turns the JSON into rows, of each list's kind.
+    csv: Option<(CsvWriter, Vec<Rows>)>,
     buffer: Vec<u8>,
     /// To be lifted while writing, when it shares a terminal with the results.
     progress: Option<ProgressBar>,
@@ -54,11 +71,23 @@ pub struct Printer {
 }
 
 impl Printer {
-    pub fn new(format: Format, lists: Vec<List>, partitions: Vec<Partition>, progress: ProgressBar) -> Self {
+    pub fn new(
+        format: Format,
+        lists: &[ProcessedList],
+        described: Vec<List>,
+        partitions: Vec<Partition>,
+        progress: ProgressBar,
+    ) -> Self {
+        let rows = |list: &ProcessedList| {
+            if list.engine.rules.updates == Updates::Final { Rows::Updates } else { Rows::Entries }
+        };
+        let csv = CsvWriter::new(lists.iter().map(|list| (list.is_named, &list.engine, rows(list))));
+        let csv = (format == Format::Csv).then(|| (csv, lists.iter().map(rows).collect()));
         Self {
             printed: vec![Printed::default(); lists.len()],
-            writer: Writer::new(format, lists),
-            buffer: Vec::with_capacity(2 * BUFFER_BYTES),
+            writer: Writer::new(format, described),
+            buffer: csv.as_ref().map_or_else(Vec::new, |(csv, _)| csv.header()),
+            csv,
             progress: io::stdout().is_terminal().then_some(progress),
             partitions,
             error: None,
@@ -67,6 +96,9 @@ impl Printer {
 
     /// It ends in a newline, or is empty.
     pub fn print_line(&mut self, line: &[u8]) {
+        if self.csv.is_some() {
+            return drop(io::stderr().write_all(line));
+        }
         if let Writer::Text(text) = &mut self.writer {
             text.flush(&mut self.buffer);
         }
@@ -83,10 +115,12 @@ impl Printer {
 
     #[inline]
     pub fn print(&mut self, list: usize, output: &Output<'_>) {
-        let Self { writer, buffer: out, partitions, .. } = self;
+        let Self { writer, csv, buffer: out, partitions, .. } = self;
+        let start = out.len();
         let first =
             |dropped: &Dropped<'_>| partitions[dropped.partition as usize].source(dropped.offsets.start);
         match (&mut *writer, output) {
+            (_, Output::History(_)) => return,
             (Writer::Text(text), Output::Ranking(ranking)) => text.ranking(out, list, ranking),
             (Writer::Text(text), Output::Update(update)) => text.update(out, list, update),
             (Writer::Text(text), Output::Dropped(dropped)) => {
@@ -99,6 +133,10 @@ impl Printer {
             }
         }
         out.extend(matches!(writer, Writer::Json(_)).then_some(b'\n'));
+        if let Some((csv, rows)) = csv {
+            let record = serde_json::from_slice(&out.split_off(start)).expect("it was just written");
+            csv.rows(out, &record, rows[list]);
+        }
         let printed = &mut self.printed[list];
         match output {
             Output::Ranking(ranking) => {
@@ -107,7 +145,7 @@ impl Printer {
                 printed.estimated += u64::from(ranking.estimated);
             }
             Output::Dropped(dropped) => printed.dropped[dropped.reason as usize] += dropped.views,
-            Output::Update(_) => {}
+            Output::Update(_) | Output::History(_) => {}
         }
         if self.buffer.len() >= BUFFER_BYTES {
             self.write_buffer();

@@ -23,7 +23,8 @@ pub struct SetAsides {
 
 impl SetAsides {
     pub fn new(format: Format, lists: Vec<List>) -> Self {
-        let late = vec![0; lists.len()];
+        let (late, format) =
+            (vec![0; lists.len()], if format == Format::Csv { Format::Text } else { format });
         Self { writer: Writer::new(format, lists), held: Lines::new(), held_bytes: 0, rejected: 0, late }
     }
 

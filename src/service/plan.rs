@@ -30,6 +30,7 @@ pub struct List {
     pub name: String,
     /// Whether `lists` is set, so that results and metrics carry the name.
     pub is_named: bool,
+    pub title: Option<String>,
     pub engine: engine::Settings,
     /// `None` if it is set nowhere.
     pub start_from: Option<StartFrom>,
@@ -44,6 +45,8 @@ pub struct ListTopics {
     pub updates: String,
     pub partials: String,
     pub snapshots: String,
+    /// Only used with `--history`.
+    pub history: String,
 }
 
 /// In the order of time.
@@ -82,6 +85,7 @@ impl ListTopics {
             updates: format!("{group}.updates"),
             partials: format!("{prefix}.partials"),
             snapshots: format!("{prefix}.snapshots"),
+            history: format!("{prefix}.history"),
         }
     }
 }

@@ -10,7 +10,8 @@ const V2: Format = Format { kind: b'R', version: 2 };
 const V3: Format = Format { kind: b'R', version: 3 };
 
 // A choice is stored as its place in one of these, so they may only grow at the end.
-const UPDATES: [Updates; 4] = [Updates::All, Updates::Changed, Updates::Corrections, Updates::Off];
+const UPDATES: [Updates; 5] =
+    [Updates::All, Updates::Changed, Updates::Corrections, Updates::Off, Updates::Final];
 const RANKINGS: [Rankings; 5] =
     [Rankings::All, Rankings::Latest, Rankings::Final, Rankings::AllAndFinal, Rankings::LatestAndFinal];
 const MEASURES: [RankBy; 4] = [RankBy::Views, RankBy::Visitors, RankBy::Growth, RankBy::Sum];
@@ -100,6 +101,7 @@ pub(super) struct RulesV3 {
     labels: Vec<String>,
     topics: Vec<String>,
     skips_replaced: bool,
+    history: Option<i64>,
 }
 
 /// Earlier versions had limits among their rules, and worked their evictions out again in a replay. Today's
@@ -126,7 +128,7 @@ impl From<RulesV1> for RulesV2 {
 
 impl From<RulesV2> for RulesV3 {
     fn from(RulesV2 { first, labels, topics, .. }: RulesV2) -> Self {
-        Self { basics: first.basics, labels, topics, skips_replaced: false }
+        Self { basics: first.basics, labels, topics, skips_replaced: false, history: None }
     }
 }
 
@@ -143,12 +145,12 @@ impl RulesV3 {
             idle_after: rules.idle_after.0,
         };
         let Rules { labels, topics, skips_replaced, .. } = rules.clone();
-        Self { basics, labels, topics, skips_replaced }
+        Self { basics, labels, topics, skips_replaced, history: rules.history.map(|span| span.0) }
     }
 
     /// `None` if no release could have written them.
     pub fn read(self) -> Option<Rules> {
-        let Self { basics, labels, topics, skips_replaced } = self;
+        let Self { basics, labels, topics, skips_replaced, history } = self;
         let span = |millis, least| (least..=Span::LONGEST.0).contains(&millis).then_some(Span(millis));
         Some(Rules {
             lateness: span(basics.lateness, 0)?,
@@ -165,6 +167,7 @@ impl RulesV3 {
             labels,
             topics,
             skips_replaced,
+            history: history.map(Span),
         })
     }
 }

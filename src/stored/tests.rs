@@ -30,8 +30,10 @@ pub fn assert_is_fixture(written: &[u8], name: &str) {
 
 #[test]
 fn decisions_are_written_and_read_as_their_fixtures_have_them() {
-    let rules =
-        settings("--rankings latest,final --rank-by growth --early-every 2s --label title=t --hide /a").rules;
+    let rules = settings(
+        "--rankings latest,final --rank-by growth --early-every 2s --label title=t --hide /a --history 30d",
+    )
+    .rules;
     let decisions = [
         ("rules", Decision::Rules(Rules { topics: vec!["web".into()], skips_replaced: true, ..rules })),
         ("pages", Decision::Cut(3, Cut::Pages(DropReason::MemoryLimit, vec![1, u64::MAX]))),

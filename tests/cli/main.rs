@@ -1,6 +1,7 @@
 //! The commands that need no broker, seen from outside.
 
 mod config_file;
+mod csv;
 mod explain;
 mod generate;
 mod hidden;

@@ -16,6 +16,7 @@ pub struct Settings {
     pub updates: &'static str,
     pub rankings: &'static str,
     pub rank_by: &'static str,
+    pub has_history: bool,
     pub hidden: Vec<String>,
     /// In event time, as in a replay.
     pub early_every: Option<i64>,
@@ -33,13 +34,18 @@ impl Settings {
             updates: "all",
             rankings: "all",
             rank_by: "views",
+            has_history: false,
             hidden: Vec::new(),
             early_every: None,
         }
     }
 
     fn shows_open_windows(&self) -> bool {
-        (self.rankings, self.updates) != ("final", "off")
+        self.rankings != "final" || self.has_corrections()
+    }
+
+    fn has_corrections(&self) -> bool {
+        !matches!(self.updates, "final" | "off")
     }
 }
 
@@ -372,7 +378,7 @@ impl Model {
                 self.timers.insert(compared_with_it);
             }
         }
-        if self.watermark >= end && self.settings.updates != "off" {
+        if self.watermark >= end && self.settings.has_corrections() {
             out.push(self.update(&key, &view.url, "corrected"));
         }
     }
@@ -391,9 +397,8 @@ impl Model {
             if self.timers.remove(&key) && self.settings.rankings != "final" {
                 self.rank(key.clone(), if before <= key.0 { "on_time" } else { "corrected" }, out);
             }
-            if self.is_settled(key.0) && self.finals.remove(&key) && self.settings.rankings.ends_with("final")
-            {
-                self.rank(key, "final", out);
+            if self.is_settled(key.0) && self.finals.remove(&key) {
+                self.close(key, out);
             }
         }
 
@@ -407,6 +412,21 @@ impl Model {
                     self.rank(key, "early", out);
                 }
             }
+        }
+    }
+
+    fn close(&mut self, key: Key, out: &mut Vec<Output>) {
+        let (window, (end, group)) = (&self.windows[&key], key.clone());
+        if self.settings.updates == "final" {
+            out.extend(window.pages.keys().map(|url| self.update(&key, url, "final")));
+        }
+        let prior = self.settings.windows.neighbours(window.start, end).0;
+        if self.settings.has_history && prior.div_euclid(60_000) < end.div_euclid(60_000) {
+            let table = self.table(&key);
+            out.push(Output::Ranking { end, group, status: "history", revision: None, latest: false, table });
+        }
+        if self.settings.rankings.ends_with("final") {
+            self.rank(key, "final", out);
         }
     }
 

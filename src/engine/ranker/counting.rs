@@ -15,7 +15,7 @@ use super::{Ranker, Task};
 use crate::engine::partial::{Count, Partial, Visit, Vote};
 use crate::engine::prefetch::{LOOK_AHEAD, prefetch};
 use crate::engine::records::{DropReason, Status};
-use crate::engine::settings::{RankBy, Updates};
+use crate::engine::settings::RankBy;
 use crate::engine::windows::Run;
 
 const UNKNOWN: PageId = PageId(u32::MAX);
@@ -314,7 +314,7 @@ impl Ranker {
                         groups[id].shortlist.offer(standing, pages, rules);
                     }
                 });
-                if rules.updates != Updates::Off {
+                if rules.updates.has_corrections() {
                     pending.updates.push((window, standing, Status::Corrected));
                 }
             }

@@ -45,6 +45,7 @@ impl Ranker {
         }
         if let Some(window) = settling {
             self.marks.settled = window;
+            self.update_final(window);
             self.rank_final(window);
             return Some(Cause::Window(window, Phase::Final));
         }
@@ -80,7 +81,17 @@ impl Ranker {
                 fired.sort();
                 fired.dedup();
             }
-            Updates::Corrections | Updates::Off => {}
+            Updates::Corrections | Updates::Final | Updates::Off => {}
+        }
+    }
+
+    fn update_final(&mut self, window: WindowId) {
+        if self.rules.updates == Updates::Final {
+            self.tables.with_window(window, |counts| {
+                let standings = self.pages.live().map(|page| Standing::of(page, counts));
+                let viewed = standings.filter(|standing| standing.views > 0);
+                self.pending.updates.extend(viewed.map(|standing| (window, standing, Status::Final)));
+            });
         }
     }
 

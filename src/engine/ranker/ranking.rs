@@ -153,12 +153,23 @@ impl Ranker {
     }
 
     pub(super) fn rank_final(&mut self, window: WindowId) {
-        if self.rules.rankings.has_final() {
-            self.refresh();
-            for group in self.groups.in_order() {
-                if self.boards.get(window, group).is_some() {
-                    self.rank(window, group, Status::Final, false);
-                }
+        let (windows, has_final) = (self.shape.windows, self.rules.rankings.has_final());
+        let is_kept =
+            self.rules.history.is_some() && windows.first_kept_after(windows.end(window - 1)) == window;
+        if !has_final && !is_kept {
+            return;
+        }
+        self.refresh();
+        for group in self.groups.in_order() {
+            let Some(board) = self.boards.get(window, group) else { continue };
+            if is_kept && !self.groups[group].is_hidden {
+                let (revision, incomplete) = (Some(board.next_revision), self.is_incomplete(window, group));
+                let heading =
+                    Heading { window, group, status: Status::Final, revision, latest: false, incomplete };
+                self.pending.add_history(heading, board.totals, &board.top);
+            }
+            if has_final {
+                self.rank(window, group, Status::Final, false);
             }
         }
     }

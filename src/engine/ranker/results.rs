@@ -43,8 +43,8 @@ pub struct Pending {
     /// Pages whose counts at the cursor are updates.
     pub fired: Vec<PageId>,
     pub updates: Vec<(WindowId, Standing, Status)>,
-    /// By window and group, each with its part of `tops`.
-    rankings: Vec<(Heading, Totals, Range<usize>)>,
+    /// By window and group, each with its part of `tops` and whether it is for history.
+    rankings: Vec<(Heading, Totals, Range<usize>, bool)>,
     tops: Vec<Standing>,
     /// In order of name.
     pub lost: Vec<Lost>,
@@ -88,7 +88,15 @@ impl Lost {
 
 impl Pending {
     pub fn add_ranking(&mut self, heading: Heading, totals: Totals, top: &[Standing]) {
-        self.rankings.push((heading, totals, self.tops.len()..self.tops.len() + top.len()));
+        self.add(heading, totals, top, false);
+    }
+
+    pub fn add_history(&mut self, heading: Heading, totals: Totals, top: &[Standing]) {
+        self.add(heading, totals, top, true);
+    }
+
+    fn add(&mut self, heading: Heading, totals: Totals, top: &[Standing], is_history: bool) {
+        self.rankings.push((heading, totals, self.tops.len()..self.tops.len() + top.len(), is_history));
         self.tops.extend_from_slice(top);
     }
 
@@ -147,8 +155,9 @@ impl Results<'_> {
         for &(window, standing, status) in &pending.updates[rest(pending.updates.len())] {
             read(reader.update(window, standing, status))?;
         }
-        for (heading, totals, top) in &pending.rankings[rest(pending.rankings.len())] {
-            read(reader.ranking(*heading, *totals, &pending.tops[top.clone()]))?;
+        for (heading, totals, top, is_history) in &pending.rankings[rest(pending.rankings.len())] {
+            let ranking = reader.ranking(*heading, *totals, &pending.tops[top.clone()]);
+            read(if *is_history { Output::History(ranking) } else { Output::Ranking(ranking) })?;
         }
         pending.lost[rest(pending.lost.len())]
             .iter()
@@ -193,7 +202,7 @@ impl<'a> Reader<'a> {
         })
     }
 
-    fn ranking(&self, heading: Heading, totals: Totals, top: &[Standing]) -> Output<'a> {
+    fn ranking(&self, heading: Heading, totals: Totals, top: &[Standing]) -> Ranking<'a> {
         let Ranker { shape, rules, pages, visitors, .. } = self.ranker;
         let (has_visitors, has_sums) = (shape.visitor_field.is_some(), shape.sum_field.is_some());
         let ranked = |standing: &Standing| RankedPage {
@@ -206,7 +215,7 @@ impl<'a> Reader<'a> {
             labels: (!rules.labels.is_empty())
                 .then(|| Labels { names: &rules.labels, polls: &pages.get(standing.page).polls }),
         };
-        Output::Ranking(Ranking {
+        Ranking {
             window: self.window(heading.window, heading.group),
             status: heading.status,
             revision: heading.revision,
@@ -219,7 +228,7 @@ impl<'a> Reader<'a> {
             visitors: has_visitors.then_some(totals.visitors),
             sum: has_sums.then_some(totals.sum),
             top: top.iter().map(ranked).collect(),
-        })
+        }
     }
 
     fn dropped(&self, lost: &'a Lost, header: &'a Header) -> Output<'a> {

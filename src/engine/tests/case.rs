@@ -40,7 +40,7 @@ impl Case {
         };
         let rankings_name =
             pick(rng, ["all", "all", "latest", "final", "final", "all,final", "latest,final"]);
-        let updates_name = pick(rng, ["all", "changed", "corrections", "off", "off"]);
+        let updates_name = pick(rng, ["all", "changed", "corrections", "final", "off", "off"]);
         let (rankings, updates) = (flags::rankings(rankings_name), flags::updates(updates_name));
         let model = model::Settings {
             windows: model_windows,
@@ -50,6 +50,7 @@ impl Case {
             top: pick(rng, [1, 2, 3, 10]),
             updates: updates_name,
             rankings: rankings_name,
+            has_history: rng.u8(..3) == 0,
             rank_by: rank_by_name,
             hidden: (0..4).filter(|_| rng.u8(..8) == 0).map(url).collect(),
             early_every: (rankings != Rankings::Final && rng.u8(..3) == 0).then(|| tick * rng.i64(1..8)),
@@ -67,6 +68,7 @@ impl Case {
             max_future: Span::ZERO,
             rules: Rules {
                 skips_replaced: false,
+                history: model.has_history.then_some(Span::LONGEST),
                 labels: Vec::from_iter(has_labels.then(|| "title".into())),
                 topics: Vec::new(),
                 lateness: Span(model.lateness),
@@ -90,7 +92,7 @@ impl Case {
 fn random_windows(rng: &mut Rng) -> (Windows, model::Windows, i64, i64) {
     if rng.u8(..6) > 0 {
         // Ticks of a millisecond hit every edge; longer ones leave room between watermark steps.
-        let tick = pick(rng, [1, 1, 500]);
+        let tick = pick(rng, [1, 1, 500, 13_000]);
         let slide = tick * rng.i64(1..7);
         let length = slide * rng.i64(1..6) + if rng.u8(..4) == 0 { rng.i64(0..slide) } else { 0 };
         let start = pick(rng, [0, 1_700_000_000_000]);
@@ -211,13 +213,21 @@ impl Listener {
 
     pub fn hear(&mut self, output: engine::Output<'_>) {
         match output {
-            engine::Output::Ranking(ranking) => self.ranking(&ranking),
+            engine::Output::Ranking(ranking) => {
+                let key = (ranking.window.end.0, ranking.window.group.unwrap_or_default().to_owned());
+                self.is_incomplete.insert(key.clone(), ranking.incomplete);
+                self.is_estimated.insert(key, ranking.estimated);
+                self.ranking(&ranking, ranking.status.name());
+            }
+            engine::Output::History(ranking) => {
+                self.ranking(&Ranking { revision: None, ..ranking }, "history")
+            }
             engine::Output::Update(update) => self.update(&update),
             engine::Output::Dropped(Dropped { views, .. }) => self.outputs.push(Output::Evicted { views }),
         }
     }
 
-    fn ranking(&mut self, ranking: &Ranking<'_>) {
+    fn ranking(&mut self, ranking: &Ranking<'_>, status: &'static str) {
         let entry = |page: &RankedPage<'_>| Entry {
             url: page.url.into(),
             views: page.views,
@@ -225,7 +235,7 @@ impl Listener {
             sum: page.sum.unwrap_or(0),
             previous_views: page.growth.map_or(0, |growth| growth.previous_views),
         };
-        let Ranking { window, status, revision, latest, views, pages, visitors, sum, .. } = *ranking;
+        let Ranking { window, revision, latest, views, pages, visitors, sum, .. } = *ranking;
         let (visitors, sum, top) =
             (visitors.unwrap_or(0), sum.unwrap_or(0), ranking.top.iter().map(entry).collect());
         let (end, group) = (window.end.0, window.group.unwrap_or_default());
@@ -233,9 +243,7 @@ impl Listener {
             let label = page.labels.map(|labels| labels.iter().next().map_or("", |label| label.1));
             self.labels.extend(label.map(|label| [group, page.url, label].map(str::to_owned)));
         }
-        self.is_incomplete.insert((end, group.into()), ranking.incomplete);
-        self.is_estimated.insert((end, group.into()), ranking.estimated);
-        let (status, table) = (status.name(), Table { views, pages, visitors, sum, top });
+        let table = Table { views, pages, visitors, sum, top };
         self.outputs.push(Output::Ranking { end, group: group.into(), status, revision, latest, table });
     }
 

@@ -25,6 +25,7 @@ pub fn settings(flags: &str) -> Settings {
         updates: updates(last("updates").unwrap_or("all")),
         rankings: rankings(last("rankings").unwrap_or("all")),
         skips_replaced: false,
+        history: last("history").map(span),
         rank_by: measures.into_iter().find(|it| it.name() == last("rank-by").unwrap_or("views")).unwrap(),
         hide: Vec::from_iter(all("hide").map(|page| format!("^{page}$"))).try_into().unwrap(),
         early_every: last("early-every").map(span),
@@ -57,6 +58,7 @@ pub fn updates(name: &str) -> Updates {
         "all" => Updates::All,
         "changed" => Updates::Changed,
         "corrections" => Updates::Corrections,
+        "final" => Updates::Final,
         "off" => Updates::Off,
         _ => panic!("--updates {name}"),
     }

@@ -163,6 +163,7 @@ fn measures(visitors: Option<u64>, sum: Option<u64>) -> String {
 pub fn spell_output(output: Output<'_>) -> String {
     match output {
         Output::Ranking(ranking) => spell_ranking(&ranking),
+        Output::History(ranking) => format!("history of {}", spell_ranking(&ranking)),
         Output::Update(Update { window, url, views, visitors, sum, status }) => {
             // The recordings of version 1 have no visitors in their updates, and no sums at all.
             let measures = measures(visitors.filter(|_| sum.is_some()), sum);

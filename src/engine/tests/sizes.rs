@@ -28,7 +28,7 @@ impl Results {
                 let (group, end) = (window.group.unwrap_or_default(), window.end.0 - START);
                 self.winners.extend(top.first().map(|page| (group.into(), end, page.url.into(), page.views)));
             }
-            Output::Update(_) => {}
+            Output::Update(_) | Output::History(_) => {}
             Output::Dropped(dropped) => {
                 self.dropped_records += 1;
                 self.dropped_views[dropped.reason as usize] += dropped.views;

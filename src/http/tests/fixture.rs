@@ -58,7 +58,7 @@ fn list(name: &str, group_by: Option<&str>) -> List {
     let mut engine = crate::engine::tests::settings("--window 1m --updates off --idle-after 1s");
     engine.shape.group_by = group_by.map(String::from);
     let topics = ListTopics::of("test", name);
-    List { name: name.into(), is_named: true, engine, start_from: None, rankers: 1, topics }
+    List { name: name.into(), is_named: true, title: None, engine, start_from: None, rankers: 1, topics }
 }
 
 pub struct Setup {

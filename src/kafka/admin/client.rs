@@ -52,19 +52,19 @@ impl Admin {
     }
 
     /// Returns the settings as they are then, which is the only way to learn of a refusal.
-    pub(super) fn change_settings(&self, topic: &str, wanted: &[(&str, &str)]) -> Result<Settings> {
+    pub(super) fn change_settings(&self, topic: &str, wanted: &[(&str, String)]) -> Result<Settings> {
         // The request replaces all that is set on the topic.
         let entries = self.entries(ResourceSpecifier::Topic(topic))?;
         let own = entries.iter().filter(|entry| entry.source == ConfigSource::DynamicTopic);
         let all = own
             .filter_map(|entry| Some((&*entry.name, entry.value.as_deref()?)))
-            .chain(wanted.iter().copied());
+            .chain(wanted.iter().map(|(key, value)| (*key, &**value)));
         let change = AlterConfig { specifier: ResourceSpecifier::Topic(topic), entries: all.collect() };
         let _ = answer(self.requests.0.alter_configs([&change], &options()));
         let deadline = Instant::now() + PROPAGATION;
         loop {
             let settings = self.topic_settings(topic)?;
-            let is_set = |(key, value): &(&str, &str)| settings.0.get(*key).is_none_or(|set| set == value);
+            let is_set = |(key, value): &(&str, String)| settings.0.get(*key).is_none_or(|set| set == value);
             if wanted.iter().all(is_set) || Instant::now() > deadline {
                 return Ok(settings);
             }

@@ -9,7 +9,7 @@ use rdkafka::error::RDKafkaErrorCode as Code;
 use super::client::{Admin, or_if};
 use super::native::NewTopic;
 use super::stored_lists::ensure_own_topics;
-use super::topics::{KEEP_ALL, Role, ServiceTopic, service_topics};
+use super::topics::{Role, ServiceTopic, service_topics};
 use crate::kafka::client::{Observer, error_code};
 use crate::kafka::settings::Job;
 
@@ -99,15 +99,13 @@ impl Creator {
     }
 
     fn request<'a>(&self, topic: &ServiceTopic<'a>, wish: Wish) -> NewTopic<'a> {
-        let mut settings = Vec::new();
+        let mut settings = topic.keeping();
         let mut set = |from: Wish, key, value: &dyn ToString| {
             settings.extend((wish >= from).then(|| (key, value.to_string())));
         };
         match (topic.role, self.late_retention_millis) {
-            (Role::Internal { .. }, _) => {
-                KEEP_ALL.iter().for_each(|&(key, value)| set(Wish::Needed, key, &value));
-                set(Wish::SmallSegments, "segment.bytes", &SEGMENT_BYTES);
-            }
+            (Role::Internal { .. }, _) => set(Wish::SmallSegments, "segment.bytes", &SEGMENT_BYTES),
+            (Role::History { .. }, _) => set(Wish::SmallSegments, "segment.ms", &SEGMENT_MILLIS),
             // Compaction alone would keep the last ranking of every group that there ever was.
             (Role::Rankings { replaced_within: Some(span) }, _) => {
                 set(Wish::Useful, "cleanup.policy", &"compact,delete");
@@ -123,7 +121,7 @@ impl Creator {
         }
         let partitions = match topic.role {
             Role::Rankings { .. } => Some(1),
-            Role::Internal { rankers } => Some(rankers),
+            Role::Internal { rankers } | Role::History { rankers, .. } => Some(rankers),
             Role::Input | Role::Updates | Role::Late => None,
         };
         NewTopic {

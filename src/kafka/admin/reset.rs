@@ -9,7 +9,7 @@ use anyhow::{Result, anyhow, ensure};
 use super::client::Admin;
 use super::creation::Creator;
 use super::stored_lists::{ensure_own_list, ensure_own_topics, unconfigured_lists};
-use super::topics::{Role, ServiceTopic};
+use super::topics::{Role, ServiceTopic, service_topics};
 use crate::kafka::client::{Observer, error_code, is_silence};
 use crate::kafka::settings::Job;
 use crate::service::{List, ListTopics};
@@ -100,10 +100,18 @@ impl<'a> Reset<'a> {
 
     fn steps(&self, observer: &Observer) -> Result<Vec<Step>> {
         let plan = &self.job.plan;
-        let (mut snapshots, mut partials) = (Vec::new(), Vec::new());
+        let (mut snapshots, mut histories, mut partials) = (Vec::new(), Vec::new(), Vec::new());
+        // Without --history, that name may be one that we cannot ask about, or have another use.
+        let mut visible = self.admin.topics()?;
+        for topic in service_topics(plan).iter().filter(|topic| !matches!(topic.role, Role::History { .. })) {
+            visible.retain(|name| name != topic.name);
+        }
         for list in self.lists()? {
             let topics = ListTopics::of(&plan.group, &list);
             snapshots.extend(self.topic_step(topics.snapshots, observer)?);
+            if visible.contains(&topics.history) {
+                histories.extend(self.topic_step(topics.history, observer)?);
+            }
             partials.extend(self.topic_step(topics.partials, observer)?);
         }
         let (counters, rankers) = match (self.list, partials.first()) {
@@ -114,7 +122,7 @@ impl<'a> Reset<'a> {
             }
             (Some(_), _) => (None, None),
         };
-        Ok(snapshots.into_iter().chain(counters).chain(partials).chain(rankers).collect())
+        Ok(snapshots.into_iter().chain(histories).chain(counters).chain(partials).chain(rankers).collect())
     }
 
     fn lists(&self) -> Result<Vec<String>> {

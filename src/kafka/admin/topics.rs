@@ -7,9 +7,6 @@ use crate::engine::{Span, Timestamp};
 use crate::kafka::settings::Job;
 use crate::service::{List, Plan, Refusal};
 
-/// The service deletes what it no longer needs, and Kafka must delete nothing else.
-pub(super) const KEEP_ALL: [(&str, &str); 3] =
-    [("cleanup.policy", "delete"), ("retention.ms", "-1"), ("retention.bytes", "-1")];
 /// The service writes no larger record.
 const MAX_RECORD_BYTES: i64 = 1_000_000;
 
@@ -31,6 +28,10 @@ pub enum Role {
     Internal {
         rankers: u32,
     },
+    History {
+        rankers: u32,
+        kept_for: Span,
+    },
 }
 
 /// Each topic once, though lists may share it.
@@ -46,8 +47,14 @@ pub fn service_topics(plan: &Plan) -> Vec<ServiceTopic<'_>> {
         [&list.topics.partials, &list.topics.snapshots]
             .map(|name| (name, Role::Internal { rankers: list.rankers }))
     });
+    let histories = plan.lists.iter().filter_map(|list| {
+        Some((
+            &list.topics.history,
+            Role::History { rankers: list.rankers, kept_for: list.engine.rules.history? },
+        ))
+    });
     let mut topics = Vec::<ServiceTopic<'_>>::new();
-    for (name, role) in inputs.chain(outputs).chain(late).chain(internal) {
+    for (name, role) in inputs.chain(outputs).chain(late).chain(internal).chain(histories) {
         if topics.iter().all(|known| known.name != name) {
             topics.push(ServiceTopic { name, role });
         }
@@ -73,10 +80,31 @@ impl ServiceTopic<'_> {
     pub fn operations(&self) -> &'static [&'static str] {
         match self.role {
             Role::Input => &["Read"],
-            Role::Rankings { .. } => &["Read", "Write"],
+            Role::Rankings { .. } | Role::History { .. } => &["Read", "Write"],
             Role::Updates | Role::Late => &["Write"],
             Role::Internal { .. } => &["Read", "Write", "Delete"],
         }
+    }
+
+    /// The settings under which Kafka deletes nothing that is needed. The service trims its state itself.
+    pub(super) fn keeping(&self) -> Vec<(&'static str, String)> {
+        let millis = match self.role {
+            Role::Internal { .. } => -1,
+            Role::History { kept_for, .. } => kept_for.0,
+            _ => return Vec::new(),
+        };
+        vec![
+            ("cleanup.policy", "delete".into()),
+            ("retention.ms", millis.to_string()),
+            ("retention.bytes", "-1".into()),
+        ]
+    }
+
+    /// Those of `keeping` that are set otherwise.
+    fn unmet(&self, Settings(settings): &Settings) -> Vec<(&'static str, String)> {
+        let mut wanted = self.keeping();
+        wanted.retain(|(key, value)| settings.get(*key).is_some_and(|set| set != value));
+        wanted
     }
 
     /// The ways in which the topic may stall the service.
@@ -102,34 +130,39 @@ impl ServiceTopic<'_> {
     }
 
     /// How the topic's settings let Kafka delete records that are needed, if they do.
-    pub fn loss(&self, Settings(settings): &Settings) -> Option<String> {
+    pub fn loss(&self, settings: &Settings) -> Option<String> {
         let name = self.name;
         match self.role {
-            Role::Input => settings.get("cleanup.policy").filter(|policy| policy.contains("compact")).map(|policy| {
+            Role::Input => settings.0.get("cleanup.policy").filter(|policy| policy.contains("compact")).map(|policy| {
                 format!(
                     "topic {name:?} is compacted (cleanup.policy={policy}), so Kafka may delete views before they \
                      are counted; set cleanup.policy=delete"
                 )
             }),
-            Role::Internal { .. } => {
-                let wrong = KEEP_ALL.iter().filter(|(key, value)| settings.get(*key).is_some_and(|set| set != value));
-                let needed = wrong.map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join(" and ");
+            role => {
+                let outlasts = |millis| matches!(role, Role::History { kept_for, .. } if millis > kept_for.0 || millis < 0);
+                let mut wrong = self.unmet(settings);
+                wrong.retain(|&(key, _)| key != "retention.ms" || !settings.number(key).is_some_and(outlasts));
+                let needed = Vec::from_iter(wrong.iter().map(|(key, value)| format!("{key}={value}"))).join(" and ");
                 (!needed.is_empty())
                     .then(|| format!("topic {name:?} needs {needed}, or Kafka may delete state that is in use"))
             }
-            Role::Rankings { .. } | Role::Updates | Role::Late => None,
         }
     }
 }
 
-/// Repairs the internal topics from which Kafka would delete, refuses what remains, and warns of dangers.
+/// Sets the retention of the service's own topics, refuses one that still loses records, and warns of dangers.
 pub fn vet_topics(job: &Job, admin: &Admin) -> Result<()> {
     for topic in service_topics(&job.plan) {
         let mut settings = admin.topic_settings(topic.name)?;
-        if let Some(loss) = topic.loss(&settings).filter(|_| topic.role != Role::Input) {
-            settings = admin.change_settings(topic.name, &KEEP_ALL)?;
-            if topic.loss(&settings).is_none() {
-                tracing::info!("repaired: {loss}");
+        let unmet = topic.unmet(&settings);
+        if !unmet.is_empty() {
+            settings = admin.change_settings(topic.name, &unmet)?;
+            for setting @ (key, value) in &unmet {
+                match topic.unmet(&settings).contains(setting) {
+                    true => tracing::warn!("cannot set {key}={value} on topic {:?}", topic.name),
+                    false => tracing::info!("repaired: topic {:?} now has {key}={value}", topic.name),
+                }
             }
         }
         match topic.loss(&settings) {

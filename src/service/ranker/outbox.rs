@@ -160,6 +160,7 @@ impl<'a> Outbox<'a> {
     fn add(&mut self, output: &Output<'_>, place: Place) {
         match output {
             Output::Ranking(ranking) => self.ranking(ranking),
+            Output::History(ranking) => self.history(ranking),
             Output::Update(update) => self.update(update),
             Output::Dropped(dropped) => self.dropped(dropped, place),
         }
@@ -218,6 +219,15 @@ impl<'a> Outbox<'a> {
         });
         self.unpublished.rankings += 1;
         self.unpublished.incomplete_rankings += u64::from(incomplete);
+    }
+
+    /// Each ranker has a partition, which is thus in order of window and group. Readers search it by that.
+    fn history(&mut self, ranking: &Ranking<'_>) {
+        let destination = Destination { topic: &self.list.topics.history, partition: Some(self.id.index) };
+        let end = ranking.window.end.to_string();
+        self.transaction.push(destination, &key(&self.key_prefix, ranking.window.group, &end), |out| {
+            write_to_fit(&mut self.json, out, self.id.list, ranking);
+        });
     }
 
     fn update(&mut self, update: &Update<'_>) {

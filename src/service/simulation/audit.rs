@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::cluster::{Cluster, Log, Place};
 use super::scenario::{Arrival, Kind, ListSpec, Scenario};
-use super::undisturbed::Undisturbed;
+use super::undisturbed::{HISTORY, Undisturbed};
 use crate::engine::tests::model::{self, Model, Output};
 use crate::engine::{Link, Span, Timestamp};
 use crate::mark::mark;
@@ -24,6 +24,8 @@ pub struct Audit<'a> {
     lists: Vec<ListAudit>,
     /// By log of partials.
     rankers: BTreeMap<Place, Undisturbed>,
+    /// Likewise, the window's end and the group of the last record of history.
+    last_kept: BTreeMap<Place, (String, String)>,
     rejected: BTreeSet<Source>,
     /// Where the first list began in each partition. Unreadable records are reported from there on.
     first_read: BTreeMap<Place, i64>,
@@ -41,20 +43,43 @@ struct ListAudit {
     late: BTreeSet<Source>,
     /// By the window's end and the group.
     rankings: BTreeMap<(String, String), Vec<Value>>,
+    /// Likewise.
+    history: BTreeMap<(String, String), Value>,
     dropped_views: u64,
+}
+
+impl ListAudit {
+    fn keep(&mut self, record: &[u8], last: &mut (String, String)) {
+        let ranking: Value = serde_json::from_slice(record).unwrap();
+        let key = (text(&ranking["window_end"]), text(&ranking["group"]));
+        assert!(std::mem::replace(last, key.clone()) < key, "history must ascend: {ranking}");
+        assert!(self.history.insert(key, ranking).is_none(), "two rankers have kept {last:?}");
+        mark!("history is kept");
+    }
 }
 
 impl<'a> Audit<'a> {
     pub fn new(scenario: &'a Scenario) -> Self {
         let lists = scenario.lists.iter().map(|_| ListAudit::default()).collect();
-        let (input, rankers, rejected, first_read, late_keys) = Default::default();
-        Self { scenario, input, lists, rankers, rejected, first_read, late_keys, offsets_expired: false }
+        let (input, rankers, last_kept, rejected, first_read, late_keys) = Default::default();
+        Self {
+            scenario,
+            input,
+            lists,
+            rankers,
+            last_kept,
+            rejected,
+            first_read,
+            late_keys,
+            offsets_expired: false,
+        }
     }
 
     pub fn reset(&mut self, list: usize) {
         self.lists[list] = ListAudit::default();
         let topic = &self.scenario.plans[1].lists[list].topics.partials;
         self.rankers.retain(|(log, _), _| log != topic);
+        self.last_kept.retain(|(log, _), _| log != topic);
         // Its late records will come again, under the same keys.
         self.late_keys.clear();
     }
@@ -168,8 +193,12 @@ impl<'a> Audit<'a> {
         let (undisturbed, mut results) = (self.rankers.get_mut(&place).unwrap(), Vec::new());
         let mut decisions = BTreeMap::<_, Vec<u8>>::new();
         for (to, _, value) in transaction.records() {
-            if to.topic != all.lists[list].topics.snapshots {
-                results.push(std::str::from_utf8(value).unwrap());
+            if to.topic == all.lists[list].topics.history {
+                assert_eq!(to.partition, Some(committed.partition));
+                self.lists[list].keep(value, self.last_kept.entry(place.clone()).or_default());
+                results.push(format!("{HISTORY}{}", std::str::from_utf8(value).unwrap()));
+            } else if to.topic != all.lists[list].topics.snapshots {
+                results.push(String::from_utf8(value.to_vec()).unwrap());
             } else if let Entry::Decision { partials_offset, epoch, bytes } = Entry::read(value).unwrap() {
                 decisions.entry((partials_offset, epoch)).or_default().extend(bytes);
             }
@@ -177,8 +206,7 @@ impl<'a> Audit<'a> {
         let read = |((offset, epoch), bytes): (_, Vec<u8>)| (offset, epoch, Decision::read(&bytes).unwrap());
         undisturbed.decisions.extend(decisions.into_iter().map(read));
         let position = (committed.offset, RankerCheckpoint::read(&committed.metadata, None).unwrap().sent);
-        let expected = undisturbed.results_up_to(position, &cluster.topics[&place.0][place.1 as usize]);
-        let mut expected = Vec::from_iter(expected.iter().map(String::as_str));
+        let mut expected = undisturbed.results_up_to(position, &cluster.topics[&place.0][place.1 as usize]);
         // The order of one cause's updates is free.
         let is_update = |result: &str| result.starts_with(r#"{"type":"update""#);
         for results in [&mut results, &mut expected] {
@@ -186,8 +214,9 @@ impl<'a> Audit<'a> {
         }
         assert!(results == expected, "{results:#?} is not {expected:#?}");
 
-        for result in results.into_iter().filter(|result| !is_update(result)) {
-            let (result, list): (Value, _) = (serde_json::from_str(result).unwrap(), &mut self.lists[list]);
+        for result in results.into_iter().filter(|result| !is_update(result) && !result.starts_with(HISTORY))
+        {
+            let (result, list): (Value, _) = (serde_json::from_str(&result).unwrap(), &mut self.lists[list]);
             if result["estimated"] == true {
                 mark!("visitors are estimated");
             }
@@ -254,21 +283,30 @@ impl<'a> Audit<'a> {
         assert_eq!(list.late, late, "the late records of {}", spec.name);
         assert_eq!(list.dropped_views, 0, "{} reached a limit", spec.name);
         // Every window began before any start that is a time.
-        for ranking in list.rankings.values().flatten() {
+        for ranking in list.rankings.values().flatten().chain(list.history.values()) {
             assert_eq!(ranking["incomplete"] == true, list.since.is_some(), "{ranking}");
         }
 
         let time = |millis| Timestamp(millis).to_string();
-        let closed =
-            model.closed_by(model.watermark()).into_iter().filter(|((_, group), _)| group != NOT_TAKEN);
+        let closed = model.closed_by(model.watermark());
+        let closed = closed.iter().filter(|((_, group), _)| group != NOT_TAKEN);
+        let is_kept = |end: i64| spec.model.has_history && end % 60_000 < spec.length_and_slide().1;
+        let kept = closed.clone().filter(|((end, _), _)| is_kept(*end));
+        let kept = BTreeMap::from_iter(
+            kept.map(|((end, group), table)| ((time(*end), group.clone()), summary(table))),
+        );
         let expected: BTreeMap<_, _> =
-            closed.map(|((end, group), table)| ((time(end), group), summary(&table))).collect();
+            closed.map(|((end, group), table)| ((time(*end), group.clone()), summary(table))).collect();
         let closed_until = time(model.watermark() - spec.model.lateness.max(1));
         let ranked =
             list.rankings.iter().filter(|((end, _), _)| *end <= closed_until && closed_until != "none");
         let ranked: BTreeMap<_, _> =
             ranked.map(|(key, all)| (key.clone(), ranked_summary(all.last().unwrap()))).collect();
         assert_eq!(ranked, expected, "the closed windows of {}", spec.name);
+        let history = list.history.iter().filter(|((end, _), _)| *end <= closed_until);
+        let history =
+            BTreeMap::from_iter(history.map(|(key, ranking)| (key.clone(), ranked_summary(ranking))));
+        assert_eq!(history, kept, "the history of {}", spec.name);
     }
 }
 

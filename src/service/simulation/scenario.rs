@@ -9,7 +9,8 @@ use crate::engine::tests::model;
 use crate::engine::{Budget, Span, Timestamp, Updates};
 use crate::service::{List, ListTopics, Plan, StartFrom};
 
-const START: i64 = 1_700_000_000_000;
+/// Just before a full minute, at which history keeps a window.
+const START: i64 = 1_700_000_039_980;
 /// The clock is far ahead of all event times.
 pub const CLOCK_START: Timestamp = Timestamp(1_800_000_000_000);
 
@@ -104,6 +105,7 @@ impl ListSpec {
             lateness: pick(rng, [0, 1, 5, 12]),
             top: pick(rng, [1, 3]),
             rankings: pick(rng, ["all", "all", "final"]),
+            has_history: rng.u8(..3) > 0,
             rank_by: pick(rng, ["views", "growth", if has_visitors { "visitors" } else { "views" }]),
             ..model::Settings::sliding(slide * rng.i64(1..4), slide)
         };
@@ -123,7 +125,8 @@ impl ListSpec {
 
 impl Variant {
     fn random(kind: Kind, rng: &mut Rng) -> Self {
-        let updates = pick(rng, [Updates::All, Updates::Changed, Updates::Corrections, Updates::Off]);
+        let updates =
+            pick(rng, [Updates::All, Updates::Changed, Updates::Corrections, Updates::Final, Updates::Off]);
         let roomy =
             Self { updates, hides_a_page: false, max_pages: 1000, max_groups: 10, max_visitors: 1_000_000 };
         match kind {
@@ -145,6 +148,7 @@ fn plan(specs: &[&ListSpec], topics: usize, kind: Kind, rng: &mut Rng) -> Plan {
     let inputs: Vec<String> = ["web", "app"][..topics].iter().map(|&topic| topic.into()).collect();
     let memory = Budget::new(if kind == Kind::Wild { pick(rng, [5000, 1 << 30]) } else { 1 << 30 });
     let lists = specs.iter().map(|spec| List {
+        title: None,
         name: spec.name.into(),
         is_named: true,
         engine: settings::engine(spec, &Variant::random(kind, rng), idle_after, &inputs, &memory),

@@ -29,6 +29,7 @@ pub fn engine(
         max_future: Span::seconds(600),
         rules: Rules {
             skips_replaced: true,
+            history: spec.model.has_history.then_some(Span::LONGEST),
             lateness: Span(lateness),
             top,
             updates: variant.updates,

@@ -10,6 +10,9 @@ use crate::output::json::JsonWriter;
 use crate::stored::checkpoint::Place;
 use crate::stored::{self, Decision};
 
+/// What a result for the history topic starts with.
+pub const HISTORY: &str = "history ";
+
 type Position = (i64, Option<Place>);
 
 pub struct Undisturbed {
@@ -86,6 +89,10 @@ impl Undisturbed {
                 let mut out = Vec::new();
                 match &output {
                     Output::Ranking(ranking) => self.json.ranking(&mut out, self.list, ranking),
+                    Output::History(ranking) => {
+                        out.extend(HISTORY.bytes());
+                        self.json.ranking(&mut out, self.list, ranking);
+                    }
                     Output::Update(update) => self.json.update(&mut out, self.list, update),
                     Output::Dropped(dropped) => self.json.dropped(&mut out, self.list, dropped),
                 }
