@@ -4,7 +4,7 @@ use chrono_tz::Tz;
 
 use super::problems::Problems;
 use super::values::{number, one_of, time_zone};
-use crate::decode::{Format, Settings, Template, TimeField, TimeFormat};
+use crate::decode::{Format, IdField, Settings, Template, TimeField, TimeFormat};
 use crate::engine::Span;
 use crate::view::Field;
 
@@ -47,6 +47,10 @@ pub struct InputArgs {
     #[arg(long, value_name = "DURATION")]
     max_skew: Option<Span>,
 
+    /// Field that holds an event's ID, so that its copies count once; off counts all [default: a known tracker's]
+    #[arg(long, value_name = "FIELD|off", value_parser = path)]
+    dedupe_field: Option<String>,
+
     /// Reject a longer record or line
     #[arg(long, value_name = "BYTES", default_value_t = Settings::DEFAULT_MAX_RECORD_BYTES)]
     #[arg(value_parser = number(16..=MAX_RECORD_BYTES))]
@@ -75,6 +79,11 @@ impl InputArgs {
             time_format: args.time_format,
             time_zone: args.input_time_zone,
             max_skew: args.max_skew,
+            id_field: match args.dedupe_field {
+                None => IdField::Detected,
+                Some(name) if name == "off" => IdField::Off,
+                Some(name) => IdField::Named(name),
+            },
             max_record_bytes: args.max_record_bytes,
             max_url_bytes: args.max_url_bytes,
             needs_url,

@@ -56,7 +56,7 @@ impl Decoder {
         let mut fields = detector.fields();
         let contents = detector.read(text, record.table, record.framing != Framing::None, &mut fields);
         if contents == Ok(Contents::Fields) && unpack::is_entry(&fields) {
-            take(entries.make(received, &fields, kafka_time, settings));
+            take(entries.make((0, received), &fields, kafka_time, settings));
             return Ok(());
         }
         let unpacker = Unpacker::new(detector);
@@ -64,15 +64,17 @@ impl Decoder {
             out_of_line(|| take(Decoded::Rejected(Fault::ManyEntries.rejection(settings), received)));
             return Ok(());
         }
+        let mut position = 0;
         unpacker.unpack(text, contents, fields, &mut |part, found| {
             let bytes = part.unwrap_or(received);
             take(match found {
-                Ok(fields) => entries.make(bytes, fields, kafka_time, settings),
+                Ok(fields) => entries.make((position, bytes), fields, kafka_time, settings),
                 Err(NoEntry::Blank) if received.is_empty() => Decoded::Tombstone,
                 Err(NoEntry::Blank) => Decoded::Comment,
                 Err(NoEntry::Change) => Decoded::Change,
                 Err(NoEntry::Fault(fault)) => Decoded::Rejected(fault.rejection(settings), bytes),
             });
+            position += 1;
         });
         Ok(())
     }

@@ -50,6 +50,7 @@ impl Description {
         let named = [
             ("url", chosen(page, settings.url_field.as_ref()).or(page.and_then(name))),
             ("time", time_setting.or(time.and_then(name))),
+            ("event ID", chosen(fields.id(), settings.id_field.name()).or(fields.id().and_then(name))),
         ];
         let named = named.into_iter().chain(details.map(|(label, field)| (label, field.and_then(name))));
         let format = match fields.wrapper {

@@ -42,9 +42,11 @@ pub struct Detector {
 
 impl Detector {
     pub fn new(settings: &Settings) -> Self {
-        let mapping = settings.mapping();
+        let mapping = Mapping::new(settings);
+        let names_fields =
+            settings.url_field.is_some() || settings.id_field.name().is_some() || !settings.wanted.is_empty();
         Self {
-            details: settings.needs_details || settings.url_field.is_some() || !settings.wanted.is_empty(),
+            details: settings.needs_details || names_fields,
             needs_url: settings.needs_url,
             needs_time: settings.time_field != TimeField::Kafka,
             time_is_chosen: matches!(settings.time_field, TimeField::Named(_)),

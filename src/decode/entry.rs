@@ -34,6 +34,8 @@ pub struct Entry<'a> {
     pub time: Result<EventTime, Fault>,
     /// The record, or this entry's part of it.
     pub record: &'a [u8],
+    /// How many entries of the record come before it.
+    pub(super) position: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,7 +67,7 @@ impl EntryMaker {
     #[inline(always)]
     pub fn make<'a>(
         &'a mut self,
-        record: &'a [u8],
+        (position, record): (u32, &'a [u8]),
         fields: &'a Fields<'a>,
         kafka_time: Option<Timestamp>,
         settings: &Settings,
@@ -79,7 +81,7 @@ impl EntryMaker {
         }
         let time = self.event_time(fields, kafka_time, settings);
         let url = url::whole(fields, &mut self.bytes).map(|url| to_str(url, &mut self.url));
-        Decoded::Entry(Entry { fields, url, time, record })
+        Decoded::Entry(Entry { fields, url, time, record, position })
     }
 
     #[inline(always)]

@@ -1,11 +1,13 @@
 //! The parts of a record that matter. They point into its text.
 
+use std::cmp::Ordering;
 use std::fmt;
 
 use percent_encoding::percent_decode;
+use smallvec::SmallVec;
 
 use super::arena::Arena;
-use super::fault::Fault;
+use super::fault::{Fault, MAX_VALUES};
 use super::layout::Layout;
 use super::names::{Names, Signs};
 use super::role::{Priority, Role, Roles};
@@ -21,7 +23,8 @@ pub struct Fields<'a> {
     roles: Slots<'a, { Role::COUNT }>,
     /// By their place in `Settings::wanted`.
     named: Slots<'a, INLINE_NAMED>,
-    more_named: Vec<Option<Field<'a>>>,
+    /// With their places: the fields that have no slot, and the values that follow a field's first.
+    more_named: Vec<(usize, Field<'a>)>,
     pub(super) signs: Signs,
     pub(super) arena: &'a Arena,
     pub layout: Layout,
@@ -41,10 +44,22 @@ impl<'a> Fields<'a> {
         self.roles().has(role)
     }
 
-    /// The field at this place in `Settings::wanted`.
+    /// The field at this place in `Settings::wanted`. Of several values it is the first.
     #[inline]
     pub fn named(&self, index: usize) -> Option<Text<'a>> {
         self.named_field(index).map(|field| field.text)
+    }
+
+    /// A quick test. If it fails, no field has more than one value.
+    #[inline]
+    #[allow(dead_code)]
+    pub fn may_have_several(&self) -> bool {
+        !self.more_named.is_empty()
+    }
+
+    /// All values of the field at this place in `Settings::wanted`, in order and with any repeats.
+    pub fn values(&self, index: usize) -> impl Iterator<Item = Text<'a>> {
+        self.named.get(index).into_iter().chain(self.more_of(index)).map(|field| field.text)
     }
 
     pub fn status(&self) -> Option<u16> {
@@ -125,33 +140,48 @@ impl<'a> Fields<'a> {
         }
     }
 
+    /// A list's item follows the values of its priority. Any other value replaces them.
     #[inline]
-    pub(super) fn offer_named(&mut self, index: usize, priority: Priority, text: Text<'a>) {
-        let field = Field { text, priority };
-        match index.checked_sub(INLINE_NAMED) {
-            _ if text.is_missing() => {}
-            None => self.named.offer(index, field),
-            Some(at) if self.named_field(index).is_none_or(|held| priority <= held.priority) => {
-                self.more_named.resize(self.more_named.len().max(at + 1), None);
-                self.more_named[at] = Some(field);
+    pub(super) fn offer_named(&mut self, index: usize, field: Field<'a>, is_item: bool) {
+        if field.text.is_missing() {
+            return;
+        }
+        if index < INLINE_NAMED && !is_item && self.more_named.is_empty() {
+            return self.named.offer(index, field);
+        }
+        match self.named_field(index).map(|held| field.priority.cmp(&held.priority)) {
+            Some(Ordering::Greater) => {}
+            Some(Ordering::Equal) if is_item => {
+                if self.values(index).nth(MAX_VALUES).is_none() {
+                    self.more_named.push((index, field));
+                }
             }
-            Some(_) => {}
+            _ => {
+                self.more_named.retain(|&(other, _)| other != index);
+                if index < INLINE_NAMED {
+                    self.named.offer(index, field);
+                } else {
+                    self.more_named.push((index, field));
+                }
+            }
         }
     }
 
     #[inline]
     fn named_field(&self, index: usize) -> Option<Field<'a>> {
-        index.checked_sub(INLINE_NAMED).map_or_else(|| self.named.get(index), |at| *self.more_named.get(at)?)
+        if index < INLINE_NAMED { self.named.get(index) } else { self.more_of(index).next() }
     }
 
-    /// Each wanted field that was found, with its place.
+    fn more_of(&self, index: usize) -> impl Iterator<Item = Field<'a>> {
+        self.more_named.iter().filter(move |&&(other, _)| other == index).map(|&(_, field)| field)
+    }
+
+    /// Each value of the wanted fields, with its field's place.
     pub(super) fn all_named(&self) -> impl Iterator<Item = (usize, Field<'a>)> {
-        let end = if self.more_named.is_empty() {
-            (u64::BITS - self.named.filled().leading_zeros()) as usize
-        } else {
-            INLINE_NAMED + self.more_named.len()
-        };
-        (0..end).filter_map(|index| Some((index, self.named_field(index)?)))
+        let end = (u64::BITS - self.named.filled().leading_zeros()) as usize;
+        (0..end)
+            .filter_map(|index| Some((index, self.named.get(index)?)))
+            .chain(self.more_named.iter().copied())
     }
 
     #[inline(always)]
@@ -228,10 +258,9 @@ impl<'a> Fields<'a> {
                 self.offer(role, field.priority, field.text);
             }
         }
-        for (index, field) in other.all_named() {
-            if self.named(index).is_none() {
-                self.offer_named(index, field.priority, field.text);
-            }
+        let lacking = other.all_named().filter(|&(index, _)| self.named(index).is_none());
+        for (index, field) in lacking.collect::<SmallVec<[_; 8]>>() {
+            self.offer_named(index, field, true);
         }
     }
 

@@ -34,7 +34,7 @@ static SETTINGS: LazyLock<Vec<Settings>> = LazyLock::new(|| {
         },
         Settings {
             needs_url: false,
-            wanted: ["a[0]", "batch[type=page].url"].map(String::from).into(),
+            wanted: ["tags[*].a", "a[0]", "batch[type=page].url"].map(String::from).into(),
             ..Settings::default()
         },
         Settings { template: Some(template.parse().expect("a template")), ..Settings::default() },
@@ -77,8 +77,8 @@ pub struct Reading {
     pub time: Timestamp,
     pub is_skewed: bool,
     pub url: String,
-    /// The client's address, the user agent and the first wanted field.
-    pub details: [Vec<u8>; 3],
+    /// The client's address, the user agent, the values of the first wanted field, and the event's ID.
+    pub details: [Vec<u8>; 4],
 }
 
 /// Each entry of a record, or what was wrong with it.
@@ -95,11 +95,13 @@ pub fn readings(
             fields.referrer_host(&mut Vec::new()),
             fields.agent(&mut Vec::new()),
         );
-        let mut details: [Vec<u8>; 3] = Default::default();
-        let texts = [fields.get(Role::Address), fields.get(Role::Agent), fields.named(0)];
+        let mut details: [Vec<u8>; 4] = Default::default();
+        let texts = [fields.get(Role::Address), fields.get(Role::Agent)];
         for (text, bytes) in texts.into_iter().zip(&mut details) {
             text.map_or(Ok(()), |text| text.append_to(bytes))?;
         }
+        fields.values(0).try_for_each(|value| value.append_to(&mut details[2]))?;
+        details[3] = entry.id(&mut Vec::new()).unwrap_or_default().to_vec();
         details[0] = site::client(&details[0]).to_vec();
         Ok(Reading { time: time.instant, is_skewed: time.is_skewed, url, details })
     };

@@ -6,6 +6,8 @@ use super::json;
 use super::names::{Meaning, Names, Stem, Usual};
 use super::paths::{self, Node, Paths, Selector};
 use super::role::{Priority, Role, Roles};
+use super::settings::{IdField, Settings, TimeField};
+use super::slots::Field;
 use super::text::Text;
 
 /// Roles that only page rules and lists look at.
@@ -21,13 +23,6 @@ const DETAILS: Roles = Roles::of(&[
 ]);
 /// Roles that only exist so that a log's unnamed fields can be named.
 const POSITIONAL_ONLY: Roles = Roles::of(&[Role::Size, Role::User]);
-
-/// The fields that settings name.
-pub struct Chosen<'a> {
-    pub url: Option<&'a str>,
-    pub time: Option<&'a str>,
-    pub wanted: &'a [String],
-}
 
 /// Where the value of a named field goes.
 #[derive(Clone, Copy, Debug)]
@@ -53,10 +48,12 @@ pub struct Name {
     usual: Stem,
     path: Node,
     steps: u8,
+    /// Whether the value is in a list, and so may be one of several.
+    is_item: bool,
 }
 
 impl Name {
-    pub const NONE: Self = Self { usual: Stem::NONE, path: Node::NONE, steps: 0 };
+    pub const NONE: Self = Self { usual: Stem::NONE, path: Node::NONE, steps: 0, is_item: false };
 
     pub fn is_top_level(self) -> bool {
         self.steps == 1
@@ -67,6 +64,16 @@ impl Name {
         (self.path != Node::NONE).then_some(Self { usual: Stem::NONE, ..self })
     }
 
+    /// The same name with only its usual meaning.
+    pub fn as_usual(self) -> Self {
+        Self { path: Node::NONE, ..self }
+    }
+
+    /// The name of this list's items.
+    pub fn item(self) -> Self {
+        Self { is_item: true, ..self }
+    }
+
     /// The same name, for a value that loses to one that really has it.
     pub fn deepened(self) -> Self {
         Self { steps: self.steps.saturating_add(1), ..self }
@@ -74,24 +81,31 @@ impl Name {
 }
 
 impl Mapping {
-    pub fn new(chosen: &Chosen<'_>, needs_details: bool) -> Self {
+    pub fn new(settings: &Settings) -> Self {
         let mut named = Vec::new();
-        let mut ignored = POSITIONAL_ONLY.and(if needs_details { Roles::NONE } else { DETAILS });
-        for (spelling, role, replaced) in
-            [(chosen.url, Role::Url, Roles::MAYBE_PAGE), (chosen.time, Role::Time, Roles::of(&[Role::Time]))]
-        {
+        let mut ignored = POSITIONAL_ONLY.and(if settings.needs_details { Roles::NONE } else { DETAILS });
+        if settings.id_field != IdField::Detected {
+            ignored = ignored.and(Roles::TRACKER_IDS);
+        }
+        let time = if let TimeField::Named(name) = &settings.time_field { Some(name) } else { None };
+        for (spelling, role, replaced) in [
+            (settings.url_field.as_ref(), Role::Url, Roles::MAYBE_PAGE),
+            (time, Role::Time, Roles::of(&[Role::Time])),
+            (settings.id_field.name(), Role::Id, Roles::NONE),
+        ] {
             let Some(spelling) = spelling else { continue };
             let alternatives = paths::alternatives(spelling).zip(0..=u8::MAX);
             named.extend(alternatives.map(|(path, number)| (path, Target::Role(role, number))));
             ignored = ignored.and(replaced);
         }
-        named.extend(chosen.wanted.iter().enumerate().map(|(at, path)| (path.as_str(), Target::Wanted(at))));
+        named
+            .extend(settings.wanted.iter().enumerate().map(|(at, path)| (path.as_str(), Target::Wanted(at))));
 
         let (names, mut paths) = (Names::usual(), Paths::new());
         named.iter().for_each(|&(path, target)| paths.insert(path, target));
         let aliases = named.iter().filter_map(|&(path, target)| Some((names.role(path)?, target))).collect();
         let path = if named.is_empty() { Node::NONE } else { Node::ROOT };
-        Self { names, paths, aliases, ignored, root: Name { usual: Stem::EMPTY, path, steps: 0 } }
+        Self { names, paths, aliases, ignored, root: Name { usual: Stem::EMPTY, path, ..Name::NONE } }
     }
 
     /// The name of the record itself.
@@ -102,7 +116,7 @@ impl Mapping {
     #[inline]
     pub fn child(&self, parent: Name, key: &[u8]) -> Name {
         let path = if parent.path == Node::NONE { Node::NONE } else { self.paths.member(parent.path, key) };
-        Name { usual: self.names.extend(parent.usual, key), path, steps: parent.steps.saturating_add(1) }
+        Name { usual: self.names.extend(parent.usual, key), path, ..parent.deepened() }
     }
 
     /// The name of a column or variable.
@@ -112,8 +126,14 @@ impl Mapping {
 
     /// The items of this array that settings name.
     pub fn selected(&self, array: Name) -> impl Iterator<Item = (&Selector, Name)> {
-        let item = move |path| Name { usual: Stem::NONE, path, steps: array.steps.saturating_add(1) };
+        let item = move |path| Name { usual: Stem::NONE, path, ..array.deepened() };
         self.paths.selectors(array.path).iter().map(move |(selector, path)| (selector, item(*path)))
+    }
+
+    /// The name of this array's items, if settings want them all or a member of each.
+    pub fn items(&self, array: Name) -> Option<Name> {
+        let is_wanted = |name: &Name| self.is_named(*name) || self.paths.leads_to_members(name.path);
+        array.as_path().filter(is_wanted).map(Name::item)
     }
 
     #[inline]
@@ -147,14 +167,14 @@ impl Mapping {
         if let Some(usual) = self.usual(name) {
             offer_usual(usual, text, fields);
         }
-        if name.path != Node::NONE {
-            self.offer_named(name, text, fields);
-        }
-        json::collect_inside(self, name, text, fields);
+        json::collect_text(self, name, text, fields);
     }
 
+    #[inline]
     pub fn offer_named<'a>(&self, name: Name, text: Text<'a>, fields: &mut Fields<'a>) {
-        self.paths.targets(name.path).iter().for_each(|target| target.offer(name.steps, text, fields));
+        if name.path != Node::NONE {
+            self.paths.targets(name.path).iter().for_each(|target| target.offer(name, text, fields));
+        }
     }
 
     /// Lets settings name a log's unnamed fields by their usual names, such as `remote_user`.
@@ -168,7 +188,7 @@ impl Mapping {
                 _ => fields.get(alias),
             };
             if let Some(text) = text {
-                target.offer(0, text, fields);
+                target.offer(Name::NONE, text, fields);
             }
         }
         for &(_, target) in &self.aliases {
@@ -208,10 +228,18 @@ pub fn offer_usual<'a>(usual: Usual, text: Text<'a>, fields: &mut Fields<'a>) {
 
 impl Target {
     #[inline]
-    fn offer<'a>(self, steps: u8, text: Text<'a>, fields: &mut Fields<'a>) {
+    fn offer<'a>(self, Name { steps, is_item, .. }: Name, text: Text<'a>, fields: &mut Fields<'a>) {
         match self {
-            Self::Role(role, alternative) => fields.offer(role, Priority::chosen(alternative, steps), text),
-            Self::Wanted(index) => fields.offer_named(index, Priority::chosen(0, steps), text),
+            Self::Role(role, alternative) => {
+                let priority = Priority::chosen(alternative, steps);
+                // A role has one value, the first of a list.
+                if !is_item || fields.field(role).is_none_or(|held| priority < held.priority) {
+                    fields.offer(role, priority, text);
+                }
+            }
+            Self::Wanted(index) => {
+                fields.offer_named(index, Field { text, priority: Priority::chosen(0, steps) }, is_item);
+            }
         }
     }
 }

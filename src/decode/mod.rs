@@ -15,6 +15,7 @@ mod describe;
 mod detector;
 mod entry;
 mod escape;
+mod event_id;
 mod fault;
 mod fields;
 mod form;
@@ -47,14 +48,17 @@ pub use binary::{KafkaRecord, SCHEMA_ID_HEADER};
 pub use decoder::Decoder;
 pub use describe::Description;
 pub use entry::{Decoded, Entry, EventTime};
-pub use fault::Fault;
+#[allow(unused_imports)]
+pub use fault::{Fault, MAX_VALUES};
 pub use fields::Fields;
 pub use layout::{Format, Layout};
 pub use log::Template;
+#[allow(unused_imports)]
+pub use names::names_event;
 pub use record::{Framing, Record, is_comment};
 pub use rejection::{RejectReason, Rejection, Unavailable};
 pub use role::Role;
-pub use settings::{Settings, TimeField};
+pub use settings::{IdField, Settings, TimeField};
 pub use table::Table;
 pub use time::TimeFormat;
 pub use vocabulary::Tracker;

@@ -71,6 +71,14 @@ fn vocabulary() -> impl Iterator<Item = (&'static str, Usual)> {
     numbered.map(|((name, role, form), number)| (name, Usual { role, form, priority: Priority(number) }))
 }
 
+/// Whether a field of this name says what kind of event its record is.
+#[allow(dead_code)]
+pub fn names_event(path: &str) -> bool {
+    use Role::{BareName, Event, EventType, Kind};
+    matches!(Names::usual().role(path), Some(Kind | Event | EventType | BareName))
+        || ["se_action", "se_category"].iter().any(|name| name.eq_ignore_ascii_case(path))
+}
+
 impl Names {
     pub fn usual() -> &'static Self {
         static NAMES: LazyLock<Names> = LazyLock::new(Names::build);

@@ -1,4 +1,5 @@
 //! The paths that settings name, such as `page.url`, `items[0].id` and `params[key=page].value`.
+//! A path leads through a list to each of its items, so `authors[*].name` only spells out `authors.name`.
 //!
 //! They form one trie, so that a key is compared once however many paths there are. Letter case is ignored.
 
@@ -42,15 +43,16 @@ impl<T: Copy> Paths<T> {
     pub fn insert(&mut self, path: &str, target: T) {
         let literal = self.insert_text(Node::ROOT, path);
         self.branch_mut(literal).targets.push(target);
-        let (mut node, mut rest) = (Node::ROOT, path);
+        let plain = path.replace("[*]", "");
+        let (mut node, mut rest) = (Node::ROOT, plain.as_str());
         while let Some((before, selector, after)) = split_at_selector(rest) {
             let array = self.insert_text(node, before);
             node = self.add_node();
             self.branch_mut(array).selectors.push((selector, node));
             rest = after;
         }
-        if node != Node::ROOT {
-            let end = self.insert_text(node, rest);
+        let end = self.insert_text(node, rest);
+        if end != literal {
             self.branch_mut(end).targets.push(target);
         }
     }
@@ -64,7 +66,11 @@ impl<T: Copy> Paths<T> {
 
     /// Whether a path goes on inside the value here.
     pub fn leads_on(&self, node: Node) -> bool {
-        self.step(node, b'.') != Node::NONE || !self.selectors(node).is_empty()
+        self.leads_to_members(node) || !self.selectors(node).is_empty()
+    }
+
+    pub fn leads_to_members(&self, node: Node) -> bool {
+        self.step(node, b'.') != Node::NONE
     }
 
     pub fn selectors(&self, array: Node) -> &[(Selector, Node)] {

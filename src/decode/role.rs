@@ -38,6 +38,16 @@ pub enum Role {
     Operation,
     /// CloudFront's edge location. A record that has it has CloudFront's escapes.
     Edge,
+    /// The event's ID, in the field that a setting names.
+    Id,
+    /// The ID of the record around it.
+    OuterId,
+
+    // Each of these is the event's ID for some trackers, and may be anything elsewhere.
+    MessageId,
+    EventId,
+    Uuid,
+    InsertId,
 
     // What these mean depends on the rest of the record, and `ambiguous` decides it.
     /// As in `GET / HTTP/1.1`, or a URL alone.
@@ -79,6 +89,7 @@ impl Roles {
     pub const MAYBE_PAGE: Self = Self::PAGE.and(Self::of(&[Role::Request, Role::PathOrFile]));
     pub const TIME: Self = Self::of(&[Role::Time, Role::Date]);
     pub const CONTAINERS: Self = Self::of(&[Role::Message, Role::Envelope, Role::Entries]);
+    pub const TRACKER_IDS: Self = Self::of(&[Role::MessageId, Role::EventId, Role::Uuid, Role::InsertId]);
     /// Those that show an object to be a record.
     pub const SUBSTANCE: Self = Self::MAYBE_PAGE.and(Self::TIME).and(Self::CONTAINERS);
 

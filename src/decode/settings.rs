@@ -5,7 +5,7 @@ use chrono_tz::Tz;
 use super::binary::Schemas;
 use super::layout::Format;
 use super::log::Template;
-use super::mapping::{Chosen, Mapping};
+use super::mapping::Mapping;
 use super::time::TimeFormat;
 use crate::engine::Span;
 
@@ -23,6 +23,7 @@ pub struct Settings {
     /// For times without a zone.
     pub time_zone: Option<Tz>,
     pub max_skew: Option<Span>,
+    pub id_field: IdField,
     /// Further fields to find, for `Fields::named`.
     pub wanted: Vec<String>,
     /// Whether anything looks at a role other than the URL and the time.
@@ -40,16 +41,10 @@ impl Settings {
     /// Whether these names of columns or variables give the page, and whether they give the time. What is
     /// not needed counts as given.
     pub fn finds_page_and_time<'a>(&self, names: impl Iterator<Item = &'a str>) -> (bool, bool) {
-        let mapping = self.mapping();
+        let mapping = Mapping::new(self);
         let names: Vec<_> = names.map(|name| mapping.flat(name.as_bytes())).collect();
         let (page, time) = mapping.finds_page_and_time(&names);
         (page || !self.needs_url, time || self.time_field == TimeField::Kafka)
-    }
-
-    pub(super) fn mapping(&self) -> Mapping {
-        let time = if let TimeField::Named(name) = &self.time_field { Some(name.as_str()) } else { None };
-        let chosen = Chosen { url: self.url_field.as_deref(), time, wanted: &self.wanted };
-        Mapping::new(&chosen, self.needs_details)
     }
 }
 
@@ -65,6 +60,7 @@ impl Default for Settings {
             time_format: TimeFormat::Detected,
             time_zone: None,
             max_skew: None,
+            id_field: IdField::Detected,
             wanted: Vec::new(),
             needs_details: false,
             needs_url: true,
@@ -80,4 +76,19 @@ pub enum TimeField {
     Named(String),
     /// The Kafka record's timestamp.
     Kafka,
+}
+
+/// Where an event's ID is, which its copies share.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum IdField {
+    /// Where its tracker puts it.
+    Detected,
+    Named(String),
+    Off,
+}
+
+impl IdField {
+    pub fn name(&self) -> Option<&String> {
+        if let Self::Named(name) = self { Some(name) } else { None }
+    }
 }

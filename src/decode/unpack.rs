@@ -289,6 +289,9 @@ fn inherit<'f>(fields: &mut Fields<'f>, outer: &Fields<'f>, relation: Relation) 
         Relation::Carrier => &[Event, EventType],
     };
     fields.fill_in(outer, roles);
+    if let Some(id) = outer.id() {
+        fields.offer(Role::OuterId, id.priority, id.text);
+    }
     if outer.is_chosen(Role::Url) {
         fields.fill_in(outer, &[Role::Url]);
     }

@@ -125,6 +125,10 @@ pub const USUAL: &[(Role, Form, &[&str])] = &[
         DEBEZIUM_DELETED,
     ]),
     (Role::Edge, Form::Any, &["x-edge-location"]),
+    (Role::MessageId, Form::Any, &["messageId"]),
+    (Role::EventId, Form::Any, &["event_id", "eid"]),
+    (Role::Uuid, Form::Any, &["uuid"]),
+    (Role::InsertId, Form::Any, &["insert_id", "properties.$insert_id"]),
     (Role::Message, Form::Any, &[
         "message", "@message", "log", "event.original", "textPayload", "line", "msg", "body", "_raw",
         "body.stringValue", "short_message", "after", "payload",
@@ -166,6 +170,8 @@ impl Tracker {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Producer {
     Tracker(Tracker),
+    /// One of PostHog's own, and not a program that only names its fields alike.
+    PostHogLibrary,
     /// A shipper, or a logger that writes as one does.
     MaybeShipper,
     /// A shipper, which adds where it read the record.
@@ -185,6 +191,7 @@ pub const SIGNATURES: &[(Producer, &[&str])] = &[
     (Producer::Tracker(Tracker::Mixpanel), &["properties.mp_lib"]),
     (Producer::Tracker(Tracker::PostHog), &["event", "distinct_id"]),
     (Producer::Tracker(Tracker::PostHog), &["properties.$current_url"]),
+    (Producer::Tracker(Tracker::Mixpanel), &["event", "properties.$insert_id"]),
     (Producer::Tracker(Tracker::Amplitude), &["event_type", "event_properties"]),
     (Producer::Tracker(Tracker::GoogleAnalytics), &["user_pseudo_id"]),
     (Producer::Tracker(Tracker::GoogleAnalytics), &["name", "params.page_location"]),
@@ -195,6 +202,8 @@ pub const SIGNATURES: &[(Producer, &[&str])] = &[
     (Producer::Tracker(Tracker::Plausible), &["name", "domain", "url"]),
     (Producer::Tracker(Tracker::Plausible), &["n", "d", "u"]),
     (Producer::Tracker(Tracker::Matomo), &["idsite", "url"]),
+    (Producer::PostHogLibrary, &["properties.$current_url"]),
+    (Producer::PostHogLibrary, &["properties.$lib"]),
     (Producer::MaybeShipper, &["@version"]),
     (Producer::Shipper, &["@version", "host"]),
     (Producer::Shipper, &["source_type"]),

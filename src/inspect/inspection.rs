@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::choices::Choices;
+use super::copies::Copies;
 use super::disorder::Disorder;
 use super::sample::Sample;
 use crate::config::{ProcessedList, Processing};
@@ -18,6 +19,7 @@ pub struct Inspection<'a> {
     pub(super) processing: &'a Processing,
     pub(super) summary: Summary,
     pub(super) sample: Sample,
+    pub(super) copies: Copies,
     pub(super) first_views: Vec<String>,
     pub(super) period: Option<Period>,
     pub(super) partitions: Vec<(Partition, Disorder)>,
@@ -49,6 +51,7 @@ impl<'a> Inspection<'a> {
             processing,
             summary: Summary::new(&processing.view),
             sample: Sample::new(&processing.view.input),
+            copies: Copies::new(&processing.view.input),
             first_views: Vec::new(),
             period: None,
             partitions: partitions.iter().map(|partition| (partition.clone(), Disorder::default())).collect(),
@@ -120,6 +123,7 @@ impl Consumer for Inspection<'_> {
         batch.each(|found, item| match item {
             Item::Event(event) => {
                 self.sample.offer(found, event.url);
+                self.copies.offer(found);
                 self.event(found, &event);
             }
             Item::Filtered(_) => {

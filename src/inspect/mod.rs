@@ -2,6 +2,7 @@
 
 mod advice;
 mod choices;
+mod copies;
 mod disorder;
 mod inspection;
 mod report;

@@ -36,6 +36,7 @@ impl Display for Inspection<'_> {
         if let Some(warning) = self.merged_sites() {
             writeln!(f, "warning: {warning}")?;
         }
+        self.copies.fmt(f)?;
         self.write_lists(f)?;
         let Some(Period { first, last, views }) = self.period else {
             return writeln!(f, "\nThere are no views, so there is no disorder to measure.");

@@ -97,3 +97,21 @@ fn it_measures_each_list() {
         "\n hour: {window: 1h, slide: 1m}",
     ]);
 }
+
+#[test]
+fn it_counts_the_copies_that_an_events_id_shows() {
+    // Every tenth event is delivered twice.
+    let events = |members: &dyn Fn(u32) -> String| -> String {
+        let line = |n| format!("{{\"ts\":{},\"url\":\"/{}\",{}}}\n", 1_709_632_801 + n, n % 7, members(n));
+        (0..100).map(|n| line(n).repeat(if n % 10 == 0 { 2 } else { 1 })).collect()
+    };
+    let inspect = |flags: &str, input: &str| hotpages(&format!("inspect - {flags}")).input(input).exits(0);
+    let own = events(&|n| format!(r#""event_id":{},"requestId":"r{n}""#, n % 7));
+    inspect("", &own).prints(&["Copies: 10 of 110 events", "with --dedupe-field requestid they count once"]);
+    inspect("--dedupe-field requestId", &own).prints(&["event ID requestId", "10 of 110", "and count once"]);
+    inspect("--dedupe-field nothing", &own).prints(&["no event has --dedupe-field nothing"]);
+    let tracked = events(&|n| format!(r#""type":"page","anonymousId":"a","messageId":"m{n}""#));
+    inspect("", &tracked).prints(&["event ID messageId", "10 of 110", "--dedupe-field off"]);
+    // A concert's ID stays with its page, and a visitor's does not.
+    inspect("", &events(&|n| format!(r#""event_id":{},"id":{}"#, n % 7, n / 2))).never_shows("Copies");
+}

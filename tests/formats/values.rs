@@ -120,11 +120,11 @@ fn json_is_read_three_strings_deep() {
 }
 
 #[test]
-fn a_path_leads_through_a_list_to_its_first_value() {
+fn a_path_leads_through_a_list() {
     for (members, group) in [
-        (r#""geo":{"country":["DE","FR"]}"#, "DE"),
+        (r#""geo":{"country":[null,"DE"]}"#, "DE"),
         (r#""geo":[{"country":"DE"}]"#, "DE"),
-        (r#""geo":[{"country":"DE"},{"country":"FR"}]"#, ""),
+        (r#""geo":[{"country":"DE"},{"country":"DE"}]"#, "DE"),
         (r#""geo":{"country":[]}"#, ""),
         (
             r#""attributes":[{"key":"geo.country","value":{"arrayValue":{"values":[{"stringValue":"DE"}]}}}]"#,

@@ -1,6 +1,6 @@
 //! Offers the values of a JSON object to `Fields`, by their names.
 
-use super::children::{Child, Children, children};
+use super::children::{Child, Children, children, is_valid};
 use super::scan::{self, Handler, ValueType};
 use crate::decode::escape::Escape;
 use crate::decode::fault::MAX_WRAPPERS;
@@ -37,12 +37,11 @@ pub fn envelope(mapping: &Mapping, name: Name) -> Option<Usual> {
     mapping.meaning(name).object.filter(|_| name.is_top_level())
 }
 
-/// Offers what is in the JSON that a string or a cell holds, as if it stood in the record itself.
+/// Offers a string or a cell to the settings that name it, or else the JSON that it holds, as if that stood in
+/// the record itself.
 #[inline(always)]
-pub fn collect_inside<'a>(mapping: &Mapping, name: Name, text: Text<'a>, fields: &mut Fields<'a>) {
-    if matches!(text.raw, [b'{' | b'[', ..]) {
-        Collector::new(mapping, fields).inside(name, text);
-    }
+pub fn collect_text<'a>(mapping: &Mapping, name: Name, text: Text<'a>, fields: &mut Fields<'a>) {
+    Collector::new(mapping, fields).text(name, text);
 }
 
 pub struct Collector<'r, 'a> {
@@ -63,7 +62,7 @@ impl<'a> Handler<'a> for Collector<'_, 'a> {
     #[inline]
     fn element(&mut self, array: Name, index: usize) -> Name {
         let is_header = self.mapping.meaning(array).scalar.is_some_and(|usual| HEADERS.has(usual.role));
-        if index == 0 && is_header { array } else { Name::NONE }
+        if index == 0 && is_header { array.as_usual() } else { Name::NONE }
     }
 
     #[inline(always)]
@@ -81,11 +80,8 @@ impl<'a> Handler<'a> for Collector<'_, 'a> {
         if let Some(usual) = usual {
             offer_usual(usual, text, self.fields);
         }
-        if value_type != ValueType::Object && self.mapping.is_named(name) {
-            self.mapping.offer_named(name, text, self.fields);
-        }
-        if value_type == ValueType::String && matches!(text.raw, [b'{' | b'[', ..]) {
-            self.inside(name, text);
+        if value_type != ValueType::Object {
+            self.text(name, text);
         }
     }
 }
@@ -96,28 +92,30 @@ impl<'r, 'a> Collector<'r, 'a> {
         Self { mapping, fields, wrappers: 0 }
     }
 
-    #[inline(never)]
-    fn inside(&mut self, name: Name, text: Text<'a>) {
-        if let Some(name) = self.mapping.inside(name).filter(|_| self.wrappers < MAX_WRAPPERS)
-            && let Ok(json) = self.fields.arena.unescape(text)
-        {
-            _ = scan::scan_any(
-                json,
-                name,
-                &mut Collector { fields: self.fields, wrappers: self.wrappers + 1, ..*self },
-            );
+    #[inline(always)]
+    fn text(&mut self, name: Name, text: Text<'a>) {
+        if !(matches!(text.raw, [b'{' | b'[', ..]) && self.open(name, text)) {
+            self.mapping.offer_named(name, text, self.fields);
         }
+    }
+
+    /// Scans the JSON in a text. Returns whether that is a list, whose items then stand for the text.
+    #[inline(never)]
+    fn open(&mut self, name: Name, text: Text<'a>) -> bool {
+        let is_list = text.raw.starts_with(b"[");
+        let name = self.mapping.inside(name).or(self.mapping.items(name).filter(|_| is_list));
+        let Some(name) = name.filter(|_| self.wrappers < MAX_WRAPPERS) else { return false };
+        let json = self.fields.arena.unescape(text).ok().filter(|json| !is_list || is_valid(json));
+        let mut inner = Collector { fields: self.fields, wrappers: self.wrappers + 1, ..*self };
+        json.is_some_and(|json| scan::scan_any(json, name, &mut inner).is_ok()) && is_list
     }
 
     fn array(&mut self, name: Name, array: Text<'a>) {
         let mapping = self.mapping;
-        // A path goes through a list to its first value. Several objects are more likely a batch.
-        if let Some(name) = name.as_path()
-            && let [first, rest @ ..] = children(array.raw).unwrap_or_default().as_slice()
-            && first.value_type != ValueType::Array
-            && (first.value_type != ValueType::Object || rest.is_empty())
-        {
-            self.child(name, *first);
+        if let Some(name) = mapping.items(name) {
+            // Lists of lists would be scanned again at each level.
+            let items = children(array.raw).unwrap_or_default().into_iter();
+            items.filter(|item| item.value_type != ValueType::Array).for_each(|item| self.child(name, item));
         }
         for (selector, name) in mapping.selected(name) {
             if let Some(item) = select(array, selector) {
@@ -152,23 +150,29 @@ impl<'r, 'a> Collector<'r, 'a> {
             let member = |name: &[u8]| members.iter().find(|member| member.key.raw == name);
             let Some((key, &value)) = member(b"key").zip(member(b"value")) else { continue };
             let name = self::member(self.mapping, self.mapping.root(), key.text).deepened();
-            if let Some(scalar) = untyped(value) {
-                self.child(name, scalar);
-            }
+            // The deepest is `{"arrayValue":{"values":[{"stringValue":…}]}}`.
+            self.typed(name, value, 4);
         }
     }
-}
 
-/// The string or number inside the objects that say its type. Of a list of values it is the first.
-fn untyped(value: Child<'_>) -> Option<Child<'_>> {
-    let levels = std::iter::successors(Some(value), |outer| {
+    /// Offers the strings or numbers inside at most so many objects and lists that say their type.
+    fn typed(&mut self, name: Name, value: Child<'a>, levels: u8) {
         let is_value =
             |inner: &Child<'_>| inner.value_type != ValueType::Null && inner.key.raw != b"kvlistValue";
-        let is_container = matches!(outer.value_type, ValueType::Object | ValueType::Array);
-        is_container.then(|| children(outer.text.raw).ok()?.into_iter().find(is_value))?
-    });
-    // The deepest is `{"arrayValue":{"values":[{"stringValue":…}]}}`.
-    levels.take(5).find(|level| matches!(level.value_type, ValueType::String | ValueType::Number))
+        let inner = || children(value.text.raw).unwrap_or_default().into_iter().filter(is_value);
+        match value.value_type {
+            ValueType::String | ValueType::Number => self.child(name, value),
+            ValueType::Object if levels > 0 => {
+                inner().take(1).for_each(|inner| self.typed(name, inner, levels - 1))
+            }
+            ValueType::Array if levels > 0 => {
+                // Only the first has the name's usual meaning.
+                let names = std::iter::successors(Some(name.item()), |name| name.as_path());
+                names.zip(inner()).for_each(|(name, item)| self.typed(name, item, levels - 1));
+            }
+            _ => {}
+        }
+    }
 }
 
 fn members(object: Child<'_>) -> Children<'_> {

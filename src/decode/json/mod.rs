@@ -9,7 +9,7 @@ mod scan;
 mod skeleton;
 
 pub use children::{Child, Children, children, is_array_of_records, is_valid, whole_string};
-pub use collect::collect_inside;
+pub use collect::collect_text;
 pub use path::path_of;
 pub use scan::ValueType;
 pub use skeleton::Skeletons;

@@ -122,7 +122,7 @@ impl Skeleton {
                 offer_usual(usual, text, fields);
             }
             if step.is_named {
-                mapping.offer_named(step.name, text, fields);
+                collect::collect_text(mapping, step.name, text, fields);
             }
         }
         fields.signs |= self.signs;
