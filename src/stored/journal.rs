@@ -1,19 +1,31 @@
 //! The records of a ranker's journal, which is its partition of the snapshots topic.
 
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
 use crate::stored::envelope::{Format, Unreadable};
 
 const CHUNK_V1: Format = Format { kind: b'C', version: 1 };
 const ENTRY_V2: Format = Format { kind: b'C', version: 2 };
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Entry<'a> {
     /// Part of a snapshot of the state that all partials before `partials_offset` have caused.
-    Chunk { partials_offset: i64, epoch: u32, index: u32, is_last: bool, bytes: &'a [u8] },
+    Chunk {
+        partials_offset: i64,
+        epoch: u32,
+        index: u32,
+        is_last: bool,
+        #[serde(with = "serde_bytes")]
+        bytes: &'a [u8],
+    },
     /// Part of the decision with the number `epoch`, which concerns the partial at `partials_offset`. All its parts
     /// commit together.
-    Decision { partials_offset: i64, epoch: u32, bytes: &'a [u8] },
+    Decision {
+        partials_offset: i64,
+        epoch: u32,
+        #[serde(with = "serde_bytes")]
+        bytes: &'a [u8],
+    },
     /// A copy of a committed offset and its metadata, which Kafka lets expire.
     Position { partials_offset: i64, checkpoint: &'a str },
     /// An input partition's last partial without its steps, which outlives the trimming of their log.
@@ -22,62 +34,15 @@ pub enum Entry<'a> {
 
 impl<'a> Entry<'a> {
     pub fn read(record: &'a [u8]) -> Result<Self, Unreadable> {
-        if CHUNK_V1.starts(record) {
-            let ChunkV1 { partials_offset, epoch, index, count, bytes } = CHUNK_V1.read(record)?;
-            let is_last = index.checked_add(1) == Some(count);
-            return Ok(Self::Chunk { partials_offset, epoch, index, is_last, bytes });
+        if !CHUNK_V1.starts(record) {
+            return ENTRY_V2.read(record);
         }
-        Ok(match ENTRY_V2.read(record)? {
-            EntryV2::Chunk(partials_offset, epoch, index, is_last, Bytes(bytes)) => {
-                Self::Chunk { partials_offset, epoch, index, is_last, bytes }
-            }
-            EntryV2::Decision(partials_offset, epoch, Bytes(bytes)) => {
-                Self::Decision { partials_offset, epoch, bytes }
-            }
-            EntryV2::Position(partials_offset, checkpoint) => Self::Position { partials_offset, checkpoint },
-            EntryV2::NewestHeader(Bytes(partial)) => Self::NewestHeader { partial },
-        })
+        let (partials_offset, epoch, index, count, bytes): (_, _, u32, u32, _) = CHUNK_V1.read(record)?;
+        Ok(Self::Chunk { partials_offset, epoch, index, is_last: index.checked_add(1) == Some(count), bytes })
     }
 
     pub fn write(self, out: &mut Vec<u8>) {
-        let wire = match self {
-            Self::Chunk { partials_offset, epoch, index, is_last, bytes } => {
-                EntryV2::Chunk(partials_offset, epoch, index, is_last, Bytes(bytes))
-            }
-            Self::Decision { partials_offset, epoch, bytes } => {
-                EntryV2::Decision(partials_offset, epoch, Bytes(bytes))
-            }
-            Self::Position { partials_offset, checkpoint } => EntryV2::Position(partials_offset, checkpoint),
-            Self::NewestHeader { partial } => EntryV2::NewestHeader(Bytes(partial)),
-        };
-        ENTRY_V2.write(&wire, out);
-    }
-}
-
-#[derive(Deserialize)]
-struct ChunkV1<'a> {
-    partials_offset: i64,
-    epoch: u32,
-    index: u32,
-    count: u32,
-    bytes: &'a [u8],
-}
-
-#[derive(Serialize, Deserialize)]
-enum EntryV2<'a> {
-    Chunk(i64, u32, u32, bool, #[serde(borrow)] Bytes<'a>),
-    Decision(i64, u32, Bytes<'a>),
-    Position(i64, &'a str),
-    NewestHeader(Bytes<'a>),
-}
-
-/// Written at once, where a plain slice would go byte by byte.
-#[derive(Deserialize)]
-struct Bytes<'a>(&'a [u8]);
-
-impl Serialize for Bytes<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_bytes(self.0)
+        ENTRY_V2.write(&self, out);
     }
 }
 

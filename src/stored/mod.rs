@@ -1,6 +1,6 @@
 //! Every format that is stored in Kafka, by version.
 //!
-//! Each has wire types of its own, so that the engine's types can change without changing what is stored.
+//! The layout of each is defined here, so that the engine's types can change without changing what is stored.
 
 pub mod checkpoint;
 mod decision;

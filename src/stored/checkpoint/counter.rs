@@ -2,10 +2,10 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
+use postcard::fixint;
 use serde::{Deserialize, Serialize};
 
-use super::ranker::Origin;
-use super::version::{id_of, parse, split_input, version_of};
+use super::{Origin, WireWindow, id_of, parse, split_input, version_of, write};
 use crate::engine::{CounterState, Timestamp, WindowId};
 use crate::stored::envelope::Unreadable;
 
@@ -17,17 +17,21 @@ pub struct CounterCheckpoint {
     pub lists: Vec<ListPosition>,
 }
 
-/// How far one list has read the partition.
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// How far one list has read the partition. Hashes are shorter at a fixed length.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ListPosition {
     /// The ID of its name.
+    #[serde(with = "fixint::le")]
     pub list: u32,
     /// The ID of the settings that its state is tied to.
+    #[serde(with = "fixint::le")]
     pub identity: u32,
+    #[serde(with = "fixint::le")]
     pub life: u32,
     pub offset: i64,
     /// The topic has been recreated since, so the offset means nothing in it.
     pub is_orphaned: bool,
+    #[serde(with = "WireCounter")]
     pub counter: CounterState,
     /// Steps that were sent and that the global watermark had not passed.
     pub lead: u32,
@@ -48,34 +52,20 @@ impl CounterCheckpoint {
 
     /// `offset` is the one that `metadata` was committed with.
     pub fn read(offset: i64, metadata: &str) -> Result<Self, Unreadable> {
-        match version_of(metadata, 2)? {
-            1 => {
-                let V1 { settings, counter, .. } = parse(metadata)?;
-                let position = ListPosition {
-                    list: id_of("default"),
-                    identity: id_of(split_input(&settings)?.1),
-                    life: 0,
-                    offset,
-                    is_orphaned: false,
-                    counter: counter.into(),
-                    lead: 0,
-                };
-                Ok(Self { lists: vec![position], ..Self::default() })
-            }
-            _ => {
-                let V2 { topic_id, lists, .. } = parse(metadata)?;
-                let bytes = BASE64.decode(lists).map_err(|_| Unreadable::Damaged)?;
-                let lists: Vec<PositionV2> = postcard::from_bytes(&bytes).map_err(|_| Unreadable::Damaged)?;
-                Ok(Self { topic_id, lists: lists.into_iter().map(Into::into).collect() })
-            }
+        if version_of(metadata, 2)? == 1 {
+            let V1 { settings, counter, .. } = parse(metadata)?;
+            let (list, identity) = (id_of("default"), id_of(split_input(&settings)?.1));
+            let position = ListPosition { list, identity, offset, counter, ..ListPosition::default() };
+            return Ok(Self { topic_id: None, lists: vec![position] });
         }
+        let V2 { topic_id, lists } = parse(metadata)?;
+        let lists = BASE64.decode(lists).ok().and_then(|bytes| postcard::from_bytes(&bytes).ok());
+        Ok(Self { topic_id, lists: lists.ok_or(Unreadable::Damaged)? })
     }
 
     pub fn write(&self) -> String {
-        let lists: Vec<PositionV2> = self.lists.iter().map(Into::into).collect();
-        let lists = BASE64.encode(postcard::to_stdvec(&lists).expect("positions are plain structs"));
-        let wire = V2 { version: 2, topic_id: self.topic_id, lists };
-        serde_json::to_string(&wire).expect("a checkpoint is a plain struct")
+        let lists = BASE64.encode(postcard::to_stdvec(&self.lists).expect("positions are plain structs"));
+        write(2, V2 { topic_id: self.topic_id, lists })
     }
 }
 
@@ -84,10 +74,8 @@ impl CountersOrigin {
         let V1 { settings, origin, .. } = version_of(metadata, 1).and_then(|_| parse(metadata)).ok()?;
         let (input, settings) = split_input(&settings).ok()?;
         let inputs = vec![(id_of(input), origin.partitions)];
-        let origin = Origin {
-            v1_input: Some(input.into()),
-            ..Origin::new(0, origin.since.map(Timestamp), false, inputs)
-        };
+        let origin =
+            Origin { since: origin.since, inputs, v1_input: Some(input.into()), ..Origin::default() };
         Some(Self { origin, settings: settings.into() })
     }
 }
@@ -95,86 +83,34 @@ impl CountersOrigin {
 #[derive(Deserialize)]
 struct V1 {
     settings: String,
-    counter: CounterV1,
+    #[serde(with = "WireCounter")]
+    counter: CounterState,
     origin: OriginV1,
-}
-
-#[derive(Deserialize)]
-struct CounterV1 {
-    watermark: i64,
-    last_closed: i64,
-    after_gap: bool,
 }
 
 #[derive(Deserialize)]
 struct OriginV1 {
     partitions: u32,
-    since: Option<i64>,
+    since: Option<Timestamp>,
 }
 
 #[derive(Serialize, Deserialize)]
 struct V2 {
-    version: u8,
     topic_id: Option<u32>,
     /// `postcard` in Base64: as JSON, a quarter as many lists would fit.
     lists: String,
 }
 
 #[derive(Serialize, Deserialize)]
-struct PositionV2 {
-    list: [u8; 4],
-    identity: [u8; 4],
-    life: [u8; 4],
-    offset: i64,
-    is_orphaned: bool,
-    watermark: i64,
-    last_closed: i64,
+#[serde(remote = "CounterState")]
+struct WireCounter {
+    watermark: Timestamp,
+    #[serde(with = "WireWindow")]
+    last_closed: WindowId,
     after_gap: bool,
+    /// New in version 2.
+    #[serde(default)]
     gap_watch: u16,
-    lead: u32,
-}
-
-impl From<CounterV1> for CounterState {
-    fn from(CounterV1 { watermark, last_closed, after_gap }: CounterV1) -> Self {
-        Self { watermark: Timestamp(watermark), last_closed: WindowId(last_closed), after_gap, gap_watch: 0 }
-    }
-}
-
-impl From<PositionV2> for ListPosition {
-    fn from(wire: PositionV2) -> Self {
-        Self {
-            list: u32::from_le_bytes(wire.list),
-            identity: u32::from_le_bytes(wire.identity),
-            life: u32::from_le_bytes(wire.life),
-            offset: wire.offset,
-            is_orphaned: wire.is_orphaned,
-            counter: CounterState {
-                watermark: Timestamp(wire.watermark),
-                last_closed: WindowId(wire.last_closed),
-                after_gap: wire.after_gap,
-                gap_watch: wire.gap_watch,
-            },
-            lead: wire.lead,
-        }
-    }
-}
-
-impl From<&ListPosition> for PositionV2 {
-    fn from(position: &ListPosition) -> Self {
-        let CounterState { watermark, last_closed, after_gap, gap_watch } = position.counter;
-        Self {
-            list: position.list.to_le_bytes(),
-            identity: position.identity.to_le_bytes(),
-            life: position.life.to_le_bytes(),
-            offset: position.offset,
-            is_orphaned: position.is_orphaned,
-            watermark: watermark.0,
-            last_closed: last_closed.0,
-            after_gap,
-            gap_watch,
-            lead: position.lead,
-        }
-    }
 }
 
 #[cfg(test)]

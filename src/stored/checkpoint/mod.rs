@@ -2,8 +2,49 @@
 
 mod counter;
 mod ranker;
-mod version;
 
 pub use counter::{CounterCheckpoint, CountersOrigin, ListPosition};
 pub use ranker::{Freshness, Origin, Place, RankerCheckpoint};
-pub use version::id_of;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::envelope::Unreadable;
+use crate::engine::WindowId;
+
+#[derive(Serialize, Deserialize)]
+struct Versioned<T> {
+    version: u8,
+    #[serde(flatten)]
+    body: T,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "WindowId")]
+struct WireWindow(i64);
+
+/// Stands for a name or a text of settings where there is no room for it. It must never change.
+pub fn id_of(text: &str) -> u32 {
+    crc32fast::hash(text.as_bytes())
+}
+
+/// Fails for one after `newest`.
+fn version_of(metadata: &str, newest: u8) -> Result<u8, Unreadable> {
+    match parse::<Versioned<()>>(metadata)?.version {
+        0 => Err(Unreadable::Damaged),
+        version if version > newest => Err(Unreadable::Newer(version)),
+        version => Ok(version),
+    }
+}
+
+fn parse<T: DeserializeOwned>(metadata: &str) -> Result<T, Unreadable> {
+    serde_json::from_str(metadata).map_err(|_| Unreadable::Damaged)
+}
+
+fn write(version: u8, body: impl Serialize) -> String {
+    serde_json::to_string(&Versioned { version, body }).expect("a checkpoint is a plain struct")
+}
+
+/// Version 1 tied the state to its one input topic too. Returns that, and the other settings.
+fn split_input(settings: &str) -> Result<(&str, &str), Unreadable> {
+    settings.strip_prefix("--input-topic ").and_then(|rest| rest.split_once(' ')).ok_or(Unreadable::Damaged)
+}

@@ -2,12 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::counter::CountersOrigin;
-use super::version::{id_of, parse, split_input, version_of};
+use super::{CountersOrigin, WireWindow, id_of, parse, split_input, version_of, write};
 use crate::engine::{Cause, Phase, Timestamp, WindowId};
 use crate::stored::envelope::Unreadable;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RankerCheckpoint {
     /// The settings that the list's state is tied to, as flags.
     pub settings: String,
@@ -16,16 +15,19 @@ pub struct RankerCheckpoint {
     /// How many decisions the journal has had.
     pub epoch: u32,
     pub watermark: Timestamp,
+    #[serde(flatten)]
     pub origin: Origin,
+    #[serde(flatten)]
     pub freshness: Freshness,
 }
 
 /// A place among the results of one partial. Places ascend as results come.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Place {
     pub step: u32,
     /// The number of a cut that follows the step, or 0 for the step itself.
     pub epoch: u32,
+    #[serde(with = "WireCause")]
     pub cause: Cause,
     /// So many of the cause's results, in the order of their names, or `ALL`. A name could outgrow the metadata.
     pub results: u32,
@@ -36,17 +38,20 @@ impl Place {
 }
 
 /// How a list began. Its first ranker decides, so that all counters agree.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Origin {
     /// Tells the list from one of the same name that was reset. 0 for one that began under version 1.
     pub life: u32,
     /// `None` if it began at the earliest records.
     pub since: Option<Timestamp>,
     /// It began at each partition's end, whatever the timestamps there.
+    #[serde(rename = "began_at_end")]
     pub is_at_end: bool,
     /// The ID of each input topic's name, and how many partitions it had.
     pub inputs: Vec<(u32, u32)>,
     /// The topic that partials and snapshots of version 1 are about. They do not say.
+    #[serde(rename = "released_input")]
     pub(in crate::stored) v1_input: Option<String>,
 }
 
@@ -63,16 +68,20 @@ impl Origin {
 }
 
 /// What the counters have reported, as far as the ranker has read.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Freshness {
     /// Every partition has reported since this time,
     pub heard_at: Option<Timestamp>,
     /// and has been at its end since this one.
     pub current_at: Option<Timestamp>,
+    #[serde(rename = "unread")]
     pub unread_records: u64,
     /// Some partition has yet to reach the other lists.
+    #[serde(rename = "behind")]
     pub is_behind_others: bool,
     /// The partitions are counted with different filters.
+    #[serde(rename = "mixed")]
     pub is_mixed: bool,
 }
 
@@ -81,125 +90,38 @@ impl RankerCheckpoint {
     /// They are totals, and a reader ends up right.
     pub fn read(metadata: &str, counters: Option<&CountersOrigin>) -> Result<Self, Unreadable> {
         let version = version_of(metadata, 3)?;
-        let Basics { mut settings, epoch, watermark } = parse(metadata)?;
-        let (mut freshness, mut sent) = Default::default();
-        let mut origin;
+        let mut checkpoint: Self = parse(metadata)?;
+        let Self { settings, origin, .. } = &mut checkpoint;
         if version == 1 {
-            let (input, rest) = split_input(&settings)?;
-            (origin, settings) = (Origin { v1_input: Some(input.into()), ..Origin::default() }, rest.into());
-        } else {
-            let wire: Since2 = parse(metadata)?;
-            origin = Origin::new(wire.life, wire.since.map(Timestamp), wire.began_at_end, wire.inputs);
-            origin.v1_input = wire.v1_input;
-            freshness = Freshness {
-                heard_at: wire.heard_at.map(Timestamp),
-                current_at: wire.current_at.map(Timestamp),
-                unread_records: wire.unread,
-                is_behind_others: wire.behind,
-                is_mixed: wire.mixed,
-            };
-            sent = wire.sent.map(|(step, epoch, cause, results)| Place {
-                step,
-                epoch,
-                cause: cause.into(),
-                results,
-            });
+            let (input, rest) = split_input(settings)?;
+            (origin.v1_input, *settings) = (Some(input.into()), rest.into());
         }
         if let Some(counters) = counters.filter(|_| origin.life == 0 && origin.inputs.is_empty()) {
-            origin = counters.origin.clone();
+            origin.clone_from(&counters.origin);
         }
-        Ok(Self { settings, sent, epoch, watermark: Timestamp(watermark), origin, freshness })
+        Ok(checkpoint)
     }
 
     pub fn write(&self) -> String {
-        let Self { origin, freshness, .. } = self;
-        let basics =
-            Basics { settings: self.settings.clone(), epoch: self.epoch, watermark: self.watermark.0 };
-        let rest = Since2 {
-            sent: self.sent.map(|Place { step, epoch, cause, results }| (step, epoch, cause.into(), results)),
-            life: origin.life,
-            since: origin.since.map(|time| time.0),
-            began_at_end: origin.is_at_end,
-            inputs: origin.inputs.clone(),
-            v1_input: origin.v1_input.clone(),
-            heard_at: freshness.heard_at.map(|time| time.0),
-            current_at: freshness.current_at.map(|time| time.0),
-            unread: freshness.unread_records,
-            behind: freshness.is_behind_others,
-            mixed: freshness.is_mixed,
-        };
-        serde_json::to_string(&V3 { version: 3, basics, rest }).expect("a checkpoint is a plain struct")
+        write(3, self)
     }
 }
 
-#[derive(Serialize)]
-struct V3 {
-    version: u8,
-    #[serde(flatten)]
-    basics: Basics,
-    #[serde(flatten)]
-    rest: Since2,
-}
-
 #[derive(Serialize, Deserialize)]
-struct Basics {
-    settings: String,
-    epoch: u32,
-    watermark: i64,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Since2 {
-    /// New in version 3.
-    sent: Option<(u32, u32, WireCause, u32)>,
-    life: u32,
-    since: Option<i64>,
-    began_at_end: bool,
-    inputs: Vec<(u32, u32)>,
-    #[serde(rename = "released_input")]
-    v1_input: Option<String>,
-    heard_at: Option<i64>,
-    current_at: Option<i64>,
-    unread: u64,
-    behind: bool,
-    mixed: bool,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(remote = "Cause", rename_all = "lowercase")]
 enum WireCause {
     Count(u32),
-    Firing(i64),
-    Ranking(i64),
-    Final(i64),
-    Early(i64),
+    Window(#[serde(with = "WireWindow")] WindowId, #[serde(with = "WirePhase")] Phase),
     Cut,
 }
 
-impl From<Cause> for WireCause {
-    fn from(cause: Cause) -> Self {
-        match cause {
-            Cause::Count(index) => Self::Count(index),
-            Cause::Window(window, Phase::Firing) => Self::Firing(window.0),
-            Cause::Window(window, Phase::Ranking) => Self::Ranking(window.0),
-            Cause::Window(window, Phase::Final) => Self::Final(window.0),
-            Cause::Window(window, Phase::Early) => Self::Early(window.0),
-            Cause::Cut => Self::Cut,
-        }
-    }
-}
-
-impl From<WireCause> for Cause {
-    fn from(wire: WireCause) -> Self {
-        match wire {
-            WireCause::Count(index) => Self::Count(index),
-            WireCause::Firing(window) => Self::Window(WindowId(window), Phase::Firing),
-            WireCause::Ranking(window) => Self::Window(WindowId(window), Phase::Ranking),
-            WireCause::Final(window) => Self::Window(WindowId(window), Phase::Final),
-            WireCause::Early(window) => Self::Window(WindowId(window), Phase::Early),
-            WireCause::Cut => Self::Cut,
-        }
-    }
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Phase", rename_all = "lowercase")]
+enum WirePhase {
+    Firing,
+    Ranking,
+    Final,
+    Early,
 }
 
 #[cfg(test)]

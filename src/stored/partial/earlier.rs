@@ -13,7 +13,7 @@ pub struct V1 {
     partition: u32,
     partitions: u32,
     offsets: Range<i64>,
-    clock: Option<i64>,
+    clock: Option<Timestamp>,
     at_end: bool,
     restarted: bool,
     had_views: bool,
@@ -29,7 +29,7 @@ pub struct V1 {
 enum StepV1 {
     Views { url: u32, run: u32, views: u32 },
     Visit { url: u32, run: u32, visitor: u64 },
-    Advance(i64),
+    Advance(Timestamp),
     Incomplete { run: u32 },
 }
 
@@ -52,7 +52,7 @@ enum Step {
     Views { url: u32, run: u32, views: u32, sum: u64 },
     Visit { url: u32, run: u32, views: u32, sum: u64, visitor: [u8; 8] },
     Label { url: u32, name: u32, value: u32, votes: u32 },
-    Advance(i64),
+    Advance(Timestamp),
     Incomplete { run: u32 },
 }
 
@@ -60,16 +60,17 @@ impl V1 {
     /// It has no topic, and left a hole in its offsets where retention had deleted input.
     pub fn into_engine(self) -> Option<Partial> {
         let Self { identity, partition, partitions, offsets, clock, at_end, restarted, had_views, .. } = self;
-        let header = Header {
+        let (link, rest) = (Link::MayLeap, engine::Header::default());
+        let header = engine::Header {
             identity,
-            topic: "",
             partition,
             partitions,
             offsets,
+            link,
             clock,
             at_end,
             restarted,
-            report: None,
+            ..rest
         };
         let steps = self.steps.into_iter().map(|step| match step {
             StepV1::Views { url, run, views } => Step::Views { url, run, views, sum: 0 },
@@ -80,7 +81,7 @@ impl V1 {
             StepV1::Incomplete { run } => Step::Incomplete { run },
         });
         let [groups, urls] = [self.groups, self.urls].map(|(text, ends)| Names::from_parts(text, ends));
-        let partial = Partial { header: header.into_engine(Link::MayLeap), had_views, ..Partial::default() };
+        let partial = Partial { header, had_views, ..Partial::default() };
         fill(partial, [groups?, urls?, Names::default()], &self.url_groups, &self.runs, steps)
     }
 }
@@ -129,7 +130,7 @@ fn fill(
                 partial.votes.push(Vote { page, label, value, votes: views, first_voter: 0, last_voter: 0 });
                 engine::Step::Votes(votes..votes + 1)
             }
-            Step::Advance(watermark) => engine::Step::Advance(Timestamp(watermark)),
+            Step::Advance(watermark) => engine::Step::Advance(watermark),
             Step::Incomplete { run: index } => engine::Step::Incomplete(run(index)?),
         });
     }
