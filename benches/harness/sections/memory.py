@@ -89,7 +89,7 @@ def large_state(rig: Rig) -> Cases:
 
 
 def at_every_limit(rig: Rig) -> Cases:
-    """a flood of pages, hosts and visitors under --max-memory, through snapshots and a restart"""
+    """a flood of pages, hosts, visitors and labels under --max-memory, through snapshots and a restart"""
 
     def flood(n: int) -> tuple[str, str, str]:
         host = f"forged{n}.example" if n % 5 == 4 else f"site{n % REAL_SITES}.example"
@@ -97,6 +97,7 @@ def at_every_limit(rig: Rig) -> Cases:
 
     limit = rig.sizes.max_memory_mebibytes
     flags = [f"--max-memory={limit}MiB", "--group-by=site", "--visitor-field=visitor", "--slide=1m"]
+    flags += ["--label=title=title"]
     footprint = _through_a_restart(rig, rig.sizes.flood_events, flood, flags)
     peak = max(footprint.peak_bytes, footprint.restart_peak_bytes)
     if not footprint.totals["over_memory"]:
@@ -111,7 +112,9 @@ def _through_a_restart(rig: Rig, events: int, make_view: MakeView, own_flags: Se
     def line(milliseconds: int, number: int) -> str:
         host, url, visitor = make_view(number)
         stamp = FIRST_WINDOW_END + milliseconds
-        return f'{{"timestamp":{stamp},"url":"{url}","host":"{host}","visitor":"{visitor}"}}\n'
+        title = f"A headline of about the usual length, which only {url} has"
+        view = f'"url":"{url}","host":"{host}","visitor":"{visitor}","title":"{title}"'
+        return f'{{"timestamp":{stamp},{view}}}\n'
 
     backlog = rig.file_of(line(n // VIEWS_PER_MILLISECOND, n) for n in range(events))
     views, group = rig.topic_of(backlog), rig.unique("state")
