@@ -23,8 +23,12 @@ fn main() {
     let (mut rig, faults) =
         (Rig::start(setting("BROKERS", 3) as usize, setting("SEED", 1)), setting("FAULTS", 100));
     for number in 0..faults {
-        // Even a short run has one.
-        let fault = if number == faults / 2 { Fault::LongOutage } else { rig.random_fault() };
+        // Even a short run has these.
+        let fault = match number {
+            _ if number == faults / 2 => Fault::LongOutage,
+            1 => Fault::KillEachBroker,
+            _ => rig.random_fault(),
+        };
         rig.inject(fault);
     }
     rig.finish();

@@ -29,6 +29,8 @@ pub enum Fault {
     RollingRestart,
     /// `kill -9` of the broker that leads a partition which the service depends on.
     KillLeader,
+    /// Each in turn, so also the one that a client takes for the controller or a coordinator.
+    KillEachBroker,
     RestartBroker,
     /// `kill -9` of every broker, for longer than all the timeouts of sessions and transactions.
     LongOutage,
@@ -123,6 +125,12 @@ impl Rig {
                 self.cluster.kill(broker);
                 self.revive(broker);
             }
+            Fault::KillEachBroker => {
+                for broker in 0..self.cluster.size() {
+                    self.cluster.kill(broker);
+                    self.revive(broker);
+                }
+            }
             Fault::RestartBroker => {
                 let broker = self.some_leader();
                 self.cluster.stop(broker);
@@ -196,6 +204,11 @@ impl Rig {
     fn revive(&mut self, broker: usize) {
         if self.cluster.size() > 1 {
             self.wait_for_fresh_results();
+            // One that still waits for the dead broker would stall its partitions at its next session.
+            for instance in &mut self.instances {
+                instance.wait_for_list("default", "live");
+                instance.wait_for_metric("ready", 1.0);
+            }
         }
         self.cluster.revive(broker);
     }

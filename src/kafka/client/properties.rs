@@ -68,6 +68,10 @@ const PRODUCER_DEFAULTS: Table<'static> = &[
     ("compression.level", "1"),
 ];
 
+/// Requests wait for the broker that was last named as the controller, and when that dies nothing else makes this
+/// client ask again. librdkafka's default is five minutes.
+const ADMIN_DEFAULTS: Table<'static> = &[("topic.metadata.refresh.interval.ms", "1000")];
+
 /// A default of ours, and a property that librdkafka checks it against. If the user sets that one, the
 /// default is left for librdkafka to choose.
 const YIELDING_DEFAULTS: Table<'static> = &[
@@ -116,7 +120,7 @@ impl Properties {
     }
 
     pub(super) fn admin(&self) -> ClientConfig {
-        let mut config = self.config(&[], &[("allow.auto.create.topics", "false")]);
+        let mut config = self.config(ADMIN_DEFAULTS, &[("allow.auto.create.topics", "false")]);
         // `rdkafka` passes on no log of this client. The others report the same trouble.
         config.set_log_level(RDKafkaLogLevel::Emerg);
         config
