@@ -1,16 +1,14 @@
 //! Sends generated views to a topic.
 
-use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
-use rdkafka::ClientContext;
-use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
-use rdkafka::producer::{BaseRecord, DeliveryResult, Producer as _, ProducerContext, ThreadedProducer};
+use rdkafka::producer::{BaseRecord, Producer as _, ThreadedProducer};
 use rdkafka::util::Timeout;
 
-use crate::kafka::{Connected, Connection, Context};
+use crate::kafka::{Connected, Connection, Deliveries};
+use crate::sync::lock;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const QUEUE_FULL_PAUSE: Duration = Duration::from_millis(5);
@@ -31,15 +29,8 @@ pub struct Producer {
 
 impl Producer {
     pub fn connect(connection: &Connection, topic: &str) -> Result<Self> {
-        let mut config = connection.client_config();
-        for (key, value) in DEFAULTS {
-            if config.get(key).is_none() {
-                config.set(key, value);
-            }
-        }
-        let deliveries = Deliveries { connection: connection.context(), failure: OnceLock::new() };
         let explain = |error: KafkaError| anyhow!(connection.explain(&error.into()));
-        let producer: Connected<ThreadedProducer<_>> = connection.connect(&config, deliveries)?;
+        let producer = connection.plain_producer(&DEFAULTS)?;
         producer.client().fetch_metadata(Some(topic), CONNECT_TIMEOUT).map_err(explain)?;
         Ok(Self { producer, connection: connection.clone(), topic: topic.to_owned() })
     }
@@ -67,7 +58,7 @@ impl Producer {
     }
 
     fn check_deliveries(&self) -> Result<()> {
-        self.producer.context().failure.get().map_or(Ok(()), |error| self.fail(error.clone()))
+        lock(&self.producer.context().own).clone().map_or(Ok(()), |(_, error)| self.fail(error))
     }
 
     fn fail(&self, error: KafkaError) -> Result<()> {
@@ -76,31 +67,6 @@ impl Producer {
                 bail!("topic {} does not exist; create it first", self.topic)
             }
             _ => bail!("cannot send to topic {}: {}", self.topic, self.connection.explain(&error.into())),
-        }
-    }
-}
-
-struct Deliveries {
-    connection: Context,
-    failure: OnceLock<KafkaError>,
-}
-
-impl ClientContext for Deliveries {
-    fn log(&self, level: RDKafkaLogLevel, facility: &str, message: &str) {
-        self.connection.log(level, facility, message);
-    }
-
-    fn error(&self, error: KafkaError, reason: &str) {
-        self.connection.error(error, reason);
-    }
-}
-
-impl ProducerContext for Deliveries {
-    type DeliveryOpaque = ();
-
-    fn delivery(&self, result: &DeliveryResult<'_>, (): ()) {
-        if let Err((error, _)) = result {
-            self.failure.get_or_init(|| error.clone());
         }
     }
 }

@@ -24,7 +24,7 @@ impl<'a> LagGauges<'a> {
         );
         for (&id, offset) in committed.iter() {
             if let Some(end) = outlook.input_end(id.topic, id.index) {
-                metrics.consumer_lag.with_label_values(&self.labels(id)).set((end - offset).max(0));
+                metrics.consumer_lag.with_label_values(&self.labels(id)).set((end - offset).max(0) as f64);
             }
         }
     }

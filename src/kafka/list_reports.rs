@@ -42,9 +42,9 @@ impl<'a> ListReports<'a> {
                     .with_label_values(&[label, state.name()])
                     .set(i64::from(state == status.state));
             }
-            metrics.list_unread.with_label_values(&[label]).set(status.unread_records as i64);
-            metrics.list_catch_up.with_label_values(&[label]).set(status.seconds_left.unwrap_or(0) as i64);
-            metrics.settings_mismatch.with_label_values(&[label]).set(i64::from(is_mixed));
+            metrics.list_unread.with_label_values(&[label]).set(status.unread_records as f64);
+            metrics.list_catch_up.with_label_values(&[label]).set(status.seconds_left.unwrap_or(0) as f64);
+            metrics.settings_mismatch.with_label_values(&[label]).set(is_mixed.into());
             if watermark > Timestamp::BEFORE_ALL {
                 metrics.watermark.with_label_values(&[label]).set(watermark.as_seconds());
             }

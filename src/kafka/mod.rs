@@ -30,7 +30,7 @@ mod worker;
 
 pub use admin::{Reset, requirements};
 pub use check::check;
-pub use client::{Connected, Connection, Context, Properties, TokenSource};
+pub use client::{Connected, Connection, Deliveries, Properties, TokenSource};
 pub use service::Service;
 pub use settings::Job;
 pub use stop::Stop;

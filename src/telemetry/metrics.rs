@@ -58,7 +58,7 @@ metrics! {
     /// The watermark of an input partition.
     partition_watermark: GaugeVec = partition_watermark_timestamp_seconds{topic, partition};
     /// Input offsets not yet committed.
-    consumer_lag: IntGaugeVec = consumer_lag_records{topic, partition};
+    consumer_lag: GaugeVec = consumer_lag_records{topic, partition};
     /// Input partitions waiting for the others.
     paused_partitions: IntGauge = paused_partitions;
     /// Views that took their Kafka timestamp.
@@ -74,25 +74,25 @@ metrics! {
     /// Rankings marked incomplete.
     incomplete_rankings: IntCounterVec = incomplete_rankings_total{list};
     /// 1 on the instance that runs this ranker.
-    ranker_active: IntGaugeVec = ranker_active{list, ranker};
+    ranker_active: GaugeVec = ranker_active{list, ranker};
     /// Offsets of partials not yet ranked.
-    ranker_lag: IntGaugeVec = ranker_lag_records{list, ranker};
+    ranker_lag: GaugeVec = ranker_lag_records{list, ranker};
     /// Distinct pages that a ranker holds.
-    state_pages: IntGaugeVec = state_pages{list, ranker};
+    state_pages: GaugeVec = state_pages{list, ranker};
     /// Groups that a ranker holds.
-    state_groups: IntGaugeVec = state_groups{list, ranker};
+    state_groups: GaugeVec = state_groups{list, ranker};
     /// Visitor entries that a ranker holds.
-    state_visitors: IntGaugeVec = state_visitors{list, ranker};
+    state_visitors: GaugeVec = state_visitors{list, ranker};
     /// Memory that a ranker's state takes.
-    state_bytes: IntGaugeVec = state_bytes{list, ranker};
+    state_bytes: GaugeVec = state_bytes{list, ranker};
     /// Size of a ranker's newest snapshot.
-    snapshot_bytes: IntGaugeVec = snapshot_bytes{list, ranker};
+    snapshot_bytes: GaugeVec = snapshot_bytes{list, ranker};
     /// Time a ranker took to restore.
     restore_duration: GaugeVec = restore_duration_seconds{list, ranker};
     /// 1 for the input partition that holds the watermark back.
-    watermark_holder: IntGaugeVec = watermark_holder{list, ranker, topic, partition};
+    watermark_holder: GaugeVec = watermark_holder{list, ranker, topic, partition};
     /// 1 for an idle input partition.
-    partition_idle: IntGaugeVec = partition_idle{list, ranker, topic, partition};
+    partition_idle: GaugeVec = partition_idle{list, ranker, topic, partition};
     /// When the newest ranking was sent.
     last_ranking: GaugeVec = last_ranking_timestamp_seconds{list};
     /// Time to write and commit a transaction.
@@ -108,11 +108,11 @@ metrics! {
     /// 1 for the state that a list is in.
     list_state: IntGaugeVec = list_state{list, state};
     /// Input offsets that a list has yet to count.
-    list_unread: IntGaugeVec = list_unread_records{list};
+    list_unread: GaugeVec = list_unread_records{list};
     /// Estimated time until a list has caught up.
-    list_catch_up: IntGaugeVec = list_catch_up_seconds{list};
+    list_catch_up: GaugeVec = list_catch_up_seconds{list};
     /// 1 while instances count a list with different filters.
-    settings_mismatch: IntGaugeVec = settings_mismatch{list};
+    settings_mismatch: GaugeVec = settings_mismatch{list};
     /// 1 while the instance works.
     ready: IntGauge = ready;
     /// 1 while --hide-file cannot be used.

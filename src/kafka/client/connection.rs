@@ -2,7 +2,6 @@
 
 use std::ffi::{c_char, c_void};
 use std::fmt;
-use std::ops::Deref;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -11,13 +10,13 @@ use rdkafka::client::Client;
 use rdkafka::config::FromClientConfigAndContext;
 use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext};
 use rdkafka::error::KafkaError;
-use rdkafka::producer::{BaseProducer, Producer, ProducerContext, ThreadedProducer};
+use rdkafka::producer::{BaseProducer, Producer, ThreadedProducer};
 use rdkafka::types::RDKafkaType;
 use rdkafka::{ClientConfig, ClientContext, bindings as sys};
 
-use super::context::Context;
+use super::context::{Context, Deliveries, Shared};
 use super::properties::{Properties, number};
-use super::roster::{Listing, Roster};
+use super::roster::{Connected, Roster};
 use super::tokens::{TokenSource, Tokens};
 use crate::sync::lock;
 
@@ -26,23 +25,14 @@ pub struct Connection {
     brokers: String,
     properties: Properties,
     tokens: Option<Arc<Tokens>>,
-    context: Context,
+    pub(super) shared: Arc<Shared>,
     roster: Roster,
-}
-
-/// A client that gets the connection's tokens for as long as it lives.
-pub struct Connected<T> {
-    /// Declared first, so that it ends before the client.
-    _listing: Listing,
-    client: T,
 }
 
 impl Connection {
     /// Without TLS, credentials or any other property.
     pub fn plain(brokers: String) -> Self {
-        let mut properties = Properties::default();
-        properties.set_default("bootstrap.servers", &brokers);
-        Self { brokers, properties, tokens: None, context: Context::default(), roster: Roster::default() }
+        Self::new(brokers, Properties::default(), None).expect("no properties need no tokens")
     }
 
     /// Fails unless OAUTHBEARER and exactly one source of its tokens come together.
@@ -73,7 +63,7 @@ impl Connection {
                                      sasl.mechanism and sasl.oauthbearer.method")?
             }
         };
-        Ok(Self { brokers, properties, tokens, context: Context::default(), roster })
+        Ok(Self { brokers, properties, tokens, shared: Arc::default(), roster })
     }
 
     /// Creates each kind of client without connecting. Only then does librdkafka check the properties
@@ -110,10 +100,6 @@ impl Connection {
         &self.brokers
     }
 
-    pub fn context(&self) -> Context {
-        self.context.clone()
-    }
-
     /// A numeric property that group members get, from the user or from us.
     pub fn consumer_property(&self, name: &str) -> Option<u64> {
         number(&self.properties.consumer("", "read_committed"), name)
@@ -127,46 +113,55 @@ impl Connection {
     /// Puts the error in words that name the cause and the cure, where the clients have seen one.
     pub fn explain(&self, error: &anyhow::Error) -> String {
         let token_problem = self.tokens.as_ref().and_then(|tokens| tokens.problem());
-        lock(&self.context.diagnosis).explain(&self.brokers, error, token_problem.as_deref())
+        lock(&self.shared.diagnosis).explain(&self.brokers, error, token_problem.as_deref())
     }
 
-    pub fn consumer<C: ConsumerContext>(
+    pub fn consumer<O: Default>(
         &self,
         group: &str,
         isolation: &str,
-        context: C,
-    ) -> Result<Connected<BaseConsumer<C>>> {
-        self.connect(&self.properties.consumer(group, isolation), context)
+    ) -> Result<Connected<BaseConsumer<Context<O>>>>
+    where
+        Context<O>: ConsumerContext,
+    {
+        self.connect(&self.properties.consumer(group, isolation), Consumer::client)
     }
 
-    pub fn producer<C: ProducerContext>(
-        &self,
-        transactional_id: &str,
-        context: C,
-    ) -> Result<Connected<BaseProducer<C>>> {
-        self.connect(&self.properties.producer(transactional_id), context)
+    pub fn producer(&self, transactional_id: &str) -> Result<Connected<BaseProducer<Deliveries>>> {
+        self.connect(&self.properties.producer(transactional_id), Producer::client)
     }
 
     pub fn admin(&self) -> Result<Connected<AdminClient<Context>>> {
-        self.connect(&self.properties.admin(), self.context())
+        self.connect(&self.properties.admin(), AdminClient::inner)
     }
 
-    /// For a client that is no part of the service, to adjust and give to `connect`.
+    /// For a client that is no part of the service.
     pub fn client_config(&self) -> ClientConfig {
-        self.properties.plain()
+        self.properties.config(&[], &[])
     }
 
-    pub fn connect<C, T>(&self, config: &ClientConfig, context: C) -> Result<Connected<T>>
+    /// A producer without transactions, which a thread of its own polls.
+    pub fn plain_producer(
+        &self,
+        defaults: &[(&str, &str)],
+    ) -> Result<Connected<ThreadedProducer<Deliveries>>> {
+        self.connect(&self.properties.config(defaults, &[]), Producer::client)
+    }
+
+    fn connect<O: Default, T>(
+        &self,
+        config: &ClientConfig,
+        inner: fn(&T) -> &Client<Context<O>>,
+    ) -> Result<Connected<T>>
     where
-        C: ClientContext,
-        T: FromClientConfigAndContext<C> + AnyClient,
+        Context<O>: ClientContext,
+        T: FromClientConfigAndContext<Context<O>>,
     {
-        let client: T = config.create_with_context(context)?;
-        // SAFETY: `Connected` drops the listing before the client.
-        let connected = Connected { _listing: unsafe { self.roster.list(client.native()) }, client };
+        let context = Context { shared: Arc::clone(&self.shared), own: O::default() };
+        let client = self.roster.list(config.create_with_context(context)?, inner);
         // SAFETY: the client is alive.
-        self.tokens.iter().try_for_each(|tokens| unsafe { tokens.supply(connected.native()) })?;
-        Ok(connected)
+        self.tokens.iter().try_for_each(|tokens| unsafe { tokens.supply(inner(&client).native_ptr()) })?;
+        Ok(client)
     }
 
     fn create_unconnected(&self, mut config: ClientConfig, kind: RDKafkaType) -> Result<(), KafkaError> {
@@ -180,7 +175,7 @@ impl Connection {
                 sys::rd_kafka_conf_set_oauthbearer_token_refresh_cb(native.ptr(), Some(fetch_no_token))
             };
         }
-        Client::new(&config, native, kind, Context::default()).map(drop)
+        Client::new(&config, native, kind, <Context>::default()).map(drop)
     }
 }
 
@@ -188,42 +183,5 @@ impl Connection {
 impl fmt::Debug for Connection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Connection").field("brokers", &self.brokers).finish_non_exhaustive()
-    }
-}
-
-impl<T> Deref for Connected<T> {
-    type Target = T;
-
-    fn deref(&self) -> &T {
-        &self.client
-    }
-}
-
-/// What `rdkafka`'s clients have in common.
-pub trait AnyClient {
-    fn native(&self) -> *mut sys::rd_kafka_t;
-}
-
-impl<C: ConsumerContext> AnyClient for BaseConsumer<C> {
-    fn native(&self) -> *mut sys::rd_kafka_t {
-        self.client().native_ptr()
-    }
-}
-
-impl<C: ClientContext> AnyClient for AdminClient<C> {
-    fn native(&self) -> *mut sys::rd_kafka_t {
-        self.inner().native_ptr()
-    }
-}
-
-impl<C: ProducerContext> AnyClient for BaseProducer<C> {
-    fn native(&self) -> *mut sys::rd_kafka_t {
-        self.client().native_ptr()
-    }
-}
-
-impl<C: ProducerContext + 'static> AnyClient for ThreadedProducer<C> {
-    fn native(&self) -> *mut sys::rd_kafka_t {
-        self.client().native_ptr()
     }
 }

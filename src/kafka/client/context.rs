@@ -1,48 +1,64 @@
 //! Takes librdkafka's logs and errors, from all clients of one connection.
 
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
-use rdkafka::ClientContext;
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::consumer::ConsumerContext;
-use rdkafka::error::KafkaError;
+use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
 use rdkafka::producer::{DeliveryResult, ProducerContext};
+use rdkafka::{ClientContext, Message as _};
 
-use super::diagnosis::Diagnosis;
+use super::diagnosis::{Diagnosis, is_too_large};
 use crate::sync::lock;
 use crate::telemetry::Throttle;
 
-#[derive(Clone, Default)]
-pub struct Context {
-    pub(super) diagnosis: Arc<Mutex<Diagnosis>>,
-    /// Set once a topic has refused a batch of records for its size.
-    pub(super) needs_small_batches: Arc<AtomicBool>,
-    warnings: Arc<Mutex<Throttle>>,
+#[derive(Default)]
+pub struct Context<T = ()> {
+    pub(super) shared: Arc<Shared>,
+    /// What only this client is told.
+    pub own: T,
 }
 
-impl ClientContext for Context {
+#[derive(Default)]
+pub(super) struct Shared {
+    pub diagnosis: Mutex<Diagnosis>,
+    /// Set once a topic has refused a batch of records for its size.
+    pub needs_small_batches: AtomicBool,
+    warnings: Mutex<Throttle>,
+}
+
+/// Keeps the topic and the cause of the first failed delivery. The error of a failed transaction names neither.
+pub type Deliveries = Context<Mutex<Option<(String, KafkaError)>>>;
+
+impl<T: Send + Sync> ClientContext for Context<T> {
     fn log(&self, level: RDKafkaLogLevel, facility: &str, message: &str) {
         // Failed connections and transactions are reported once, by whoever needed them. `-X` goes to
         // consumers and producers alike, so each ignores some of it.
         let is_news = (level as i32) <= RDKafkaLogLevel::Warning as i32
             && !matches!(facility, "FAIL" | "TXNERR" | "CONFWARN");
-        match is_news.then(|| lock(&self.warnings).pass()).flatten() {
+        match is_news.then(|| lock(&self.shared.warnings).pass()).flatten() {
             Some(suppressed) => tracing::warn!(facility, suppressed, "librdkafka: {message}"),
             None => tracing::debug!(facility, "librdkafka: {message}"),
         }
     }
 
     fn error(&self, error: KafkaError, reason: &str) {
-        lock(&self.diagnosis).note(&error, reason);
+        lock(&self.shared.diagnosis).note(&error, reason);
     }
 }
 
 impl ConsumerContext for Context {}
 
-/// A failed delivery fails its transaction, so reports need no handling.
-impl ProducerContext for Context {
+impl ProducerContext for Deliveries {
     type DeliveryOpaque = ();
 
-    fn delivery(&self, _: &DeliveryResult<'_>, (): ()) {}
+    fn delivery(&self, result: &DeliveryResult<'_>, (): ()) {
+        if let Err((error, record)) = result
+            && !matches!(error.rdkafka_error_code(), Some(Code::PurgeQueue | Code::PurgeInflight))
+        {
+            self.shared.needs_small_batches.fetch_or(is_too_large(error), Ordering::Relaxed);
+            lock(&self.own).get_or_insert_with(|| (record.topic().into(), error.clone()));
+        }
+    }
 }

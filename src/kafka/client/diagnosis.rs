@@ -118,6 +118,10 @@ pub fn is_silence(code: Code) -> bool {
     )
 }
 
+pub fn is_too_large(error: &KafkaError) -> bool {
+    matches!(error.rdkafka_error_code(), Some(Code::MessageSizeTooLarge | Code::MessageBatchTooLarge))
+}
+
 pub fn is_refusal(code: Code) -> bool {
     matches!(
         code,

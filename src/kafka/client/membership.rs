@@ -7,16 +7,16 @@ use std::sync::{Arc, Condvar, Mutex};
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail, ensure};
-use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext, ConsumerGroupMetadata};
-use rdkafka::error::{KafkaError, RDKafkaErrorCode};
+use rdkafka::error::RDKafkaErrorCode;
 use rdkafka::types::RDKafkaRespErr;
-use rdkafka::{ClientContext, TopicPartitionList, bindings as sys};
+use rdkafka::{TopicPartitionList, bindings as sys};
 
-use super::connection::{Connected, Connection};
+use super::connection::Connection;
 use super::context::Context;
 use super::diagnosis::is_silence;
 use super::queries::QUERY_TIMEOUT;
+use super::roster::Connected;
 use crate::sync::lock;
 
 const REBALANCE_TIMEOUT: Duration = Duration::from_secs(10);
@@ -25,12 +25,12 @@ const REJOIN_MARGIN_MILLIS: u64 = 10_000;
 
 /// Leaves the group when dropped.
 pub struct Membership {
-    consumer: Connected<BaseConsumer<Member>>,
+    consumer: Connected<BaseConsumer<Context<Member>>>,
     group: String,
 }
 
+#[derive(Default)]
 struct Member {
-    context: Context,
     assignment: Mutex<Assignment>,
     rebalanced: Condvar,
 }
@@ -54,16 +54,11 @@ type Grants = BTreeMap<(Arc<str>, u32), u64>;
 
 impl Membership {
     pub fn join(connection: &Connection, group: &str, topics: &[&str]) -> Result<Self> {
-        let member = Member {
-            context: connection.context(),
-            assignment: Mutex::default(),
-            rebalanced: Condvar::new(),
-        };
         // After an outage librdkafka joins under a new ID, and the broker may wait for the old one for all of
         // this interval. Its default of five minutes is meant for a client that works between polls.
         let patience = connection.consumer_property("session.timeout.ms").unwrap_or(0) + REJOIN_MARGIN_MILLIS;
         let connection = connection.with_default("max.poll.interval.ms", &patience.to_string());
-        let consumer = connection.consumer(group, "read_uncommitted", member)?;
+        let consumer = connection.consumer(group, "read_uncommitted")?;
         // With the topics known, librdkafka joins at once and not on its next timer.
         let _ =
             topics.iter().try_for_each(|topic| consumer.fetch_metadata(Some(topic), QUERY_TIMEOUT).map(drop));
@@ -74,7 +69,7 @@ impl Membership {
     /// Fails once the client can never be a member again, as when another has taken its `group.instance.id`.
     pub fn check_alive(&self) -> Result<()> {
         let Some((code, reason)) = self.consumer.client().fatal_error() else { return Ok(()) };
-        *lock(&self.consumer.context().assignment) = Assignment::default();
+        *lock(&self.consumer.context().own.assignment) = Assignment::default();
         let is_fenced = code == RDKafkaErrorCode::FencedInstanceId;
         bail!("{reason}{}", if is_fenced { "; give each instance its own group.instance.id" } else { "" })
     }
@@ -90,12 +85,12 @@ impl Membership {
     }
 
     pub fn has_joined(&self) -> bool {
-        lock(&self.consumer.context().assignment).generation.is_some()
+        lock(&self.consumer.context().own.assignment).generation.is_some()
     }
 
     /// All the partitions that are ours now.
     pub fn claim(&self) -> Claim<'_> {
-        Claim { membership: self, grants: lock(&self.consumer.context().assignment).grants.clone() }
+        Claim { membership: self, grants: lock(&self.consumer.context().own.assignment).grants.clone() }
     }
 }
 
@@ -126,7 +121,7 @@ impl<'a> Claim<'a> {
 
     /// Waits for the rebalance that outdated `generation`, and returns whether the claim has outlived it.
     pub(super) fn await_generation_after(&self, generation: &Arc<ConsumerGroupMetadata>) -> bool {
-        let member = self.membership.consumer.context();
+        let member = &self.membership.consumer.context().own;
         let is_same = |assignment: &mut Assignment| {
             assignment.generation.as_ref().is_some_and(|current| Arc::ptr_eq(current, generation))
         };
@@ -138,7 +133,7 @@ impl<'a> Claim<'a> {
     /// What to commit offsets under. The broker refuses it once the group has moved on without us, and it
     /// is newer than the work only if the partitions stayed ours all along.
     pub(super) fn generation(&self) -> Result<Arc<ConsumerGroupMetadata>> {
-        let assignment = lock(&self.membership.consumer.context().assignment);
+        let assignment = lock(&self.membership.consumer.context().own.assignment);
         let holds =
             self.grants.iter().all(|(partition, grant)| assignment.grants.get(partition) == Some(grant));
         ensure!(holds, "the partitions have moved to another instance");
@@ -159,7 +154,7 @@ impl PartialEq for Claim<'_> {
     }
 }
 
-impl ConsumerContext for Member {
+impl ConsumerContext for Context<Member> {
     fn rebalance(
         &self,
         consumer: &BaseConsumer<Self>,
@@ -171,7 +166,7 @@ impl ConsumerContext for Member {
         // committed under a blank one. It cannot get a new ID before this callback is done.
         let generation =
             consumer.group_metadata().filter(|_| has_member_id(consumer) && !consumer.assignment_lost());
-        let mut assignment = lock(&self.assignment);
+        let mut assignment = lock(&self.own.assignment);
         assignment.generation = generation.map(Arc::new);
         assignment.rebalances += 1;
         let rebalance = assignment.rebalances;
@@ -185,7 +180,7 @@ impl ConsumerContext for Member {
             }
         }
         drop(assignment);
-        self.rebalanced.notify_all();
+        self.own.rebalanced.notify_all();
         // librdkafka waits for an answer. An empty one keeps this client from fetching.
         let nothing = TopicPartitionList::new();
         let answer = if is_grant {
@@ -199,17 +194,7 @@ impl ConsumerContext for Member {
     }
 }
 
-impl ClientContext for Member {
-    fn log(&self, level: RDKafkaLogLevel, facility: &str, message: &str) {
-        self.context.log(level, facility, message);
-    }
-
-    fn error(&self, error: KafkaError, reason: &str) {
-        self.context.error(error, reason);
-    }
-}
-
-fn has_member_id(consumer: &BaseConsumer<Member>) -> bool {
+fn has_member_id(consumer: &BaseConsumer<Context<Member>>) -> bool {
     let client = consumer.client().native_ptr();
     // SAFETY: the client is alive, and the ID is null or a C string that is ours to free.
     unsafe {

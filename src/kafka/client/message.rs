@@ -65,27 +65,15 @@ impl Event<'_> {
 impl From<Event<'_>> for OwnedEvent {
     fn from(event: Event<'_>) -> Self {
         match event {
-            Event::Message(Message {
-                topic,
-                partition,
-                offset,
-                value,
-                timestamp,
-                log_append_time,
-                headers,
-            }) => {
-                let (value, headers, none) = (value.map(Box::from), headers.copy(), Headers::Copied(&[]));
-                let bare = Message {
-                    topic,
-                    partition,
-                    offset,
-                    value: None,
-                    timestamp,
-                    log_append_time,
-                    headers: none,
-                };
-                Self { event: Event::Message(bare), value, headers }
-            }
+            Event::Message(message) => Self {
+                event: Event::Message(Message { value: None, headers: Headers::Copied(&[]), ..message }),
+                value: message.value.map(Box::from),
+                headers: message
+                    .headers
+                    .iter()
+                    .map(|(name, value)| (name.into(), value.map(Box::from)))
+                    .collect(),
+            },
             Event::End { topic, partition, offset } => {
                 Self { event: Event::End { topic, partition, offset }, value: None, headers: Box::default() }
             }
@@ -172,10 +160,6 @@ impl<'a> Headers<'a> {
                 }
             }
         })
-    }
-
-    fn copy(self) -> Box<[CopiedHeader]> {
-        self.iter().map(|(name, value)| (name.to_owned(), value.map(Box::from))).collect()
     }
 }
 

@@ -17,8 +17,8 @@ mod tokens;
 mod writer;
 
 pub use committer::{Committer, Receipt};
-pub use connection::{Connected, Connection};
-pub use context::Context;
+pub use connection::Connection;
+pub use context::{Context, Deliveries};
 pub use diagnosis::{error_code, is_refusal, is_silence};
 pub use membership::{Claim, Membership};
 pub use message::{Event, Message};
@@ -26,5 +26,6 @@ pub use paced::PacedStream;
 pub use properties::Properties;
 pub use queries::{Observer, partition_list};
 pub use reader::{Reader, Stream};
+pub use roster::Connected;
 pub use tokens::TokenSource;
 pub use writer::{Failure, Writer};

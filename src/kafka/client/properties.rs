@@ -115,10 +115,6 @@ impl Properties {
         self.0.entry(name.to_owned()).or_insert_with(|| value.to_owned());
     }
 
-    pub(super) fn plain(&self) -> ClientConfig {
-        self.config(&[], &[])
-    }
-
     pub(super) fn admin(&self) -> ClientConfig {
         let mut config = self.config(ADMIN_DEFAULTS, &[("allow.auto.create.topics", "false")]);
         // `rdkafka` passes on no log of this client. The others report the same trouble.
@@ -149,7 +145,7 @@ impl Properties {
         config
     }
 
-    fn config(&self, defaults: Table<'_>, required: Table<'_>) -> ClientConfig {
+    pub(super) fn config(&self, defaults: Table<'_>, required: Table<'_>) -> ClientConfig {
         let yields = |name: &str| {
             YIELDING_DEFAULTS.iter().any(|&(default, other)| default == name && self.0.contains_key(other))
         };

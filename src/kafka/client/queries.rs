@@ -3,14 +3,15 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use anyhow::{Context as _, Result, anyhow};
+use anyhow::{Context as _, Result};
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::topic_partition_list::TopicPartitionListElem;
 use rdkafka::{Offset, TopicPartitionList};
 
-use super::connection::{Connected, Connection};
+use super::connection::Connection;
 use super::context::Context;
+use super::roster::Connected;
 use crate::service::{Committed, StartFrom};
 
 /// For a request that a healthy cluster answers at once.
@@ -30,8 +31,7 @@ impl Observer {
     }
 
     pub(super) fn with_isolation(connection: &Connection, group: &str, isolation: &str) -> Result<Self> {
-        let consumer = connection.consumer(group, isolation, connection.context())?;
-        Ok(Self { consumer, group: group.into() })
+        Ok(Self { consumer: connection.consumer(group, isolation)?, group: group.into() })
     }
 
     /// Succeeds if the cluster lets us in, whatever our rights.
@@ -161,7 +161,7 @@ pub(super) fn list_of<'t>(
 ) -> Result<TopicPartitionList> {
     let mut list = TopicPartitionList::new();
     for (topic, partition, offset) in offsets {
-        list.add_partition(topic, partition as i32).set_offset(offset).map_err(|error| anyhow!(error))?;
+        list.add_partition(topic, partition as i32).set_offset(offset)?;
     }
     Ok(list)
 }

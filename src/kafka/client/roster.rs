@@ -1,9 +1,11 @@
 //! The live clients of a connection, so that they can be told its brokers again, and given new tokens.
 
 use std::ffi::CString;
+use std::ops::Deref;
 use std::sync::{Arc, Mutex};
 
-use rdkafka::bindings as sys;
+use rdkafka::client::Client;
+use rdkafka::{ClientContext, bindings as sys};
 
 use crate::sync::lock;
 
@@ -18,19 +20,19 @@ unsafe impl Send for Native {}
 // SAFETY: as above.
 unsafe impl Sync for Native {}
 
-/// Keeps a client on the roster.
-pub struct Listing {
+/// A client that is on its connection's roster for as long as it lives.
+pub struct Connected<T> {
+    client: T,
+    native: Native,
     roster: Roster,
-    client: Native,
 }
 
 impl Roster {
-    /// # Safety
-    ///
-    /// The client must outlive the listing.
-    pub unsafe fn list(&self, client: *mut sys::rd_kafka_t) -> Listing {
-        lock(&self.0).push(Native(client));
-        Listing { roster: self.clone(), client: Native(client) }
+    /// `inner` gives what all of `rdkafka`'s kinds of client are built on.
+    pub fn list<T, C: ClientContext>(&self, client: T, inner: fn(&T) -> &Client<C>) -> Connected<T> {
+        let native = Native(inner(&client).native_ptr());
+        lock(&self.0).push(native);
+        Connected { client, native, roster: self.clone() }
     }
 
     /// Each client lives until `visit` returns, since it is taken off the roster under the same lock.
@@ -47,9 +49,17 @@ impl Roster {
     }
 }
 
-impl Drop for Listing {
+impl<T> Deref for Connected<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.client
+    }
+}
+
+impl<T> Drop for Connected<T> {
     fn drop(&mut self) {
-        lock(&self.roster.0).retain(|&client| client != self.client);
+        lock(&self.roster.0).retain(|&listed| listed != self.native);
     }
 }
 

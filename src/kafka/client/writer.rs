@@ -1,22 +1,23 @@
 //! A transactional producer.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Error, Result};
-use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::consumer::ConsumerGroupMetadata;
 use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode as Code};
-use rdkafka::producer::{BaseProducer, BaseRecord, DeliveryResult, Producer, ProducerContext, PurgeConfig};
-use rdkafka::{ClientContext, Message as _, Offset, TopicPartitionList};
+use rdkafka::producer::{BaseProducer, BaseRecord, Producer, PurgeConfig};
+use rdkafka::{Offset, TopicPartitionList};
 
-use super::connection::{Connected, Connection};
-use super::context::Context;
+use super::connection::Connection;
+use super::context::Deliveries;
+use super::diagnosis::is_too_large;
 use super::membership::Claim;
 use super::queries::QUERY_TIMEOUT;
+use super::roster::Connected;
 use crate::service::Transaction;
 use crate::sync::lock;
 
@@ -47,12 +48,11 @@ pub enum Failure {
 impl Writer {
     /// Succeeds only if the cluster lets this ID write. `topics` are those that it will write to at once.
     pub fn start(connection: &Connection, transactional_id: &str, topics: &[&str]) -> Result<Self> {
-        let context = Deliveries { context: connection.context(), first_failure: Mutex::default() };
-        let connection = match context.context.needs_small_batches.load(Ordering::Relaxed) {
+        let connection = match connection.shared.needs_small_batches.load(Ordering::Relaxed) {
             true => &connection.with_default("batch.size", SMALL_BATCH_BYTES),
             false => connection,
         };
-        let producer = Arc::new(connection.producer(transactional_id, context)?);
+        let producer = Arc::new(connection.producer(transactional_id)?);
         // Otherwise librdkafka finds the coordinator and the leaders on timers of up to a second.
         for topic in topics {
             producer.client().fetch_metadata(Some(topic), QUERY_TIMEOUT)?;
@@ -90,7 +90,8 @@ impl Writer {
             };
             // Aborting also spares readers the wait for the broker to time the transaction out.
             let is_aborted = self.abort().is_ok();
-            let undelivered = lock(&self.producer.context().first_failure).take();
+            let undelivered =
+                lock(&self.producer.context().own).take().map(|(topic, error)| cannot_write(&topic, error));
             return Err(match failure {
                 // Any rebalance outdates the generation a moment before we hear of it.
                 Failure::Aborted(error)
@@ -164,10 +165,6 @@ fn is_outdated(error: &Error) -> bool {
     matches!(error.code(), Code::IllegalGeneration | Code::RebalanceInProgress)
 }
 
-fn is_too_large(error: &KafkaError) -> bool {
-    matches!(error.rdkafka_error_code(), Some(Code::MessageSizeTooLarge | Code::MessageBatchTooLarge))
-}
-
 fn cannot_write(topic: &str, error: KafkaError) -> Error {
     let advice = match error.rdkafka_error_code() {
         _ if is_too_large(&error) => " (raise its max.message.bytes to 1 MB)",
@@ -178,33 +175,4 @@ fn cannot_write(topic: &str, error: KafkaError) -> Error {
         _ => "",
     };
     Error::new(error).context(format!("cannot write to topic {topic:?}{advice}"))
-}
-
-/// A failed delivery fails its transaction, but that error names neither the topic nor the cause.
-struct Deliveries {
-    context: Context,
-    first_failure: Mutex<Option<Error>>,
-}
-
-impl ProducerContext for Deliveries {
-    type DeliveryOpaque = ();
-
-    fn delivery(&self, result: &DeliveryResult<'_>, (): ()) {
-        if let Err((error, record)) = result
-            && !matches!(error.rdkafka_error_code(), Some(Code::PurgeQueue | Code::PurgeInflight))
-        {
-            self.context.needs_small_batches.fetch_or(is_too_large(error), Ordering::Relaxed);
-            lock(&self.first_failure).get_or_insert_with(|| cannot_write(record.topic(), error.clone()));
-        }
-    }
-}
-
-impl ClientContext for Deliveries {
-    fn log(&self, level: RDKafkaLogLevel, facility: &str, message: &str) {
-        self.context.log(level, facility, message);
-    }
-
-    fn error(&self, error: KafkaError, reason: &str) {
-        self.context.error(error, reason);
-    }
 }
