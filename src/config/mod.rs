@@ -40,4 +40,4 @@ pub use problems::{Problems, WrongSettings};
 pub use processing::{ProcessedList, Processing, ProcessingArgs};
 pub use scan::ScanArgs;
 pub use service::{ServiceArgs, ServiceSettings};
-pub use values::{one_of, topic_name};
+pub use values::{moment_in, one_of, topic_name};

@@ -79,12 +79,17 @@ pub fn start_from(text: &str) -> Result<StartFrom, String> {
 
 /// A time, in UTC unless it has an offset; `now`; or a duration ago.
 pub fn moment(text: &str) -> Result<Timestamp, String> {
-    moment_seen_from(text.trim(), now()).ok_or_else(|| {
+    moment_in(text, Tz::UTC)
+}
+
+/// Likewise, but in `zone` unless it has an offset.
+pub fn moment_in(text: &str, zone: Tz) -> Result<Timestamp, String> {
+    moment_seen_from(text.trim(), now(), zone).ok_or_else(|| {
         format!("{text:?} is neither a time like 2025-01-31T12:00:00Z nor a duration ago like 2h")
     })
 }
 
-fn moment_seen_from(text: &str, now: Timestamp) -> Option<Timestamp> {
+fn moment_seen_from(text: &str, now: Timestamp, zone: Tz) -> Option<Timestamp> {
     if text == "now" {
         return Some(now);
     }
@@ -92,12 +97,13 @@ fn moment_seen_from(text: &str, now: Timestamp) -> Option<Timestamp> {
         return Some((now - ago).max(Timestamp::EARLIEST));
     }
     let zoneless = text.trim_end_matches('Z').replace(' ', "T");
-    let time = DateTime::parse_from_rfc3339(text)
-        .map(|time| time.naive_utc())
-        .or_else(|_| zoneless.parse())
+    let local = (zoneless.parse())
         .or_else(|_| NaiveDateTime::parse_from_str(&zoneless, "%Y-%m-%dT%H:%M"))
         .or_else(|_| text.parse().map(|day: NaiveDate| day.and_time(NaiveTime::MIN)));
-    let time = Timestamp(time.ok()?.and_utc().timestamp_millis());
+    let time = match DateTime::parse_from_rfc3339(text) {
+        Ok(time) => Timestamp(time.timestamp_millis()),
+        Err(_) => Timestamp::of_local(local.ok()?, if text.ends_with('Z') { Tz::UTC } else { zone }),
+    };
     (Timestamp::EARLIEST..=Timestamp::LATEST).contains(&time).then_some(time)
 }
 
@@ -109,10 +115,10 @@ mod tests {
     fn every_spelling_of_one_time() {
         let now = Timestamp(86_400_000 + 7_200_000);
         for text in ["2h", "2h ago", "1970-01-02", "1970-01-02 00:00", "1970-01-02T01:00:00+01:00"] {
-            assert_eq!(moment_seen_from(text, now), Some(Timestamp(86_400_000)), "{text}");
+            assert_eq!(moment_seen_from(text, now, Tz::UTC), Some(Timestamp(86_400_000)), "{text}");
         }
         for text in ["", "2", "yesterday", "03/04/2024", "1969-12-31"] {
-            assert_eq!(moment_seen_from(text, now), None, "{text}");
+            assert_eq!(moment_seen_from(text, now, Tz::UTC), None, "{text}");
         }
     }
 }

@@ -21,6 +21,7 @@ use super::feed::Feed;
 use super::history::History;
 use super::list_settings;
 use super::parameters::parameters;
+use super::past;
 use super::peer::Peer;
 use super::reader::{Audience, Reader};
 use super::refusal::{Refusal, json_response};
@@ -53,6 +54,8 @@ pub fn router(feed: Arc<Feed>, health: Arc<Health>, access: Arc<Access>) -> Rout
     let (insiders, strangers) = (Audience::new(None), Audience::new(Some(access.public_rules.clone())));
     let api = Arc::new(Api { feed, health, access, insiders, strangers });
     Router::new()
+        .route("/api/v1/rankings", get(past::rankings))
+        .route_layer(from_fn_with_state(api.clone(), insiders_only))
         .route("/api/v1/rankings/latest", get(latest))
         .route("/api/v1/rankings/trend", get(trend))
         .route("/api/v1/rankings/recent", get(recent))
@@ -92,7 +95,6 @@ async fn admit(State(api): State<Arc<Api>>, mut request: Request, next: Next) ->
 }
 
 /// For what is never public, whichever the list.
-#[expect(dead_code)]
 async fn insiders_only(State(api): State<Arc<Api>>, request: Request, next: Next) -> Answer {
     if !api.access.admits_to_all(request.headers()) {
         api.strangers.turns.take().await;

@@ -6,7 +6,7 @@
 
 use std::borrow::Cow;
 use std::collections::HashSet;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use axum::body::Bytes;
 use chrono::DateTime;
@@ -14,6 +14,7 @@ use serde::Deserialize;
 use tokio::sync::watch;
 use tracing::warn;
 
+use super::archive::Archive;
 use super::groups::{Groups, Missing};
 use super::history::{History, Ranking};
 use super::sieve::{entries, texts};
@@ -27,8 +28,9 @@ const MAX_BYTES: usize = 32 << 20;
 /// The sequence numbers that an older stretch has to itself, below those of all that is newer.
 const SEQUENCES_PER_STRETCH: i64 = 1 << 32;
 
-#[derive(Debug)]
 pub struct Feed {
+    /// Set once Kafka has the service's topics.
+    pub(super) archive: OnceLock<Arc<tokio::sync::Mutex<Archive>>>,
     lists: Vec<List>,
     hide_file: Option<HideFile>,
     health: Arc<Health>,
@@ -81,8 +83,8 @@ struct Parsed<'a> {
 /// Filling.
 impl Feed {
     pub fn new(lists: Vec<List>, hide_file: Option<HideFile>, health: Arc<Health>) -> Self {
-        let feed =
-            Self { lists, hide_file, health, state: Mutex::default(), changes: watch::Sender::default() };
+        let (archive, state, changes) = Default::default();
+        let feed = Self { archive, lists, hide_file, health, state, changes };
         feed.clear();
         feed
     }
@@ -243,7 +245,7 @@ impl Feed {
     }
 
     /// A list that is behind the others sends rankings of windows long past.
-    fn check_currency(&self, list: usize) -> Result<(), Missing> {
+    pub(super) fn check_currency(&self, list: usize) -> Result<(), Missing> {
         match self.health.list(&self.lists[list].name) {
             Some(status) if status.is_behind_others => Err(Missing::Behind),
             None if self.lists.len() > 1 => Err(Missing::Starting),

@@ -1,10 +1,12 @@
 //! Fills the feed from the rankings topics.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
 
+use super::archive::Archive;
 use super::feed::Feed;
 use crate::engine::Timestamp;
 use crate::kafka::{Connection, Stop, Stretch, Tail, TailRecord};
@@ -28,6 +30,7 @@ pub fn fill_feed(
     stop: &Stop,
     on_ranking: impl Fn(&List, Timestamp),
 ) {
+    feed.archive.get_or_init(|| Arc::new(Archive::new(connection, group).into()));
     let loader = Loader { feed, connection, group, on_ranking: &on_ranking };
     let mut complaints = Throttle::default();
     while let Err(error) = loader.follow(pulse, stop) {

@@ -5,6 +5,7 @@
 
 mod access;
 mod api;
+mod archive;
 mod bodies;
 mod feed;
 mod groups;
@@ -12,8 +13,8 @@ mod history;
 mod list_settings;
 mod loader;
 mod page;
-#[allow(dead_code)]
 mod parameters;
+mod past;
 mod peer;
 mod public;
 mod reader;

@@ -1,6 +1,5 @@
 //! A connection, as its requests see it.
 
-use std::convert::Infallible;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
@@ -80,7 +79,14 @@ impl Peer {
 
     /// A body whose every chunk counts as progress.
     pub fn body(self: Arc<Self>, chunks: impl Stream<Item = Bytes> + Send + 'static) -> Body {
-        let chunks = chunks.inspect(move |_| lock(&self.progress).at = Instant::now());
-        Body::from_stream(chunks.map(Ok::<_, Infallible>))
+        self.fallible_body(chunks.map(Ok))
+    }
+
+    /// An error breaks the answer off, so that the reader can tell.
+    pub fn fallible_body(
+        self: Arc<Self>,
+        chunks: impl Stream<Item = Result<Bytes, &'static str>> + Send + 'static,
+    ) -> Body {
+        Body::from_stream(chunks.inspect(move |_| lock(&self.progress).at = Instant::now()))
     }
 }

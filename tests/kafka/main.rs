@@ -27,6 +27,7 @@ mod offsets;
 mod options;
 mod outage;
 mod own_topics;
+mod past;
 mod properties;
 mod publisher;
 mod rankings_api;
