@@ -4,7 +4,7 @@ mod lines;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tracing::{info, warn};
@@ -12,40 +12,32 @@ use tracing::{info, warn};
 use self::lines::Line;
 use crate::engine::Hidden;
 use crate::small_file::read_lossy;
+use crate::sync::lock;
 
 /// With more names than this hidden, it takes too long to find out which line hides which.
 const MAX_REVIEWED_NAMES: usize = 1000;
 
 /// Clones share what was last read.
 #[derive(Clone, Debug)]
-pub struct HideFile(Arc<Watched>);
-
-#[derive(Debug)]
-struct Watched {
+pub struct HideFile {
     path: PathBuf,
     /// None, and then each list's `--hide`, without repeats.
     flags: Vec<Hidden>,
-    state: Mutex<State>,
+    state: Arc<Mutex<State>>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 struct State {
-    content: Content,
-    version: u64,
-    last_read: Reading,
-    /// The last reading that was applied, or refused with `problem`.
-    last_judged: Reading,
-    problem: Option<String>,
-    is_logged: bool,
-    /// Of each line that has been reviewed, by its text: whether it matched anything then.
-    has_matched: HashMap<String, bool>,
-}
-
-#[derive(Debug)]
-struct Content {
     lines: Vec<Line>,
     /// Each of `flags` together with the lines' patterns.
     combined: Vec<Hidden>,
+    version: u64,
+    last_read: Option<Reading>,
+    /// The last reading that was applied, or refused with `problem`.
+    last_judged: Option<Reading>,
+    problem: Option<String>,
+    /// Of each line that has been reviewed, by its text: whether it matched anything then.
+    has_matched: HashMap<String, bool>,
 }
 
 type Reading = Result<String, String>;
@@ -64,38 +56,31 @@ impl HideFile {
             }
         }
         let reading = read_lossy(path);
-        let state = State {
-            content: Content::of(&reading, &distinct)?,
-            version: 0,
-            last_read: reading.clone(),
-            last_judged: reading,
-            problem: None,
-            is_logged: false,
-            has_matched: HashMap::new(),
-        };
-        Ok(Self(Arc::new(Watched { path: path.into(), flags: distinct, state: Mutex::new(state) })))
+        let (lines, combined) = compile(&reading, &distinct)?;
+        let state = State { lines, combined, last_judged: Some(reading), ..State::default() };
+        Ok(Self { path: path.into(), flags: distinct, state: Arc::new(Mutex::new(state)) })
     }
 
     /// A list's own patterns, as given to `open`, and those of the file when it was last readable.
     pub fn current(&self, flags: &Hidden) -> Hidden {
-        let index = self.0.flags.iter().position(|known| known == flags);
-        self.lock().content.combined[index.expect("every list's patterns were given to `open`")].clone()
+        let index = self.flags.iter().position(|known| known == flags);
+        lock(&self.state).combined[index.expect("every list's patterns were given to `open`")].clone()
     }
 
     /// Changes whenever `current` may have.
     pub fn version(&self) -> u64 {
-        self.lock().version
+        lock(&self.state).version
     }
 
     /// Why the file, or a line of it, is not in force.
     pub fn problems(&self) -> Vec<String> {
-        let state = self.lock();
+        let state = lock(&self.state);
         let of_file =
             state.problem.iter().map(|problem| format!("{problem}; its earlier patterns stay in force"));
         let of_line = |Line { number, patterns, .. }: &Line| {
             Some(format!("line {number} is ignored: {}", patterns.as_ref().err()?))
         };
-        of_file.chain(state.content.lines.iter().filter_map(of_line)).collect()
+        of_file.chain(state.lines.iter().filter_map(of_line)).collect()
     }
 
     pub fn is_failing(&self) -> bool {
@@ -104,42 +89,39 @@ impl HideFile {
 
     /// The numbers of the lines that matched nothing when they were reviewed.
     pub fn unmatched_lines(&self) -> Vec<usize> {
-        let state = self.lock();
-        let lines =
-            state.content.lines.iter().filter(|line| state.has_matched.get(&line.text) == Some(&false));
+        let state = lock(&self.state);
+        let lines = state.lines.iter().filter(|line| state.has_matched.get(&line.text) == Some(&false));
         lines.map(|line| line.number).collect()
     }
 
     /// Reads the file. A change counts once it has been read twice, so a half-written file unhides nothing.
     pub fn refresh(&self) {
-        let reading = read_lossy(&self.0.path);
-        let mut state = self.lock();
-        let is_steady = std::mem::replace(&mut state.last_read, reading.clone()) == reading;
-        let has_changed = is_steady && state.last_judged != reading;
-        let is_news = !std::mem::replace(&mut state.is_logged, true) || has_changed;
+        let (reading, mut state) = (read_lossy(&self.path), lock(&self.state));
+        let before = state.last_read.replace(reading.clone());
+        let has_changed = before == state.last_read && before != state.last_judged;
         drop(state);
         if has_changed {
-            let outcome = Content::of(&reading, &self.0.flags);
-            let state = &mut *self.lock();
-            (state.last_judged, state.problem) = (reading, outcome.as_ref().err().cloned());
-            if let Ok(content) = outcome {
-                state.has_matched.retain(|text, _| content.lines.iter().any(|line| line.text == *text));
-                let lines = content.lines.iter().filter(|line| line.patterns.is_ok()).count();
-                info!(lines, "--hide-file has changed, and its patterns are in force");
-                (state.content, state.version) = (content, state.version + 1);
+            let outcome = compile(&reading, &self.flags);
+            let state = &mut *lock(&self.state);
+            (state.last_judged, state.problem) = (Some(reading), outcome.as_ref().err().cloned());
+            if let Ok((lines, combined)) = outcome {
+                state.has_matched.retain(|text, _| lines.iter().any(|line| line.text == *text));
+                let good = lines.iter().filter(|line| line.patterns.is_ok()).count();
+                info!(lines = good, "--hide-file has changed, and its patterns are in force");
+                (state.lines, state.combined, state.version) = (lines, combined, state.version + 1);
             }
         }
-        if is_news {
+        if has_changed || before.is_none() {
             self.problems().iter().for_each(|problem| warn!("--hide-file: {problem}"));
         }
     }
 
     /// Tries each new line on the names in recent rankings. Once is enough, since later ones lack what it hides.
     pub fn review<T>(&self, names: impl FnOnce() -> Vec<T>, covers: impl Fn(&Hidden, &T) -> bool) {
-        let state = self.lock();
+        let state = lock(&self.state);
         let is_new = |line: &&Line| line.patterns.is_ok() && !state.has_matched.contains_key(&line.text);
-        let new: Vec<_> = state.content.lines.iter().filter(is_new).cloned().collect();
-        let all = state.content.combined[0].clone();
+        let new: Vec<_> = state.lines.iter().filter(is_new).cloned().collect();
+        let all = state.combined[0].clone();
         drop(state);
         if new.is_empty() {
             return;
@@ -152,26 +134,17 @@ impl HideFile {
             if !has_matched {
                 warn!("--hide-file: line {number}, {text:?}, matches nothing in the recent rankings");
             }
-            self.lock().has_matched.insert(text, has_matched);
+            lock(&self.state).has_matched.insert(text, has_matched);
         }
-    }
-
-    fn lock(&self) -> MutexGuard<'_, State> {
-        crate::sync::lock(&self.0.state)
     }
 }
 
-impl Content {
-    fn of(reading: &Reading, flags: &[Hidden]) -> Result<Self, String> {
-        let lines = lines::read(reading.as_ref()?);
-        let patterns: Vec<_> =
-            lines.iter().flat_map(|line| line.patterns.iter().flatten()).cloned().collect();
-        let from_file = Hidden::new(&patterns)?;
-        Ok(Self {
-            lines,
-            combined: flags.iter().map(|flags| flags.and(&from_file)).collect::<Result<_, _>>()?,
-        })
-    }
+/// The file's lines, and each of `flags` together with their patterns.
+fn compile(reading: &Reading, flags: &[Hidden]) -> Result<(Vec<Line>, Vec<Hidden>), String> {
+    let lines = lines::read(reading.as_ref()?);
+    let from_file =
+        Hidden::new(&Vec::from_iter(lines.iter().flat_map(|line| line.patterns.iter().flatten()).cloned()))?;
+    Ok((lines, flags.iter().map(|flags| flags.and(&from_file)).collect::<Result<_, _>>()?))
 }
 
 #[cfg(test)]

@@ -24,59 +24,52 @@ const REGISTRY_RETRY: Duration = Duration::from_millis(250);
 
 pub struct Topics {
     pub partitions: Vec<Partition>,
-    readers: Vec<(String, TopicReader)>,
     unfinished: Vec<Unfinished>,
     start: StartFrom,
     decoder: Reader,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Unfinished {
     time_reached: Timestamp,
     /// Among the partitions of all topics.
     number: u32,
-    reader: usize,
-    partition: u32,
+    topic: String,
+    reader: TopicReader,
 }
 
 impl Topics {
     pub fn open(stretch: &Stretch, settings: &view::Settings) -> anyhow::Result<Self> {
         let Stretch { connection, topics, start, until } = stretch;
-        let (mut partitions, mut readers, mut unfinished) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut partitions, mut unfinished) = (Vec::new(), Vec::new());
         for topic in topics {
-            let reader = TopicReader::open(connection, topic, *start, *until)
+            let readers = TopicReader::open(connection, topic, *start, *until)
                 .with_context(|| format!("cannot open kafka://{topic}"))?;
-            for partition in 0..reader.partitions() {
+            for (partition, reader) in (0..).zip(readers) {
                 let (time_reached, number) = (Timestamp::BEFORE_ALL, partitions.len() as u32);
-                unfinished.push(Unfinished { time_reached, number, reader: readers.len(), partition });
+                unfinished.push(Unfinished { time_reached, number, topic: topic.clone(), reader });
                 partitions.push(Partition::Kafka { topic: topic.clone(), partition });
             }
-            readers.push((topic.clone(), reader));
         }
-        Ok(Self {
-            partitions,
-            readers,
-            unfinished,
-            start: *start,
-            decoder: Reader::new(settings, VISITOR_KEY),
-        })
+        Ok(Self { partitions, unfinished, start: *start, decoder: Reader::new(settings, VISITOR_KEY) })
     }
 
     pub fn offsets_left(&self) -> u64 {
-        self.unfinished.iter().map(|next| self.readers[next.reader].1.remaining(next.partition)).sum()
+        self.unfinished.iter().map(|next| next.reader.offsets_left()).sum()
     }
 
     pub fn scan(mut self, progress: &ProgressBar, feed: &mut Feed<'_>) -> anyhow::Result<()> {
-        for &Unfinished { number, reader, partition, .. } in &self.unfinished {
+        for &Unfinished { number, ref reader, .. } in &self.unfinished {
             if let StartFrom::Time(time) = self.start {
                 feed.learn(number, Fact::StartsAt(time));
             }
-            if self.readers[reader].1.starts_after_deletion(partition) {
+            if reader.starts_after_deletion {
                 feed.learn(number, Fact::Gap);
             }
         }
         let (offsets, mut result) = (self.offsets_left(), Ok(()));
-        while let Some(index) = (0..self.unfinished.len()).min_by_key(|&index| self.unfinished[index]) {
+        while let Some(index) =
+            (0..self.unfinished.len()).min_by_key(|&index| self.unfinished[index].time_reached)
+        {
             result = self.read(index, progress, feed);
             if result.is_err() || feed.flush().is_break() {
                 break;
@@ -88,10 +81,11 @@ impl Topics {
     }
 
     fn read(&mut self, index: usize, progress: &ProgressBar, feed: &mut Feed<'_>) -> anyhow::Result<()> {
-        let Unfinished { time_reached: ref mut reached, number, reader, partition } = self.unfinished[index];
-        let ((topic, reader), within) = (&mut self.readers[reader], &self.partitions[number as usize]);
+        let Unfinished { time_reached: ref mut reached, number, ref topic, ref mut reader } =
+            self.unfinished[index];
+        let within = &self.partitions[number as usize];
         let (now, mut rows, mut kept) = (clock::now(), self.decoder.rows_for(0), Vec::new());
-        let read = reader.read(partition, |message| {
+        let read = reader.read(|message| {
             let (value, timestamp) = (message.value.unwrap_or_default(), message.timestamp);
             let (kafka, mut outage) =
                 (KafkaRecord { topic, timestamp, header: &|name| message.header(name) }, None);
@@ -108,9 +102,8 @@ impl Topics {
         *reached = furthest_time(&rows).max(*reached);
         feed.take(&rows, &kept, (number, within), 0);
         read.with_context(|| format!("cannot read kafka://{topic} to its end"))?;
-        if reader.remaining(partition) == 0 {
-            self.unfinished.remove(index);
-            if reader.stops_early(partition) {
+        if reader.offsets_left() == 0 {
+            if self.unfinished.remove(index).reader.stops_early {
                 feed.learn(number, Fact::Gap);
             }
             feed.learn(number, Fact::End);
