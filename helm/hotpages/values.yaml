@@ -10,7 +10,7 @@ config:
   # Helm sorts `lists` by name, so have readers name theirs with ?list=.
   # lists:
   #   default: {}
-  #   hour: { window: 1h, slide: 1m }
+  #   hour: { title: The last hour, window: 1h, slide: 1m, history: 30d }
   # public-list: [hour]
   # public-host: [www.example.com]
   # http-allow-origin: ["*"]

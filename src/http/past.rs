@@ -130,8 +130,8 @@ async fn table(reader: Reader, peer: Arc<Peer>, wanted: Wanted) -> Result<Respon
 async fn rows(reader: &Reader, wanted: Wanted) -> Result<(Bytes, Option<Wanted>), Refusal> {
     let Found { rankings, next, .. } = read(reader, &wanted).await?;
     let limit = wanted.limit - rankings.len();
-    let rows =
-        reader.audience.turns.run(|| reader.csv_rows(rankings.into_iter().map(|(_, json)| json))).await;
+    let reader = reader.clone();
+    let rows = aside(move || reader.csv_rows(rankings.into_iter().map(|(_, json)| json))).await;
     Ok((rows.into(), next.filter(|_| limit > 0).map(|from| Wanted { from, limit, ..wanted })))
 }
 
@@ -142,15 +142,20 @@ async fn read(reader: &Reader, wanted: &Wanted) -> Result<Found, Refusal> {
     let archive = timeout(PATIENCE, archive.lock_owned()).await;
     let mut archive = archive.map_err(|_| unavailable("too many are waiting for it".to_owned()))?;
     let (own, wanted) = (reader.clone(), wanted.clone());
-    let found = tokio::task::spawn_blocking(move || {
+    let found = aside(move || {
         let (mut found, sieve) = (archive.read(&own.feed.lists()[own.list], &wanted)?, own.sieve());
         found.rankings.iter_mut().for_each(|(_, json)| *json = sieve.apply(json.clone(), usize::MAX));
         Ok(found)
     });
-    let found: Found = found.await.unwrap_or_else(|panic| Err(panic.to_string())).map_err(unavailable)?;
+    let found: Found = found.await.map_err(unavailable)?;
     if found.is_at_end {
         // The rest may be yet to come.
         reader.feed.check_currency(reader.list)?;
     }
     Ok(found)
+}
+
+/// Off the one thread that serves all readers.
+async fn aside<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    tokio::task::spawn_blocking(work).await.expect("the work does not panic")
 }

@@ -15,6 +15,9 @@ use super::tail::{Stretch, Tail};
 const POLL: Duration = Duration::from_millis(50);
 const FETCH_TIMEOUT: Duration = Duration::from_secs(5);
 
+/// An offset and a value.
+type Record = (i64, Vec<u8>);
+
 /// A client for short reads all over a topic.
 pub struct Searcher(Reader);
 
@@ -23,9 +26,12 @@ pub struct SortedLog<'a> {
     reader: &'a Reader,
     /// What follows `fetched`.
     unread: Stretch,
-    fetched: VecDeque<Vec<u8>>,
+    fetched: VecDeque<Record>,
     /// The most offsets that one fetch has covered.
     reach: i64,
+    last_found: Option<i64>,
+    /// The next offset to be found, if the distance stays the same.
+    expected: Option<i64>,
 }
 
 impl Searcher {
@@ -49,50 +55,62 @@ impl Searcher {
         let offsets = self.0.retained(topic)?.into_iter().nth(partition as usize);
         let offsets = offsets.with_context(|| format!("topic {topic:?} has no partition {partition}"))?;
         let unread = Stretch { topic: topic.into(), partition, offsets };
-        Ok(SortedLog { reader: &self.0, unread, fetched: VecDeque::new(), reach: 0 })
+        Ok(SortedLog {
+            reader: &self.0,
+            unread,
+            fetched: VecDeque::new(),
+            reach: 0,
+            last_found: None,
+            expected: None,
+        })
     }
 }
 
 impl SortedLog<'_> {
     /// Moves on to the first record that is not before the wanted place.
     pub fn seek(&mut self, is_before: impl Fn(&[u8]) -> bool) -> Result<Option<&[u8]>> {
+        let is_before = |(_, value): &Record| is_before(value);
         loop {
-            self.fetched.drain(..self.fetched.partition_point(|record| is_before(record)));
-            if !self.fetched.is_empty() || self.unread.offsets.is_empty() {
-                return Ok(self.fetched.front().map(Vec::as_slice));
+            self.fetched.drain(..self.fetched.partition_point(is_before));
+            if let Some(&(offset, _)) = self.fetched.front() {
+                self.expected = Some(2 * offset - self.last_found.replace(offset).unwrap_or(offset));
+            } else if !self.unread.offsets.is_empty() {
+                self.close_in(is_before)?;
+                continue;
             }
-            self.close_in(&is_before)?;
+            return Ok(self.fetched.front().map(|(_, value)| &value[..]));
         }
     }
 
-    /// Fetches records before which nothing is wanted. After the first search it starts with short steps,
-    /// since the next place is usually near.
-    fn close_in(&mut self, is_before: impl Fn(&[u8]) -> bool) -> Result<()> {
+    /// Fetches records before which nothing is wanted. Where the place is expected, it starts a little before
+    /// that, and goes on in steps that double.
+    fn close_in(&mut self, is_before: impl Fn(&Record) -> bool) -> Result<()> {
         let Range { start: mut low, end: mut high } = self.unread.offsets;
-        let mut step = if self.reach == 0 { high - low } else { 0 };
+        let guess = self.expected.map(|offset| low.max(offset - self.reach / 16));
         self.unread.offsets.start = high;
         while low < high {
-            let from = if high - low <= self.reach { low } else { low + step.min((high - low) / 2) };
+            let half = if high - low <= self.reach { 0 } else { (high - low) / 2 };
+            let from = low + guess.map_or(half, |guess| half.min((guess - low).abs()));
             let (records, next) = self.fetch(from)?;
             self.reach = self.reach.max(next - from);
-            if records.back().is_some_and(|last| is_before(last)) {
-                (low, step) = (next, step.saturating_mul(2).max(self.reach));
-                continue;
+            if records.back().is_some_and(&is_before) {
+                low = next;
+            } else {
+                high = if records.front().is_some_and(&is_before) { low } else { from };
+                (self.fetched, self.unread.offsets.start) = (records, next);
             }
-            high = if records.front().is_some_and(|first| is_before(first)) { low } else { from };
-            (self.fetched, self.unread.offsets.start) = (records, next);
         }
         Ok(())
     }
 
     /// Some records from this offset on, and the offset after them. None only at the end.
-    fn fetch(&self, from: i64) -> Result<(VecDeque<Vec<u8>>, i64)> {
+    fn fetch(&self, from: i64) -> Result<(VecDeque<Record>, i64)> {
         let (end, began, mut records) = (self.unread.offsets.end, Instant::now(), VecDeque::new());
         let mut tail = Tail::over(self.reader, vec![Stretch { offsets: from..end, ..self.unread.clone() }])?;
         while records.is_empty() && !tail.has_read_stretches() {
             ensure!(began.elapsed() < FETCH_TIMEOUT, "no answer in time from topic {:?}", self.unread.topic);
             tail.read(POLL, |message| {
-                records.extend(message.value.map(Vec::from));
+                records.extend(message.value.map(|value| (message.offset, value.to_vec())));
                 Ok(())
             })?;
         }

@@ -91,7 +91,7 @@ fn history_equals_a_plain_count_from_either_instance_before_and_after_a_kill() {
 #[test]
 fn history_is_searched_exported_hidden_from_and_reset() {
     let lists = "lists:
-      default: {window: day, time-zone: Asia/Tokyo, history: 30d}
+      default: {title: Heute, window: day, time-zone: Asia/Tokyo, history: 30d}
       paths: {window: 2m, slide: 1m, group-by: '@page', history: 1h}
       forgetful: {window: 1d, slide: 1d}";
     let files = Scratch::default();
@@ -135,6 +135,12 @@ fn history_is_searched_exported_hidden_from_and_reset() {
     let row = format!(r#""paths","/0","{}","{}",1,"/0",1,"final",0,false"#, at(0), at(120));
     assert_eq!((table.lines().count(), table.lines().nth(2)), (7, Some(&*row)));
 
+    let lists: Value = serde_json::from_str(&instance.wait_for_status("/api/v1/lists", 200)).unwrap();
+    assert_eq!(["title", "history"].map(|key| &lists["lists"][0]["settings"][key]), ["Heute", "30d"]);
+    let taken_back = format!(r#"{{"window_end":"{}"}}"#, at(1_004_400));
+    job.client.begin(&job.topic("history"), [(0, taken_back)]).abort();
+    assert_eq!(all(&mut instance, "list=default").len(), 1);
+
     for (query, status, words) in [
         ("at=2023-12-31", 404, "no kept window"),
         ("list=paths&group=/0&at=2024-01-01T00:05Z", 404, "no kept window"),
@@ -164,7 +170,10 @@ fn history_is_searched_exported_hidden_from_and_reset() {
     assert!(!job.client.topics().contains(&job.topic("forgetful.history")));
     job.client.change_topic(&topic, "retention.ms", "86400000");
     assert_mentions(&job.expect_exit(1, "validate", "--connect"), &[&topic, "retention.ms=2592000000"]);
-    job.catch_up("");
+    let mut public = job.start_with("--public-list default");
+    public.wait_for_status("/api/v1/rankings/latest", 200);
+    public.wait_for_status("/api/v1/rankings?at=2024-01-01", 401);
+    public.stop();
     assert_eq!(job.client.topic_setting(&topic, "retention.ms"), "2592000000");
     assert_mentions(
         &job.expect_exit(0, "validate", "--print-kafka"),
