@@ -4,7 +4,7 @@ use chrono_tz::Tz;
 
 use super::problems::Problems;
 use super::values::{number, one_of, time_zone};
-use crate::decode::{Format, IdField, Settings, Template, TimeField, TimeFormat};
+use crate::decode::{Format, IdField, Layout, Settings, Template, TimeField, TimeFormat};
 use crate::engine::Span;
 use crate::view::Field;
 
@@ -16,7 +16,7 @@ const MAX_URL_BYTES: usize = 64 << 10;
 pub struct InputArgs {
     /// Accept one format only: json, common, combined, plain, haproxy, aws-lb, w3c, csv, tsv or logfmt
     #[arg(long, value_name = "FORMAT", default_value = "auto")]
-    #[arg(value_parser = one_of(Format::ALL.map(|format| (format.name(), format))))]
+    #[arg(value_parser = one_of(Format::ALL.map(|format| (format.name, format))))]
     format: Format,
 
     /// Read lines by this nginx log_format string
@@ -108,7 +108,7 @@ fn check_layout(settings: &Settings, problems: &mut Problems) {
     if !time {
         problems.add(flag, "names no time; include time_local, time_iso8601 or msec, or set --time-field");
     }
-    if settings.template.is_some() && !matches!(settings.format, Format::Auto | Format::Json) {
+    if settings.template.is_some() && !settings.format.admits(Layout::Json) {
         problems.add("format", "cannot be combined with --nginx-log-format");
     }
 }

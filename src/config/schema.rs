@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::problems::Problems;
-use crate::decode::binary::{Avro, Client, Identity, ProtoFile, Registry, Schemas};
+use crate::decode::binary::{Avro, Client, ProtoFile, Registry, Schemas};
 use crate::small_file::{read_secret, read_text};
 
 #[derive(Clone, Debug, clap::Args)]
@@ -87,7 +87,7 @@ impl SchemaArgs {
         let identity = certificate.clone().and_then(|certificate| {
             let key =
                 problems.check("schema-registry-key-file", key_file(key.as_ref().unwrap_or(&certificate)))?;
-            Some(Identity { certificate, key })
+            Some((certificate, key))
         });
         let credentials =
             problems.read("schema-registry-auth-file", &self.schema_registry_auth_file, credentials);
@@ -136,7 +136,7 @@ fn key_file(path: &Path) -> Result<PathBuf, String> {
 }
 
 fn avro_file(path: &Path) -> Result<Avro, String> {
-    Avro::parse(&read_text(path)?, [].into_iter()).map_err(|problem| {
+    Avro::parse(&read_text(path)?, &[]).map_err(|problem| {
         format!(
             "{} is not an Avro schema ({problem}); a Protobuf schema's name ends in .proto",
             path.display()

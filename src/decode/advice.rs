@@ -1,7 +1,6 @@
 //! What to tell people about a fault: its cause, and only the settings that can mend it.
 
 use super::fault::{Fault, MAX_ENTRIES, MAX_JSON_DEPTH, MAX_WRAPPERS};
-use super::layout::Format;
 use super::rejection::Rejection;
 use super::settings::{Settings, TimeField};
 
@@ -26,11 +25,11 @@ impl Fault {
         let too_large = |detail: String, advice| Rejection::too_large(detail).advising(advice);
         match self {
             Self::OtherFormat => malformed(
-                &format!("does not fit --format {}", settings.format.name()),
+                &format!("does not fit --format {}", settings.format.name),
                 "It is in another format. Leave out --format to detect the format.",
             ),
-            Self::UnknownFormat if matches!(settings.format, Format::Csv | Format::Tsv) => malformed(
-                &format!("does not fit --format {}", settings.format.name()),
+            Self::UnknownFormat if settings.format.is_delimited() => malformed(
+                &format!("does not fit --format {}", settings.format.name),
                 "Tried it as a row, but no header names a URL and a time. For a header with unusual names set \
                  --url-field and --time-field; without a header, set --columns.",
             ),

@@ -2,13 +2,11 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
-use super::binary::Avro;
+use super::binary::{Avro, Json};
 
 const MAGIC: &[u8; 4] = b"Obj\x01";
 /// Before and after decompression. Writers aim at blocks of 64 kB to a few MB.
 const MAX_BLOCK_BYTES: usize = 32 << 20;
-/// A record's JSON may be this many times `--max-record-bytes`, since names and escapes take room.
-pub const MAX_EXPANSION: usize = 8;
 
 #[inline]
 pub fn starts(bytes: &[u8]) -> bool {
@@ -32,12 +30,21 @@ pub fn open<R: Read>(input: R, max_record_bytes: usize) -> io::Result<impl Read 
             }
         }
     }
-    let schema = Avro::parse(&String::from_utf8_lossy(&schema), std::iter::empty());
+    let schema = Avro::parse(&String::from_utf8_lossy(&schema), &[]);
     let schema = schema.map_err(|error| damaged(&format!("its schema is not valid: {error}")))?;
     let marker = bytes(&mut input, 16)?;
     let (block, line) = Default::default();
-    let max_line_bytes = max_record_bytes * MAX_EXPANSION;
-    Ok(JsonLines { input, schema, codec, marker, max_line_bytes, block, at: 0, unread: 0, line })
+    Ok(JsonLines {
+        input,
+        schema,
+        codec,
+        marker,
+        json: Json::new(max_record_bytes),
+        block,
+        at: 0,
+        unread: 0,
+        line,
+    })
 }
 
 struct JsonLines<R> {
@@ -46,7 +53,7 @@ struct JsonLines<R> {
     codec: Vec<u8>,
     /// It follows every block.
     marker: Vec<u8>,
-    max_line_bytes: usize,
+    json: Json,
     block: Vec<u8>,
     /// Where the block's next record starts, and how many are left.
     at: usize,
@@ -84,12 +91,11 @@ impl<R: Read> Read for JsonLines<R> {
         while self.line.fill_buf()?.is_empty() {
             if self.unread > 0 {
                 let mut rest = &self.block[self.at..];
-                let json = self.schema.next_json(&mut rest, self.max_line_bytes);
-                let mut line =
-                    json.map_err(|rejection| damaged(&format!("a record: {}", rejection.detail)))?;
-                line.push(b'\n');
+                self.json.start("Avro");
+                let written = self.schema.write_next(&mut rest, &mut self.json);
+                written.map_err(|rejection| damaged(&format!("a record: {}", rejection.detail)))?;
                 (self.at, self.unread) = (self.block.len() - rest.len(), self.unread - 1);
-                self.line = io::Cursor::new(line);
+                self.line = io::Cursor::new([self.json.text(), b"\n"].concat());
             } else if self.at < self.block.len() {
                 return Err(damaged("a block is longer than its records"));
             } else if self.input.fill_buf()?.is_empty() {

@@ -1,36 +1,29 @@
 //! Reads a record from its bytes to its entries.
 
-use std::io::Read;
-
-use super::avro_file;
-use super::binary::{self, KafkaRecord, Transcoder, Unread};
+use super::binary::{KafkaRecord, Transcoder, Unread};
 use super::describe::Description;
 use super::detector::{Contents, Detector};
 use super::entry::{Decoded, EntryMaker};
 use super::fault::Fault;
 use super::record::{Framing, Record};
-use super::rejection::{Rejection, Unavailable};
+use super::rejection::Unavailable;
 use super::settings::Settings;
 use super::table::Table;
 use super::unpack::{self, NoEntry, Unpacker};
 
 /// Use one per thread.
 pub struct Decoder {
-    settings: Settings,
     binary: Transcoder,
     detector: Detector,
     entries: EntryMaker,
-    avro_lines: Vec<u8>,
 }
 
 impl Decoder {
     pub fn new(settings: &Settings) -> Self {
         Self {
-            settings: settings.clone(),
             binary: Transcoder::new(&settings.schemas, settings.max_record_bytes),
             detector: Detector::new(settings),
             entries: EntryMaker::new(settings),
-            avro_lines: Vec::new(),
         }
     }
 
@@ -42,9 +35,16 @@ impl Decoder {
         kafka: Option<KafkaRecord<'_>>,
         mut take: impl FnMut(Decoded<'_>),
     ) -> Result<(), Unavailable> {
-        let Self { settings, binary, detector, entries, avro_lines } = self;
+        let Self { binary, detector, entries } = self;
+        detector.start_record();
+        let settings = &detector.settings;
         let (received, kafka_time) = (record.bytes, kafka.and_then(|kafka| kafka.timestamp));
-        let text = match text_of(record, kafka, settings, binary, avro_lines) {
+        let text = if record.size > settings.max_record_bytes {
+            Err(Fault::LongRecord.rejection(settings).into())
+        } else {
+            binary.text(received, kafka)
+        };
+        let text = match text {
             Ok(text) => text,
             Err(Unread::Unavailable(cause)) => return Err(Unavailable(cause)),
             Err(Unread::Rejected(rejection)) => {
@@ -52,7 +52,6 @@ impl Decoder {
                 return Ok(());
             }
         };
-        detector.start_record();
         let mut fields = detector.fields();
         let contents = detector.read(text, record.table, record.framing != Framing::None, &mut fields);
         if contents == Ok(Contents::Fields) && unpack::is_entry(&fields) {
@@ -79,8 +78,16 @@ impl Decoder {
         Ok(())
     }
 
-    pub fn needs_url(&self) -> bool {
-        self.settings.needs_url
+    /// Whether `text` is in a known format, with a time and with a URL if one is needed.
+    pub fn is_view(&mut self, text: &[u8]) -> bool {
+        let (mut found, needs_url) = (false, self.detector.settings.needs_url);
+        let read = self.read(&Record::new(text), None, |decoded| {
+            found |= match decoded {
+                Decoded::Entry(entry) => (entry.url.is_ok() || !needs_url) && entry.time.is_ok(),
+                other => matches!(other, Decoded::Change),
+            };
+        });
+        read.is_ok() && found
     }
 
     /// The table that `line` heads, as a W3C directive or by naming a page and a time.
@@ -90,7 +97,7 @@ impl Decoder {
 
     /// The format and fields of a record's first entry that has what it needs. Set `needs_details` to see all.
     pub fn describe(&mut self, record: &Record<'_>, kafka: Option<KafkaRecord<'_>>) -> Option<Description> {
-        let (settings, mut description) = (self.settings.clone(), None);
+        let (settings, mut description) = (self.detector.settings.clone(), None);
         let read = self.read(record, kafka, |decoded| {
             if let Decoded::Entry(entry) = decoded
                 && description.is_none()
@@ -99,8 +106,7 @@ impl Decoder {
                 description = Some(Description::of(&entry, &settings));
             }
         });
-        let is_avro_file = record.framing == Framing::AvroFile || avro_file::starts(record.bytes);
-        let encoding = is_avro_file.then_some("Avro").or(self.binary.encoding());
+        let encoding = (record.framing == Framing::AvroFile).then_some("Avro").or(self.binary.encoding());
         read.ok().and(description).map(|description| description.encoded_as(encoding))
     }
 }
@@ -110,46 +116,4 @@ impl Decoder {
 #[inline(never)]
 fn out_of_line(call: impl FnOnce()) {
     call();
-}
-
-/// The record as text, which a binary one is turned into.
-#[inline(always)]
-fn text_of<'a>(
-    record: &Record<'a>,
-    kafka: Option<KafkaRecord<'_>>,
-    settings: &Settings,
-    binary: &'a mut Transcoder,
-    avro_lines: &'a mut Vec<u8>,
-) -> Result<&'a [u8], Unread> {
-    if record.size > settings.max_record_bytes {
-        return Err(Fault::LongRecord.rejection(settings).into());
-    }
-    if avro_file::starts(record.bytes) {
-        return Ok(unpack_avro_file(record.bytes, settings, avro_lines)?);
-    }
-    binary.text(record.bytes, kafka).map_err(|unread| match unread {
-        Unread::Rejected(rejection) if rejection.advice.is_empty() => {
-            rejection.advising(binary::ADVICE).into()
-        }
-        other => other,
-    })
-}
-
-/// Some producers send a whole container file, schema and all, as one record.
-#[cold]
-fn unpack_avro_file<'a>(
-    file: &[u8],
-    settings: &Settings,
-    text: &'a mut Vec<u8>,
-) -> Result<&'a [u8], Rejection> {
-    text.clear();
-    let limit = settings.max_record_bytes * avro_file::MAX_EXPANSION;
-    let lines = avro_file::open(file, settings.max_record_bytes);
-    match lines.and_then(|lines| lines.take(limit as u64 + 1).read_to_end(text)) {
-        Ok(length) if length > limit => {
-            Err(Rejection::too_large(format!("the record expands to over {limit} bytes")))
-        }
-        Ok(_) => Ok(text),
-        Err(_) => Err(Rejection::malformed("an Avro container that is damaged, or whose codec is not known")),
-    }
 }

@@ -7,9 +7,8 @@ use memchr::memchr;
 use super::arena::Arena;
 use super::fault::Fault;
 use super::fields::Fields;
-use super::layout::Format;
-use super::log::{self, BoundTemplate, prefix};
-use super::mapping::Mapping;
+use super::log::{self, Template, prefix};
+use super::mapping::{Mapping, Name};
 use super::role::{Priority, Role, Roles};
 use super::settings::{Settings, TimeField};
 use super::table::{Headerless, Table};
@@ -26,14 +25,12 @@ pub enum Contents {
 }
 
 pub struct Detector {
+    pub settings: Settings,
     mapping: Mapping,
     /// Whether anything needs more of a log line than its time and URL.
     details: bool,
-    pub needs_url: bool,
-    needs_time: bool,
-    time_is_chosen: bool,
-    format: Format,
-    template: Option<BoundTemplate>,
+    /// The names of the template's variables.
+    variables: Vec<Name>,
     columns: Vec<Table>,
     headerless: Headerless,
     skeletons: RefCell<json::Skeletons>,
@@ -43,15 +40,10 @@ pub struct Detector {
 impl Detector {
     pub fn new(settings: &Settings) -> Self {
         let mapping = Mapping::new(settings);
-        let names_fields =
-            settings.url_field.is_some() || settings.id_field.name().is_some() || !settings.wanted.is_empty();
         Self {
-            details: settings.needs_details || names_fields,
-            needs_url: settings.needs_url,
-            needs_time: settings.time_field != TimeField::Kafka,
-            time_is_chosen: matches!(settings.time_field, TimeField::Named(_)),
-            format: settings.format,
-            template: settings.template.as_ref().map(|template| BoundTemplate::new(template, &mapping)),
+            settings: settings.clone(),
+            details: settings.needs_details || mapping.root().as_path().is_some(),
+            variables: mapping.columns(settings.template.iter().flat_map(Template::variables)),
             columns: Table::from_columns(&settings.columns, &mapping),
             headerless: Headerless::default(),
             skeletons: RefCell::default(),
@@ -82,13 +74,13 @@ impl Detector {
     ) -> Result<Contents, Fault> {
         match table {
             Some(table) => table.read(text, &self.mapping, fields)?,
-            None if text.starts_with(b"{") && self.template.is_none() => {
+            None if text.starts_with(b"{") && self.settings.template.is_none() => {
                 if let Err(fault) = self.read_json(text, fields) {
                     return if !is_line && self.has_lines(text) { Ok(Contents::Lines) } else { Err(fault) };
                 }
             }
             None if !is_line && self.has_lines(text) => return Ok(Contents::Lines),
-            None if json::is_array_of_records(text) && self.template.is_none() => {
+            None if json::is_array_of_records(text) && self.settings.template.is_none() => {
                 return Ok(Contents::JsonArray);
             }
             None => self.read_line(text, fields)?,
@@ -107,12 +99,12 @@ impl Detector {
         let mapping = &self.mapping;
         let suffices = |names: &[_]| {
             let (page, time) = mapping.finds_page_and_time(names);
-            let has_key = !self.needs_url && names.iter().any(|&name| mapping.is_named(name));
-            (page || has_key) && (time || !self.needs_time)
+            let has_key = !self.settings.needs_url && names.iter().any(|&name| mapping.is_named(name));
+            (page || has_key) && (time || self.settings.time_field == TimeField::Kafka)
         };
         let table =
             Table::from_directive(line, mapping).or_else(|| Table::from_header(line, mapping, suffices));
-        table.filter(|table| self.template.is_none() && self.format.admits(table.layout()))
+        table.filter(|table| self.settings.template.is_none() && self.settings.format.admits(table.layout))
     }
 
     /// Whether a second line follows, and the first is not the start of one JSON value or of one row.
@@ -136,8 +128,8 @@ impl Detector {
         // A tab at either end separates an empty cell.
         let row = if prefix.is_empty() { record } else { line };
 
-        if let Some(template) = &self.template {
-            let read = template.read(line, &self.mapping, fields);
+        if let Some(template) = &self.settings.template {
+            let read = template.read(line, &self.variables, &self.mapping, fields);
             if read.is_ok() || !line.starts_with(b"{") {
                 return read;
             }
@@ -152,6 +144,7 @@ impl Detector {
         }
         if matches!(line, [.., b'}'] | [.., b'}', b']'])
             && !log::is_error_line(line)
+            && self.headerless.table_of(row, &self.mapping).is_none()
             && self.read_json_after_prefix(whole, fields)
         {
             return Ok(());
@@ -197,15 +190,16 @@ impl Detector {
     }
 
     fn time_from_prefix<'a>(&self, prefix: &'a [u8], fields: &mut Fields<'a>) {
-        if !fields.has_any(Roles::TIME) && !self.time_is_chosen {
+        if !fields.has_any(Roles::TIME) && !matches!(self.settings.time_field, TimeField::Named(_)) {
             fields.found(Role::Time, prefix::time(prefix).unwrap_or_default());
         }
     }
 
     fn read_log<'a>(&self, line: &'a [u8], row: &'a [u8], fields: &mut Fields<'a>) -> Result<(), Fault> {
         if !log::read_quoted(line, self.details, fields)? {
-            if let Some(read) = self.headerless.read(row, &self.mapping, fields) {
-                return read;
+            if let Some(table) = self.headerless.table_of(row, &self.mapping) {
+                // Only the number of cells can be wrong, and vendors and their users add columns at the end.
+                return table.read(row, &self.mapping, fields).or(Ok(()));
             }
             if !log::read_plain(line, self.details, fields) {
                 return if self.read_pairs_after_time(line, fields) {

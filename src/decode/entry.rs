@@ -2,7 +2,6 @@
 
 use super::fault::Fault;
 use super::fields::Fields;
-use super::layout::Format;
 use super::rejection::Rejection;
 use super::role::Role;
 use super::settings::{Settings, TimeField};
@@ -73,10 +72,7 @@ impl EntryMaker {
         settings: &Settings,
     ) -> Decoded<'a> {
         let format = settings.format;
-        if format != Format::Auto
-            && !format.admits(fields.layout)
-            && !fields.wrapper.is_some_and(|wrapper| format.admits(wrapper))
-        {
+        if !format.admits(fields.layout) && !fields.wrapper.is_some_and(|wrapper| format.admits(wrapper)) {
             return Decoded::Rejected(Fault::OtherFormat.rejection(settings), record);
         }
         let time = self.event_time(fields, kafka_time, settings);

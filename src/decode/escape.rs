@@ -17,46 +17,46 @@ pub enum Escape {
 }
 
 impl Escape {
-    pub fn undo(self, raw: &[u8], out: &mut Vec<u8>) -> Result<(), Fault> {
-        match self {
-            Self::None => out.extend_from_slice(raw),
-            Self::Json => unescape_json(raw, out)?,
-            Self::Log => unescape_log(raw, out),
-            Self::Csv => unescape_csv(raw, out),
+    pub fn undo(self, mut raw: &[u8], out: &mut Vec<u8>) -> Result<(), Fault> {
+        let mark = if self == Self::Csv { b'"' } else { b'\\' };
+        while self != Self::None
+            && let Some(at) = memchr(mark, raw)
+        {
+            out.extend_from_slice(&raw[..at]);
+            let (byte, length) = match (self, &raw[at + 1..]) {
+                (Self::Json, [b'u', ..]) => {
+                    let character = character(&raw[at..])?;
+                    out.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
+                    (None, 6 * character.len_utf16())
+                }
+                (Self::Json, &[letter, ..]) => {
+                    let control = b"bfnrt".iter().position(|&known| known == letter);
+                    (Some(control.map_or(letter, |index| b"\x08\x0c\n\r\t"[index])), 2)
+                }
+                (Self::Json, []) => return Err(Fault::InvalidJson),
+                (_, &[byte @ (b'"' | b'\\'), ..]) => (Some(byte), 2),
+                (Self::Log, &[b'x', high, low, ..]) if let byte @ Some(_) = hex_byte(high, low) => (byte, 4),
+                _ => (Some(mark), 1),
+            };
+            out.extend(byte);
+            raw = &raw[at + length..];
         }
+        out.extend_from_slice(raw);
         Ok(())
     }
+}
+
+/// That of one leading `\uXXXX`, or of a surrogate pair.
+fn character(escape: &[u8]) -> Result<char, Fault> {
+    let units = [code_unit(escape), escape.get(6..).and_then(code_unit)];
+    let decoded = char::decode_utf16(units.into_iter().map_while(|unit| unit)).next();
+    decoded.ok_or(Fault::InvalidJson)?.map_err(|_| Fault::LoneSurrogate)
 }
 
 /// The value of a leading `\uXXXX`.
 pub fn code_unit(bytes: &[u8]) -> Option<u16> {
     let digits = bytes.strip_prefix(b"\\u")?.get(..4)?;
     digits.iter().try_fold(0, |unit, &digit| Some(unit << 4 | char::from(digit).to_digit(16)? as u16))
-}
-
-fn unescape_json(mut raw: &[u8], out: &mut Vec<u8>) -> Result<(), Fault> {
-    while let Some(at) = memchr(b'\\', raw) {
-        out.extend_from_slice(&raw[..at]);
-        raw = &raw[at..];
-        let (character, length) = match *raw.get(1).ok_or(Fault::InvalidJson)? {
-            b'u' => {
-                let units = [code_unit(raw), raw.get(6..).and_then(code_unit)];
-                let decoded = char::decode_utf16(units.into_iter().map_while(|unit| unit)).next();
-                let character = decoded.ok_or(Fault::InvalidJson)?.map_err(|_| Fault::LoneSurrogate)?;
-                (character, 6 * character.len_utf16())
-            }
-            b'b' => ('\u{8}', 2),
-            b'f' => ('\u{c}', 2),
-            b'n' => ('\n', 2),
-            b'r' => ('\r', 2),
-            b't' => ('\t', 2),
-            other => (char::from(other), 2),
-        };
-        out.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
-        raw = &raw[length..];
-    }
-    out.extend_from_slice(raw);
-    Ok(())
 }
 
 /// CloudFront percent-encodes a URL once more for its log, so that `%2C` is logged as `%252C`. A client
@@ -72,34 +72,10 @@ pub fn undo_cloudfront(url: &mut Vec<u8>) {
     url.truncate(written);
 }
 
-fn unescape_log(mut raw: &[u8], out: &mut Vec<u8>) {
-    while let Some(at) = memchr(b'\\', raw) {
-        out.extend_from_slice(&raw[..at]);
-        let escape = match raw[at + 1..] {
-            [byte @ (b'"' | b'\\'), ..] => Some((byte, 2)),
-            [b'x', high, low, ..] => hex_byte(high, low).map(|byte| (byte, 4)),
-            _ => None,
-        };
-        let (byte, length) = escape.unwrap_or((b'\\', 1));
-        out.push(byte);
-        raw = &raw[at + length..];
-    }
-    out.extend_from_slice(raw);
-}
-
-fn unescape_csv(mut raw: &[u8], out: &mut Vec<u8>) {
-    while let Some(at) = memchr(b'"', raw) {
-        out.extend_from_slice(&raw[..=at]);
-        raw = raw.get(at + 2..).unwrap_or_default();
-    }
-    out.extend_from_slice(raw);
-}
-
 pub fn hex_byte(high: u8, low: u8) -> Option<u8> {
     Some((char::from(high).to_digit(16)? * 16 + char::from(low).to_digit(16)?) as u8)
 }
 
 pub fn push_percent_encoded(byte: u8, out: &mut String) {
-    let digit = |nibble: u8| char::from(b"0123456789ABCDEF"[usize::from(nibble)]);
-    out.extend(['%', digit(byte >> 4), digit(byte & 15)]);
+    out.push_str(percent_encoding::percent_encode_byte(byte));
 }

@@ -1,64 +1,36 @@
 //! The formats that a user can ask for, and the layouts that records turn out to have.
 
+/// A value of `--format`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Format {
-    Auto,
-    Json,
-    Logfmt,
-    Common,
-    Combined,
-    Plain,
-    Haproxy,
-    AwsLb,
-    W3c,
-    Csv,
-    Tsv,
+pub struct Format {
+    pub name: &'static str,
+    /// Those that it admits. None stands for all.
+    layouts: &'static [Layout],
 }
 
 impl Format {
+    pub const AUTO: Self = Self { name: "auto", layouts: &[] };
     pub const ALL: [Self; 11] = [
-        Self::Auto,
-        Self::Json,
-        Self::Logfmt,
-        Self::Common,
-        Self::Combined,
-        Self::Plain,
-        Self::Haproxy,
-        Self::AwsLb,
-        Self::W3c,
-        Self::Csv,
-        Self::Tsv,
+        Self::AUTO,
+        Self { name: "json", layouts: &[Layout::Json] },
+        Self { name: "logfmt", layouts: &[Layout::Logfmt, Layout::Ltsv] },
+        Self { name: "common", layouts: &[Layout::AccessLog, Layout::Envoy] },
+        Self { name: "combined", layouts: &[Layout::AccessLog, Layout::Envoy] },
+        Self { name: "plain", layouts: &[Layout::Plain] },
+        Self { name: "haproxy", layouts: &[Layout::Haproxy] },
+        Self { name: "aws-lb", layouts: &[Layout::AwsLb] },
+        Self { name: "w3c", layouts: &[Layout::W3c, Layout::LocalW3c, Layout::CloudFront] },
+        Self { name: "csv", layouts: &[Layout::Csv, Layout::SemicolonCsv] },
+        Self { name: "tsv", layouts: &[Layout::Tsv, Layout::Snowplow] },
     ];
 
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Auto => "auto",
-            Self::Json => "json",
-            Self::Logfmt => "logfmt",
-            Self::Common => "common",
-            Self::Combined => "combined",
-            Self::Plain => "plain",
-            Self::Haproxy => "haproxy",
-            Self::AwsLb => "aws-lb",
-            Self::W3c => "w3c",
-            Self::Csv => "csv",
-            Self::Tsv => "tsv",
-        }
+    #[inline]
+    pub fn admits(self, layout: Layout) -> bool {
+        self.layouts.is_empty() || self.layouts.contains(&layout)
     }
 
-    pub(super) fn admits(self, layout: Layout) -> bool {
-        match self {
-            Self::Auto => true,
-            Self::Json => layout == Layout::Json,
-            Self::Logfmt => matches!(layout, Layout::Logfmt | Layout::Ltsv),
-            Self::Common | Self::Combined => matches!(layout, Layout::AccessLog | Layout::Envoy),
-            Self::Plain => layout == Layout::Plain,
-            Self::Haproxy => layout == Layout::Haproxy,
-            Self::AwsLb => layout == Layout::AwsLb,
-            Self::W3c => layout.is_w3c(),
-            Self::Csv => matches!(layout, Layout::Csv | Layout::SemicolonCsv),
-            Self::Tsv => matches!(layout, Layout::Tsv | Layout::Snowplow),
-        }
+    pub fn is_delimited(self) -> bool {
+        self.layouts.iter().any(|layout| layout.is_delimited())
     }
 }
 
@@ -109,6 +81,11 @@ impl Layout {
     /// Whether its fields are known by their place in the line, and have no names.
     pub fn is_positional(self) -> bool {
         matches!(self, Self::AccessLog | Self::Envoy | Self::Plain | Self::Haproxy | Self::AwsLb)
+    }
+
+    /// Whether a spreadsheet may have saved it.
+    pub fn is_delimited(self) -> bool {
+        matches!(self, Self::Csv | Self::SemicolonCsv | Self::Tsv)
     }
 
     pub fn is_w3c(self) -> bool {

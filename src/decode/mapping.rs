@@ -4,7 +4,7 @@ use super::fields::Fields;
 use super::form::Form;
 use super::json;
 use super::names::{Meaning, Names, Stem, Usual};
-use super::paths::{self, Node, Paths, Selector};
+use super::paths::{self, Node, Paths, Selector, Target};
 use super::role::{Priority, Role, Roles};
 use super::settings::{IdField, Settings, TimeField};
 use super::slots::Field;
@@ -24,17 +24,9 @@ const DETAILS: Roles = Roles::of(&[
 /// Roles that only exist so that a log's unnamed fields can be named.
 const POSITIONAL_ONLY: Roles = Roles::of(&[Role::Size, Role::User]);
 
-/// Where the value of a named field goes.
-#[derive(Clone, Copy, Debug)]
-enum Target {
-    /// With the number of its alternative.
-    Role(Role, u8),
-    Wanted(usize),
-}
-
 pub struct Mapping {
     names: &'static Names,
-    paths: Paths<Target>,
+    paths: Paths,
     /// What each named path usually means, for logs whose fields have no names.
     aliases: Vec<(Role, Target)>,
     /// Roles whose usual names do not apply.
@@ -101,8 +93,7 @@ impl Mapping {
         named
             .extend(settings.wanted.iter().enumerate().map(|(at, path)| (path.as_str(), Target::Wanted(at))));
 
-        let (names, mut paths) = (Names::usual(), Paths::new());
-        named.iter().for_each(|&(path, target)| paths.insert(path, target));
+        let (names, paths) = (Names::usual(), Paths::new(&named));
         let aliases = named.iter().filter_map(|&(path, target)| Some((names.role(path)?, target))).collect();
         let path = if named.is_empty() { Node::NONE } else { Node::ROOT };
         Self { names, paths, aliases, ignored, root: Name { usual: Stem::EMPTY, path, ..Name::NONE } }
@@ -124,15 +115,19 @@ impl Mapping {
         self.child(self.root, name)
     }
 
+    pub fn columns<'n>(&self, names: impl Iterator<Item = &'n str>) -> Vec<Name> {
+        names.map(|name| self.flat(name.as_bytes())).collect()
+    }
+
     /// The items of this array that settings name.
     pub fn selected(&self, array: Name) -> impl Iterator<Item = (&Selector, Name)> {
         let item = move |path| Name { usual: Stem::NONE, path, ..array.deepened() };
-        self.paths.selectors(array.path).iter().map(move |(selector, path)| (selector, item(*path)))
+        self.paths.at(array.path).selectors.iter().map(move |(selector, path)| (selector, item(*path)))
     }
 
     /// The name of this array's items, if settings want them all or a member of each.
     pub fn items(&self, array: Name) -> Option<Name> {
-        let is_wanted = |name: &Name| self.is_named(*name) || self.paths.leads_to_members(name.path);
+        let is_wanted = |name: &Name| self.is_named(*name) || !self.paths.at(name.path).members.is_empty();
         array.as_path().filter(is_wanted).map(Name::item)
     }
 
@@ -148,7 +143,7 @@ impl Mapping {
 
     #[inline]
     pub fn is_named(&self, name: Name) -> bool {
-        name.path != Node::NONE && !self.paths.targets(name.path).is_empty()
+        name.path != Node::NONE && !self.paths.at(name.path).targets.is_empty()
     }
 
     /// The name for the JSON that a string or cell may hold, if anything is looked for inside it. Text that has
@@ -156,7 +151,7 @@ impl Mapping {
     pub fn inside(&self, name: Name) -> Option<Name> {
         let meaning = self.meaning(name);
         let usual = Some(name).filter(|_| meaning.is_parent && meaning.scalar.is_none());
-        let named = name.as_path().filter(|_| self.paths.leads_on(name.path));
+        let named = name.as_path().filter(|_| self.paths.at(name.path).leads_on());
         usual.or(named)
     }
 
@@ -173,7 +168,7 @@ impl Mapping {
     #[inline]
     pub fn offer_named<'a>(&self, name: Name, text: Text<'a>, fields: &mut Fields<'a>) {
         if name.path != Node::NONE {
-            self.paths.targets(name.path).iter().for_each(|target| target.offer(name, text, fields));
+            self.paths.at(name.path).targets.iter().for_each(|target| target.offer(name, text, fields));
         }
     }
 
@@ -205,12 +200,12 @@ impl Mapping {
     pub fn finds_page_and_time(&self, names: &[Name]) -> (bool, bool) {
         let usual = names.iter().filter_map(|&name| self.usual(name));
         let usual = usual.filter(|usual| usual.form != Form::AbsoluteUrl).map(|usual| usual.role);
-        let targets = names.iter().flat_map(|name| self.paths.targets(name.path));
+        let targets = names.iter().flat_map(|name| &self.paths.at(name.path).targets);
         let chosen =
             targets.filter_map(|target| if let Target::Role(role, _) = target { Some(*role) } else { None });
         let roles = usual.chain(chosen).fold(Roles::NONE, Roles::with);
         // A cell may hold JSON.
-        let is_led_into = names.iter().any(|name| self.paths.leads_on(name.path));
+        let is_led_into = names.iter().any(|name| self.paths.at(name.path).leads_on());
         let may_hold_page = is_led_into || names.iter().any(|&name| self.inside(name).is_some());
         (
             may_hold_page || roles.has_any(Roles::MAYBE_PAGE.with(Role::Message)),

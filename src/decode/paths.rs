@@ -1,7 +1,9 @@
 //! The paths that settings name, such as `page.url`, `items[0].id` and `params[key=page].value`.
 //! A path leads through a list to each of its items, so `authors[*].name` only spells out `authors.name`.
 //!
-//! They form one trie, so that a key is compared once however many paths there are. Letter case is ignored.
+//! They form one tree, so that a key is compared once however many paths there are. Letter case is ignored.
+
+use super::role::Role;
 
 /// How far a path has been followed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,89 +23,86 @@ pub enum Selector {
     Member(String, String),
 }
 
-pub struct Paths<T> {
-    branches: Vec<Branch<T>>,
+/// Where the value of a named field goes.
+#[derive(Clone, Copy, Debug)]
+pub enum Target {
+    /// With the number of its alternative.
+    Role(Role, u8),
+    Wanted(usize),
 }
 
-struct Branch<T> {
-    bytes: Vec<(u8, Node)>,
-    selectors: Vec<(Selector, Node)>,
+pub struct Paths(Vec<Branch>);
+
+#[derive(Clone, Default)]
+pub struct Branch {
+    pub members: Vec<(String, Node)>,
+    pub selectors: Vec<(Selector, Node)>,
     /// Of the paths that end here.
-    targets: Vec<T>,
+    pub targets: Vec<Target>,
 }
 
-impl<T: Copy> Paths<T> {
-    pub fn new() -> Self {
-        let mut paths = Self { branches: Vec::new() };
-        assert_eq!([paths.add_node(), paths.add_node()], [Node::NONE, Node::ROOT]);
+impl Paths {
+    /// Brackets may select from an array, or be part of a key. Both readings lead to the path's target.
+    pub fn new(named: &[(&str, Target)]) -> Self {
+        let mut paths = Self(vec![Branch::default(); 2]);
+        for &(path, target) in named {
+            let (literal, plain) = (paths.insert(Node::ROOT, path), path.replace("[*]", ""));
+            let (mut node, mut rest) = (Node::ROOT, plain.as_str());
+            while let Some((before, selector, after)) = split_at_selector(rest) {
+                let array = paths.insert(node, before);
+                node = paths.add(array, selector, |branch| &mut branch.selectors);
+                rest = after.strip_prefix('.').unwrap_or(after);
+            }
+            let selected = Some(paths.insert(node, rest)).filter(|&end| end != literal);
+            selected
+                .into_iter()
+                .chain([literal])
+                .for_each(|end| paths.0[end.0 as usize].targets.push(target));
+        }
         paths
     }
 
-    /// Brackets may select from an array, or be part of a key. Both readings lead to `target`.
-    pub fn insert(&mut self, path: &str, target: T) {
-        let literal = self.insert_text(Node::ROOT, path);
-        self.branch_mut(literal).targets.push(target);
-        let plain = path.replace("[*]", "");
-        let (mut node, mut rest) = (Node::ROOT, plain.as_str());
-        while let Some((before, selector, after)) = split_at_selector(rest) {
-            let array = self.insert_text(node, before);
-            node = self.add_node();
-            self.branch_mut(array).selectors.push((selector, node));
-            rest = after;
-        }
-        let end = self.insert_text(node, rest);
-        if end != literal {
-            self.branch_mut(end).targets.push(target);
-        }
+    #[inline]
+    pub fn at(&self, node: Node) -> &Branch {
+        &self.0[node.0 as usize]
     }
 
-    /// Follows an object's key.
+    /// Follows an object's key, which takes as many steps as a path that is spelled so.
     pub fn member(&self, object: Node, key: &[u8]) -> Node {
-        let start = if object == Node::ROOT { object } else { self.step(object, b'.') };
-        let follow = |node, &byte| Some(self.step(node, byte)).filter(|&next| next != Node::NONE);
-        key.iter().try_fold(start, follow).filter(|&end| end != Node::ROOT).unwrap_or(Node::NONE)
+        let step = |node, word: &[u8]| {
+            let mut members = self.at(node).members.iter();
+            members.find(|(name, _)| name.as_bytes().eq_ignore_ascii_case(word)).map(|&(_, next)| next)
+        };
+        key.split(|&byte| byte == b'.').try_fold(object, step).unwrap_or(Node::NONE)
     }
 
+    fn insert(&mut self, start: Node, path: &str) -> Node {
+        let words = path.split('.').filter(|_| !path.is_empty());
+        words
+            .fold(start, |node, word| self.add(node, word.to_ascii_lowercase(), |branch| &mut branch.members))
+    }
+
+    /// Where this edge leads, which is a new node unless another path has the edge too.
+    fn add<E: PartialEq>(
+        &mut self,
+        from: Node,
+        edge: E,
+        edges: fn(&mut Branch) -> &mut Vec<(E, Node)>,
+    ) -> Node {
+        let (new, edges) = (Node(self.0.len() as u32), edges(&mut self.0[from.0 as usize]));
+        if let Some(&(_, known)) = edges.iter().find(|(known, _)| *known == edge) {
+            return known;
+        }
+        edges.push((edge, new));
+        self.0.push(Branch::default());
+        new
+    }
+}
+
+impl Branch {
     /// Whether a path goes on inside the value here.
-    pub fn leads_on(&self, node: Node) -> bool {
-        self.leads_to_members(node) || !self.selectors(node).is_empty()
-    }
-
-    pub fn leads_to_members(&self, node: Node) -> bool {
-        self.step(node, b'.') != Node::NONE
-    }
-
-    pub fn selectors(&self, array: Node) -> &[(Selector, Node)] {
-        &self.branches[array.0 as usize].selectors
-    }
-
-    pub fn targets(&self, node: Node) -> &[T] {
-        &self.branches[node.0 as usize].targets
-    }
-
-    fn step(&self, node: Node, byte: u8) -> Node {
-        let mut edges = self.branches[node.0 as usize].bytes.iter();
-        edges.find(|(edge, _)| edge.eq_ignore_ascii_case(&byte)).map_or(Node::NONE, |&(_, next)| next)
-    }
-
-    fn insert_text(&mut self, start: Node, text: &str) -> Node {
-        text.bytes().fold(start, |node, byte| match self.step(node, byte) {
-            Node::NONE => {
-                let next = self.add_node();
-                self.branch_mut(node).bytes.push((byte, next));
-                next
-            }
-            next => next,
-        })
-    }
-
-    fn add_node(&mut self) -> Node {
-        self.branches.push(Branch { bytes: Vec::new(), selectors: Vec::new(), targets: Vec::new() });
-        Node(self.branches.len() as u32 - 1)
-    }
-
-    fn branch_mut(&mut self, node: Node) -> &mut Branch<T> {
-        &mut self.branches[node.0 as usize]
+    pub fn leads_on(&self) -> bool {
+        !self.members.is_empty() || !self.selectors.is_empty()
     }
 }
 

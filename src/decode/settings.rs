@@ -42,8 +42,7 @@ impl Settings {
     /// not needed counts as given.
     pub fn finds_page_and_time<'a>(&self, names: impl Iterator<Item = &'a str>) -> (bool, bool) {
         let mapping = Mapping::new(self);
-        let names: Vec<_> = names.map(|name| mapping.flat(name.as_bytes())).collect();
-        let (page, time) = mapping.finds_page_and_time(&names);
+        let (page, time) = mapping.finds_page_and_time(&mapping.columns(names));
         (page || !self.needs_url, time || self.time_field == TimeField::Kafka)
     }
 }
@@ -51,7 +50,7 @@ impl Settings {
 impl Default for Settings {
     fn default() -> Self {
         Self {
-            format: Format::Auto,
+            format: Format::AUTO,
             schemas: Schemas::None,
             template: None,
             columns: Vec::new(),

@@ -1,5 +1,9 @@
 //! A field's bytes as they stand in the record, unescaped only when they are needed.
 
+use std::borrow::Cow;
+
+use percent_encoding::{CONTROLS, percent_encode};
+
 use super::block;
 use super::escape::Escape;
 pub use super::escape::{hex_byte, push_percent_encoded};
@@ -67,13 +71,19 @@ pub fn to_str<'a>(bytes: &'a [u8], buffer: &'a mut String) -> &'a str {
 }
 
 fn repair<'a>(bytes: &[u8], buffer: &'a mut String) -> &'a str {
-    buffer.clear();
     let bytes = if block::find(bytes, b'@').is_some() { without_credentials(bytes) } else { bytes.into() };
-    for chunk in bytes.utf8_chunks() {
-        buffer.push_str(chunk.valid());
-        chunk.invalid().iter().for_each(|&byte| push_percent_encoded(byte, buffer));
-    }
+    lossless(&bytes).as_ref().clone_into(buffer);
     buffer
+}
+
+/// Bytes that are not UTF-8 are percent-encoded.
+pub fn lossless(bytes: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(bytes).map(Cow::from).unwrap_or_else(|_| {
+        let chunks = bytes.utf8_chunks();
+        chunks
+            .map(|chunk| format!("{}{}", chunk.valid(), percent_encode(chunk.invalid(), CONTROLS)))
+            .collect()
+    })
 }
 
 /// A log that is truncated while its writer goes on, or whose machine crashed, has zeros before a line.

@@ -178,7 +178,7 @@ impl<'u> Unpacker<'u> {
                 if is_the_record(&inner, &fields) {
                     inner.fill_in(&fields, &[Role::Message]);
                     return self.inside(&fields, Relation::SameRequest).open(inner, take);
-                } else if !self.detector.needs_url {
+                } else if !self.detector.settings.needs_url {
                     complete(&mut fields, &inner);
                 }
             }
@@ -234,7 +234,7 @@ impl<'u> Unpacker<'u> {
 
     /// A message that reads as a view replaces the record around it. Any other is just a remark.
     fn message(self, message: Text<'_>, outer: &Fields<'_>, take: &mut Take<'_>) {
-        let stands_alone = outer.has_page() || !self.detector.needs_url;
+        let stands_alone = outer.has_page() || !self.detector.settings.needs_url;
         let give_up = |fault, take: &mut Take<'_>| {
             take(self.part, if stands_alone { Ok(outer) } else { Err(NoEntry::Fault(fault)) });
         };

@@ -7,9 +7,9 @@ use memchr::{memchr, memchr_iter, memchr2};
 use super::documents::Documents;
 use super::line_ends;
 use super::lines::Lines;
-use super::piece::{Piece, is_view};
+use super::piece::Piece;
 use crate::decode::text::without_hole;
-use crate::decode::{self, Decoder, Format, Table, is_comment};
+use crate::decode::{self, Decoder, Table, is_comment};
 
 /// How much of a first line is enough to tell whether it holds many records.
 const OPENING_BYTES: usize = 1 << 16;
@@ -59,7 +59,7 @@ impl Framer {
             decoder: Decoder::new(settings),
             max_bytes: settings.max_record_bytes,
             live,
-            may_be_documents: !matches!(settings.format, Format::Csv | Format::Tsv),
+            may_be_documents: !settings.format.is_delimited(),
             started: false,
             lines: Lines::new(settings.max_record_bytes),
             documents: None,
@@ -189,7 +189,7 @@ impl Framer {
         }
         if is_array || first == b"[" {
             self.documents = Some(Documents::new(false));
-        } else if first.starts_with(b"{") && !is_view(first, &mut self.decoder) {
+        } else if first.starts_with(b"{") && !self.decoder.is_view(first) {
             let wrapped = self.first_is_view(text, true) && !self.first_is_view(text, false);
             // A first line that was cut short is followed by the next record, and not by more members.
             let is_open = matches!(first.last(), Some(b',' | b'{' | b'['));
@@ -206,7 +206,7 @@ impl Framer {
         while !text.is_empty() {
             match documents.next(text, true) {
                 Piece::Gap(length) => text = &text[length..],
-                Piece::Record(length) => return is_view(&text[..length], &mut self.decoder),
+                Piece::Record(length) => return self.decoder.is_view(&text[..length]),
                 _ => break,
             }
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use memchr::{memchr, memchr_iter};
 
-use super::piece::{Piece, is_view};
+use super::piece::Piece;
 use crate::decode::{Decoder, Table, is_comment};
 
 /// How many lines may come before a header.
@@ -72,7 +72,7 @@ impl Lines {
             if decoder.header(line).is_some() {
                 return true;
             }
-            if is_view(line, decoder) {
+            if decoder.is_view(line) {
                 self.seeking = self.seeking.min(index);
                 break;
             }

@@ -115,3 +115,9 @@ fn it_counts_the_copies_that_an_events_id_shows() {
     // A concert's ID stays with its page, and a visitor's does not.
     inspect("", &events(&|n| format!(r#""event_id":{},"id":{}"#, n % 7, n / 2))).never_shows("Copies");
 }
+
+#[test]
+fn it_names_fields_as_the_record_spells_them() {
+    let json = r#"{"a":[{"b":1}],"Page":{"x":{"y":1},"URL":"/"},"eventTime":1709632801}"#;
+    hotpages("inspect -").input(json).exits(0).prints(&["JSON\n url Page.URL\n time eventTime\n\n"]);
+}

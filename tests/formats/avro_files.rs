@@ -2,6 +2,8 @@
 
 use std::io::Write;
 
+use serde_json::{Value, json};
+
 use crate::replay::{MEMORY_CAP_BYTES, replay};
 
 const SCHEMA: &str =
@@ -22,7 +24,11 @@ fn sized(bytes: &[u8]) -> Vec<u8> {
 }
 
 fn header(codec: &str) -> Vec<u8> {
-    let entries = ["avro.schema", SCHEMA, "avro.codec", codec].map(|text| sized(text.as_bytes())).concat();
+    header_with(SCHEMA, codec)
+}
+
+fn header_with(schema: &str, codec: &str) -> Vec<u8> {
+    let entries = ["avro.schema", schema, "avro.codec", codec].map(|text| sized(text.as_bytes())).concat();
     [b"Obj\x01", &long(2)[..], &entries, &long(0), MARKER].concat()
 }
 
@@ -87,5 +93,54 @@ fn a_damaged_file_fails_with_its_cause() {
         let found = replay([header(codec), rest].concat(), &[]);
         assert_eq!(found.status, Some(1), "{cause}");
         found.assert_says(&[cause]);
+    }
+}
+
+/// What a record of these numbers stands for. `merge` prints it, whether or not it is a view.
+fn as_json(schema: &Value, numbers: &[i64]) -> Value {
+    let zigzag = |&number: &i64| {
+        let mut bytes = long(if number < 0 { !number } else { number } as usize);
+        bytes[0] |= u8::from(number < 0);
+        bytes
+    };
+    let datum = Vec::from_iter(numbers.iter().flat_map(zigzag));
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(
+        &file,
+        [header_with(&schema.to_string(), "null"), long(1), sized(&datum), MARKER.into()].concat(),
+    )
+    .unwrap();
+    let mut merge = std::process::Command::new(env!("CARGO_BIN_EXE_hotpages"));
+    let output = merge.env_clear().arg("merge").arg(file.path()).output().unwrap();
+    serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{schema}: {output:?}"))
+}
+
+#[test]
+fn times_keep_their_unit() {
+    for (logical_type, ticks, expected) in [
+        ("timestamp-millis", 1500, "1970-01-01T00:00:01.500Z"),
+        ("timestamp-nanos", 1_500_000_000, "1970-01-01T00:00:01.500Z"),
+        ("timestamp-micros", -1000, "1969-12-31T23:59:59.999Z"),
+        ("local-timestamp-micros", 1_500_000, "1970-01-01T00:00:01.500"),
+    ] {
+        assert_eq!(as_json(&json!({"type": "long", "logicalType": logical_type}), &[ticks]), expected);
+    }
+}
+
+#[test]
+fn schemas_that_java_accepts_are_read() {
+    for namespace in ["shop-prod.public.views", "com.1password.web", "com.shop.View$", ""] {
+        let schema = json!({"type": "error", "name": "Übersicht", "namespace": namespace, "doc": null, "fields": [
+            {"name": "größe", "type": {"type": "long", "logicalType": 7}, "aliases": ["页面"], "order": "any"},
+            {"name": "kind", "type": {"type": "enum", "name": "Kind", "namespace": null, "symbols": ["a-b", "é"]}},
+            {"name": "again", "type": format!("{namespace}.Kind").trim_start_matches('.')},
+            {"name": "cause", "type": ["null", {"type": "error", "name": "Cause", "fields": []}]},
+        ]});
+        let expected = json!({"größe": 3, "页面": 3, "kind": "é", "again": "a-b", "cause": {}});
+        assert_eq!(as_json(&schema, &[3, 1, 0, 1]), expected, "{namespace}");
+    }
+    for name in ["V", "", ".", "a.", ".a", "a..b", "é.é"] {
+        let schema = json!({"type": "record", "name": name, "fields": [{"name": "n", "type": "long", "default": null}]});
+        assert_eq!(as_json(&schema, &[3]), json!({"n": 3}), "{name:?}");
     }
 }

@@ -160,3 +160,10 @@ fn a_spreadsheets_numbers_are_summed_unless_they_are_ambiguous() {
         assert_eq!(found.summary.contains("separators of thousands"), cell.contains("500"), "{cell}");
     }
 }
+
+#[test]
+fn a_snowplow_row_may_end_in_its_contexts() {
+    let mut row = [""; 131];
+    (row[3], row[35], row[52]) = ("2024-03-05 10:00:01", "/a", r#"{"data":[{"data":{"desk":"sport"}}]}"#);
+    assert_eq!(replay(row.join("\t"), &["--group-by", "contexts.data.data.desk"]).pages(), ["sport|/a"]);
+}

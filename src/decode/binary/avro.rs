@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 
 use apache_avro::Schema;
-use apache_avro::schema::{DecimalSchema, FixedSchema, InnerDecimalSchema, Name, RecordSchema, UuidSchema};
+use apache_avro::schema::{DecimalSchema, InnerDecimalSchema, Name, RecordSchema, UuidSchema};
 
 use super::avro_schema;
 use super::json::Json;
@@ -20,78 +20,72 @@ pub struct Avro {
 }
 
 impl Avro {
-    pub fn parse<'a>(schema: &str, references: impl Iterator<Item = &'a str>) -> Result<Self, String> {
+    pub fn parse(schema: &str, references: &[&str]) -> Result<Self, String> {
         let (root, references) = avro_schema::parse(schema, references)?;
         let mut named = HashMap::new();
         references.iter().chain([&root]).for_each(|schema| collect_named(schema, &mut named));
         Ok(Self { root, named })
     }
 
-    pub fn write_json(&self, mut datum: &[u8], json: &mut Json) -> Result<(), Rejection> {
-        self.value(&self.root, &mut datum, json)?;
-        if datum.is_empty() { Ok(()) } else { Err(misfit()) }
+    pub fn to_json<'j>(&self, mut datum: &[u8], json: &'j mut Json) -> Result<&'j [u8], Rejection> {
+        json.start("Avro");
+        self.write_next(&mut datum, json)?;
+        if datum.is_empty() { Ok(json.text()) } else { Err(misfit()) }
     }
 
-    /// Takes one record off the front of a container file's block.
-    pub fn next_json(&self, block: &mut &[u8], max_bytes: usize) -> Result<Vec<u8>, Rejection> {
-        let mut json = Json::new(max_bytes);
-        self.value(&self.root, block, &mut json).map(|()| json.text().to_vec())
+    /// Takes one record off the front of `bytes`.
+    pub fn write_next(&self, bytes: &mut &[u8], json: &mut Json) -> Result<(), Rejection> {
+        self.value(&self.root, bytes, json)
     }
 
     fn value(&self, schema: &Schema, bytes: &mut &[u8], json: &mut Json) -> Result<(), Rejection> {
+        let mut time = |per_second: i64, is_local| {
+            let ticks = long(bytes)?;
+            let nanos = ticks.rem_euclid(per_second) * (1_000_000_000 / per_second);
+            json.time(ticks.div_euclid(per_second), nanos as u32, is_local);
+            Ok(())
+        };
         match schema {
-            Schema::Null => json.null(),
-            Schema::Boolean => json.boolean(*pick(&[false, true], i64::from(array::<1>(bytes)?[0]))?),
+            Schema::TimestampMillis => time(1000, false)?,
+            Schema::TimestampMicros => time(1_000_000, false)?,
+            Schema::TimestampNanos => time(1_000_000_000, false)?,
+            Schema::LocalTimestampMillis => time(1000, true)?,
+            Schema::LocalTimestampMicros => time(1_000_000, true)?,
+            Schema::LocalTimestampNanos => time(1_000_000_000, true)?,
+            Schema::Null => json.literal("null"),
+            Schema::Boolean => json.literal(pick(&[false, true], i64::from(array::<1>(bytes)?[0]))?),
             Schema::Int | Schema::Long | Schema::Date | Schema::TimeMillis | Schema::TimeMicros => {
-                json.integer(long(bytes)?);
+                json.literal(long(bytes)?);
             }
             Schema::Float => json.float(f32::from_le_bytes(array(bytes)?).into()),
             Schema::Double => json.float(f64::from_le_bytes(array(bytes)?)),
-            Schema::String
-            | Schema::Bytes
-            | Schema::BigDecimal
-            | Schema::Uuid(UuidSchema::String | UuidSchema::Bytes)
-            | Schema::Decimal(DecimalSchema { inner: InnerDecimalSchema::Bytes, .. }) => {
-                json.string(sized(bytes)?)
+            Schema::Fixed(fixed)
+            | Schema::Duration(fixed)
+            | Schema::Uuid(UuidSchema::Fixed(fixed))
+            | Schema::Decimal(DecimalSchema { inner: InnerDecimalSchema::Fixed(fixed), .. }) => {
+                json.string(bytes.split_off(..fixed.size).ok_or_else(misfit)?);
             }
-            Schema::Fixed(FixedSchema { size, .. })
-            | Schema::Duration(FixedSchema { size, .. })
-            | Schema::Uuid(UuidSchema::Fixed(FixedSchema { size, .. }))
-            | Schema::Decimal(DecimalSchema {
-                inner: InnerDecimalSchema::Fixed(FixedSchema { size, .. }),
-                ..
-            }) => {
-                json.string(bytes.split_off(..*size).ok_or_else(misfit)?);
+            Schema::String | Schema::Bytes | Schema::BigDecimal | Schema::Uuid(_) | Schema::Decimal(_) => {
+                json.string(sized(bytes)?);
             }
-            Schema::TimestampMillis => time(bytes, 1000, json, Json::instant)?,
-            Schema::TimestampMicros => time(bytes, 1_000_000, json, Json::instant)?,
-            Schema::TimestampNanos => time(bytes, 1_000_000_000, json, Json::instant)?,
-            Schema::LocalTimestampMillis => time(bytes, 1000, json, Json::local_time)?,
-            Schema::LocalTimestampMicros => time(bytes, 1_000_000, json, Json::local_time)?,
-            Schema::LocalTimestampNanos => time(bytes, 1_000_000_000, json, Json::local_time)?,
             Schema::Enum(choices) => json.string(pick(&choices.symbols, long(bytes)?)?.as_bytes()),
             Schema::Union(union) => self.value(pick(union.variants(), long(bytes)?)?, bytes, json)?,
             Schema::Ref { name } => self.value(self.named.get(name).ok_or_else(misfit)?, bytes, json)?,
-            Schema::Record(record) => self.record(record, bytes, json)?,
+            Schema::Record(record) => json.nest(b"{}", |json| self.fields(record, bytes, json))?,
             Schema::Array(array) => {
-                json.open(b'[')?;
-                each_item(bytes, |bytes| self.value(&array.items, bytes, json))?;
-                json.close(b']');
+                json.nest(b"[]", |json| each_item(bytes, |bytes| self.value(&array.items, bytes, json)))?;
             }
-            Schema::Map(map) => {
-                json.open(b'{')?;
+            Schema::Map(map) => json.nest(b"{}", |json| {
                 each_item(bytes, |bytes| {
                     json.key(sized(bytes)?);
                     self.value(&map.types, bytes, json)
-                })?;
-                json.close(b'}');
-            }
+                })
+            })?,
         }
         json.check_size()
     }
 
-    fn record(&self, record: &RecordSchema, bytes: &mut &[u8], json: &mut Json) -> Result<(), Rejection> {
-        json.open(b'{')?;
+    fn fields(&self, record: &RecordSchema, bytes: &mut &[u8], json: &mut Json) -> Result<(), Rejection> {
         for field in &record.fields {
             json.key(field.name.as_bytes());
             let start = json.position();
@@ -104,7 +98,6 @@ impl Avro {
                 json.check_size()?;
             }
         }
-        json.close(b'}');
         Ok(())
     }
 }
@@ -135,21 +128,6 @@ fn each_item(
         }
         (0..count.unsigned_abs()).try_for_each(|_| read(bytes))?;
     }
-}
-
-fn time(
-    bytes: &mut &[u8],
-    per_second: i64,
-    json: &mut Json,
-    write: fn(&mut Json, i64, u32),
-) -> Result<(), Rejection> {
-    let ticks = long(bytes)?;
-    write(
-        json,
-        ticks.div_euclid(per_second),
-        (ticks.rem_euclid(per_second) * (1_000_000_000 / per_second)) as u32,
-    );
-    Ok(())
 }
 
 fn long(bytes: &mut &[u8]) -> Result<i64, Rejection> {

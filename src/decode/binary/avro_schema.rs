@@ -10,12 +10,9 @@ use apache_avro::{AvroResult, Schema};
 use serde_json::Value;
 
 /// Returns the schema and its references.
-pub fn parse<'a>(
-    schema: &str,
-    references: impl Iterator<Item = &'a str>,
-) -> Result<(Schema, Vec<Schema>), String> {
+pub fn parse(schema: &str, references: &[&str]) -> Result<(Schema, Vec<Schema>), String> {
     accept_any_name();
-    let references = references.map(essentials).collect::<Result<Vec<_>, _>>()?;
+    let references = references.iter().map(|text| essentials(text)).collect::<Result<Vec<_>, _>>()?;
     Schema::parse_str_with_list(&essentials(schema)?, references).map_err(|error| error.to_string())
 }
 

@@ -21,14 +21,8 @@ pub struct Client {
     /// A user name and a password.
     pub credentials: Option<(String, String)>,
     pub ca_file: Option<PathBuf>,
-    pub identity: Option<Identity>,
-}
-
-/// PEM files for mutual TLS.
-#[derive(Clone)]
-pub struct Identity {
-    pub certificate: PathBuf,
-    pub key: PathBuf,
+    /// PEM files for mutual TLS: a certificate and its key.
+    pub identity: Option<(PathBuf, PathBuf)>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -58,60 +52,53 @@ struct ErrorBody {
 /// a proxy's 404 among them, says nothing about the record.
 pub type Answer = Result<Option<Registered>, String>;
 
-struct Failure {
-    status: Option<u32>,
-    problem: String,
-}
-
 impl Client {
     /// Contexts number their schemas each on its own, and the topic's subject tells the registry which is
     /// meant. A producer may have named its subject otherwise, so the default context comes second.
     pub fn by_id(&self, topic: &str, id: SchemaId, deadline: Instant) -> Answer {
-        let found = match id {
-            SchemaId::Guid(_) => self.get(&format!("/schemas/guids/{id}"), deadline),
-            // Topic names need no escaping.
-            SchemaId::Number(_) => {
-                match self.get(&format!("/schemas/ids/{id}?subject={topic}-value"), deadline) {
-                    Ok(None) | Err(Failure { status: Some(403), .. }) => {
-                        self.get(&format!("/schemas/ids/{id}"), deadline)
-                    }
-                    found => found,
-                }
-            }
-        };
-        found.map_err(|failure| self.report(&failure))
+        if let SchemaId::Guid(_) = id {
+            return self.get(&format!("/schemas/guids/{id}"), deadline).1;
+        }
+        // Topic names need no escaping.
+        match self.get(&format!("/schemas/ids/{id}?subject={topic}-value"), deadline) {
+            (_, Ok(None)) | (Some(403), _) => self.get(&format!("/schemas/ids/{id}"), deadline).1,
+            (_, answer) => answer,
+        }
     }
 
     pub fn by_reference(&self, reference: &Reference, deadline: Instant) -> Answer {
         let subject = utf8_percent_encode(&reference.subject, NON_ALPHANUMERIC);
         // Records outlive the soft deletion of their schemas.
-        let path = format!("/subjects/{subject}/versions/{}?deleted=true", reference.version);
-        self.get(&path, deadline).map_err(|failure| self.report(&failure))
+        self.get(&format!("/subjects/{subject}/versions/{}?deleted=true", reference.version), deadline).1
     }
 
-    fn report(&self, failure: &Failure) -> String {
-        format!("the schema registry at {} {}", self.url, failure.problem)
-    }
-
-    fn get(&self, path: &str, deadline: Instant) -> Result<Option<Registered>, Failure> {
+    /// With the HTTP status, if there was one.
+    fn get(&self, path: &str, deadline: Instant) -> (Option<u32>, Answer) {
         let says_not_found = |body: &[u8]| {
             serde_json::from_slice(body)
                 .is_ok_and(|body: ErrorBody| NOT_FOUND_CODES.contains(&body.error_code))
         };
-        let (status, body) = self
-            .request(path, deadline)
-            .map_err(|error| Failure { status: None, problem: self.cause(&error) })?;
-        let problem = match status {
-            200 => match serde_json::from_slice::<Registered>(&body) {
-                Ok(registered) => return Ok(Some(registered.with_qualified_references())),
-                Err(_) => "answered with something other than a schema; check --schema-registry".to_owned(),
-            },
-            404 if says_not_found(&body) => return Ok(None),
-            401 | 403 => format!("refused access (HTTP {status}); check --schema-registry-auth-file"),
-            300..=404 => format!("answered HTTP {status} for {path}; check --schema-registry"),
-            _ => format!("answered HTTP {status}"),
+        let response = self.request(path, deadline);
+        let answer = match &response {
+            Ok((200, body)) => serde_json::from_slice(body)
+                .map(|registered: Registered| Some(registered.with_qualified_references()))
+                .map_err(|_| {
+                    "answered with something other than a schema; check --schema-registry".to_owned()
+                }),
+            Ok((404, body)) if says_not_found(body) => Ok(None),
+            Ok((status @ (401 | 403), _)) => {
+                Err(format!("refused access (HTTP {status}); check --schema-registry-auth-file"))
+            }
+            Ok((status @ 300..=404, _)) => {
+                Err(format!("answered HTTP {status} for {path}; check --schema-registry"))
+            }
+            Ok((status, _)) => Err(format!("answered HTTP {status}")),
+            Err(error) => Err(self.cause(error)),
         };
-        Err(Failure { status: Some(status), problem })
+        (
+            response.ok().unzip().0,
+            answer.map_err(|problem| format!("the schema registry at {} {problem}", self.url)),
+        )
     }
 
     fn cause(&self, error: &curl::Error) -> String {
@@ -144,7 +131,7 @@ impl Client {
         if let Some(ca_file) = &self.ca_file {
             easy.cainfo(ca_file)?;
         }
-        if let Some(Identity { certificate, key }) = &self.identity {
+        if let Some((certificate, key)) = &self.identity {
             easy.ssl_cert(certificate)?;
             easy.ssl_key(key)?;
         }

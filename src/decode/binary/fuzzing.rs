@@ -3,10 +3,11 @@
 use std::sync::{Arc, LazyLock};
 
 use super::avro::Avro;
-use super::json::MAX_DEPTH;
+use super::json::{MAX_DEPTH, MAX_EXPANSION};
 use super::proto_file::ProtoFile;
-use super::transcoder::{MAX_EXPANSION, Schemas, Transcoder};
+use super::transcoder::{Schemas, Transcoder};
 use super::wire;
+use crate::decode::avro_file;
 
 pub const MAX_RECORD_BYTES: usize = 4096;
 
@@ -44,13 +45,15 @@ pub static PROTO_FILE: LazyLock<ProtoFile> =
 
 pub static SCHEMAS: LazyLock<[Schemas; 2]> = LazyLock::new(|| {
     [
-        Schemas::Avro(Arc::new(Avro::parse(AVRO, [].into_iter()).expect("a valid schema"))),
+        Schemas::Avro(Arc::new(Avro::parse(AVRO, &[]).expect("a valid schema"))),
         Schemas::Protobuf(PROTO_FILE.message_named(None).expect("one message")),
     ]
 });
 
 /// A record is rejected, or becomes valid JSON of bounded size.
 pub fn fuzz(record: &[u8]) {
+    // A container becomes several lines, and has a fuzz target of its own.
+    let record = if avro_file::starts(record) { &record[1..] } else { record };
     if let Some((indexes, _)) = wire::unframe(record).and_then(|(_, payload)| wire::message_indexes(payload))
     {
         PROTO_FILE.message_at(&indexes);

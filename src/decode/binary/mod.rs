@@ -15,14 +15,11 @@ mod transcoder;
 mod wire;
 
 pub use self::avro::Avro;
-pub use self::client::{Client, Identity};
+pub use self::client::Client;
 #[cfg(fuzzing)]
 pub use self::fuzzing::fuzz;
+pub use self::json::Json;
 pub use self::proto_file::ProtoFile;
 pub use self::registry::{Registry, Unread};
 pub use self::transcoder::{KafkaRecord, Schemas, Transcoder};
 pub use self::wire::SCHEMA_ID_HEADER;
-
-/// For a topic of which nothing could be read.
-pub const ADVICE: &str = "Tried it as Avro or Protobuf. Set --schema-registry to the registry that its producer \
-                          uses, or --schema-file to the very schema that it was written with.";

@@ -199,7 +199,8 @@ fn compile(root: Registered, mut references: BTreeMap<String, String>) -> Result
     match root.schema_type.as_deref().unwrap_or("AVRO") {
         "JSON" => Ok(Codec::Json),
         "AVRO" => {
-            Ok(Codec::Avro(Box::new(Avro::parse(&root.schema, references.values().map(String::as_str))?)))
+            let references = Vec::from_iter(references.values().map(String::as_str));
+            Ok(Codec::Avro(Box::new(Avro::parse(&root.schema, &references)?)))
         }
         "PROTOBUF" => {
             references.insert(ROOT_FILE.to_owned(), root.schema);

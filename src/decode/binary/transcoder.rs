@@ -11,11 +11,13 @@ use super::json::Json;
 use super::protobuf;
 use super::registry::{Codec, Registry, Unread};
 use super::wire::{self, SchemaId};
+use crate::decode::avro_file;
 use crate::decode::rejection::Rejection;
 use crate::engine::Timestamp;
 
-/// A record's JSON may be this many times `--max-record-bytes`, since names and escapes take room.
-pub(super) const MAX_EXPANSION: usize = 8;
+/// For a topic of which nothing could be read.
+const ADVICE: &str = "Tried it as Avro or Protobuf. Set --schema-registry to the registry that its producer uses, \
+                      or --schema-file to the very schema that it was written with.";
 /// Avro's own framing: these two bytes and the schema's fingerprint.
 pub(super) const SINGLE_OBJECT_MAGIC: [u8; 2] = [0xc3, 0x01];
 pub(super) const FINGERPRINT_BYTES: usize = 8;
@@ -46,43 +48,49 @@ pub enum Schemas {
     Protobuf(MessageDescriptor),
 }
 
-#[derive(Debug)]
 pub struct Transcoder {
     schemas: Schemas,
     max_record_bytes: usize,
-    output: Output,
-}
-
-#[derive(Debug)]
-struct Output {
     json: Json,
-    encoding: Option<&'static str>,
 }
 
 impl Transcoder {
     pub fn new(schemas: &Schemas, max_record_bytes: usize) -> Self {
-        let json = Json::new(max_record_bytes * MAX_EXPANSION);
-        Self { schemas: schemas.clone(), max_record_bytes, output: Output { json, encoding: None } }
+        Self { schemas: schemas.clone(), max_record_bytes, json: Json::new(max_record_bytes) }
     }
 
-    /// The record as text. One that is text already, empty or too long comes back as it is.
-    #[inline]
+    /// The record as text. One that is text already, or empty, comes back as it is.
+    #[inline(always)]
     pub fn text<'a>(
         &'a mut self,
         record: &'a [u8],
         kafka: Option<KafkaRecord<'_>>,
     ) -> Result<&'a [u8], Unread> {
-        self.output.encoding = None;
+        self.json.encoding = None;
         match (&self.schemas, record.first()) {
+            _ if avro_file::starts(record) => Ok(self.container(record)?),
             (_, None) | (Schemas::None, Some(1..)) => Ok(record),
-            _ if record.len() > self.max_record_bytes => Ok(record),
-            _ => self.transcode(record, kafka),
+            _ => self.transcode(record, kafka).map_err(|unread| match unread {
+                Unread::Rejected(rejection) => rejection.advising(ADVICE).into(),
+                other => other,
+            }),
         }
     }
 
     /// What the last record was, if not text.
     pub fn encoding(&self) -> Option<&'static str> {
-        self.output.encoding
+        self.json.encoding
+    }
+
+    /// Some producers send a whole container file, schema and all, as one record.
+    #[cold]
+    fn container(&mut self, file: &[u8]) -> Result<&[u8], Rejection> {
+        self.json.start("Avro");
+        let read = avro_file::open(file, self.max_record_bytes).and_then(|lines| self.json.read(lines));
+        read.map_err(|_| {
+            Rejection::malformed("an Avro container that is damaged, or whose codec is not known")
+        })?;
+        self.json.check_size().map(|()| self.json.text())
     }
 
     fn transcode<'a>(
@@ -90,79 +98,62 @@ impl Transcoder {
         record: &'a [u8],
         kafka: Option<KafkaRecord<'_>>,
     ) -> Result<&'a [u8], Unread> {
-        match (&self.schemas, wire::unframe(record)) {
-            (Schemas::None, Some((_, payload))) if payload.starts_with(b"{") => Ok(payload),
+        let json = &mut self.json;
+        Ok(match (&self.schemas, wire::unframe(record)) {
+            (Schemas::None, Some((_, payload))) if payload.starts_with(b"{") => payload,
             // A crash can leave a run of zeros in a log, and no schema has the ID 0.
             (Schemas::None, Some((1..0x100_0000, _))) => {
                 let detail = "looks like Avro or Protobuf; set --schema-registry or --schema-file";
-                Err(Rejection::malformed(detail).into())
+                return Err(Rejection::malformed(detail).into());
             }
-            (Schemas::None, _) => Ok(record),
-            (Schemas::Registry(registry), _) => self.output.registered(registry, record, kafka),
+            (Schemas::None, _) => record,
+            (Schemas::Registry(registry), _) => registered(registry, record, kafka, json)?,
             (Schemas::Avro(avro), framed) => {
                 let single_object =
                     record.strip_prefix(&SINGLE_OBJECT_MAGIC).and_then(|rest| rest.get(FINGERPRINT_BYTES..));
                 // A bare record may start like a frame, so it is tried whole first.
                 let payload = framed.map(|(_, payload)| payload).or(single_object);
-                let payload = payload.filter(|_| self.output.avro(avro, record).is_err());
-                self.output.avro(avro, payload.unwrap_or(record))
+                let payload = payload.filter(|_| avro.to_json(record, json).is_err());
+                avro.to_json(payload.unwrap_or(record), json)?
             }
             // No bare Protobuf record starts with a zero.
-            (Schemas::Protobuf(message), Some((_, payload))) => {
-                self.output.protobuf(message, wire::message_indexes(payload).ok_or_else(unknown_message)?.1)
-            }
-            (Schemas::Protobuf(message), None) => self.output.protobuf(message, record),
-        }
+            (Schemas::Protobuf(message), Some((_, payload))) => protobuf::to_json(
+                message,
+                wire::message_indexes(payload).ok_or_else(unknown_message)?.1,
+                json,
+            )?,
+            (Schemas::Protobuf(message), None) => protobuf::to_json(message, record, json)?,
+        })
     }
 }
 
-impl Output {
-    /// A header wins over a frame, since a bare record may start like one.
-    fn registered<'a>(
-        &'a mut self,
-        registry: &Registry,
-        record: &'a [u8],
-        kafka: Option<KafkaRecord<'_>>,
-    ) -> Result<&'a [u8], Unread> {
-        let (id, payload, header_rest) = match kafka.and_then(|kafka| (kafka.header)(wire::SCHEMA_ID_HEADER))
-        {
-            Some(header) => {
-                let problem = || Rejection::malformed("its header __value_schema_id holds no schema ID");
-                let (id, rest) = wire::schema_id(header).ok_or_else(problem)?;
-                (id, record, Some(rest))
-            }
-            None => match wire::unframe(record) {
-                Some((id @ 1.., payload)) => (SchemaId::Number(id), payload, None),
-                _ => return Ok(record),
-            },
-        };
-        match &*registry.codec(kafka.map_or("", |kafka| kafka.topic), id)? {
-            // An empty payload must not pass for a tombstone.
-            Codec::Json => Ok(if payload.is_empty() { record } else { payload }),
-            Codec::Avro(avro) => self.avro(avro, payload),
-            Codec::Protobuf(file) => {
-                // The message indexes follow the ID, wherever that is.
-                let (indexes, rest) =
-                    wire::message_indexes(header_rest.unwrap_or(payload)).ok_or_else(unknown_message)?;
-                let message = file.message_at(&indexes).ok_or_else(unknown_message)?;
-                self.protobuf(&message, if header_rest.is_some() { payload } else { rest })
-            }
+/// A header wins over a frame, since a bare record may start like one.
+fn registered<'a>(
+    registry: &Registry,
+    record: &'a [u8],
+    kafka: Option<KafkaRecord<'_>>,
+    json: &'a mut Json,
+) -> Result<&'a [u8], Unread> {
+    let header = kafka.and_then(|kafka| (kafka.header)(wire::SCHEMA_ID_HEADER));
+    let no_id = || Rejection::malformed("its header __value_schema_id holds no schema ID");
+    let (id, after_id) = match (header, wire::unframe(record)) {
+        (Some(header), _) => wire::schema_id(header).ok_or_else(no_id)?,
+        (None, Some((id @ 1.., rest))) => (SchemaId::Number(id), rest),
+        (None, _) => return Ok(record),
+    };
+    let codec = registry.codec(kafka.map_or("", |kafka| kafka.topic), id)?;
+    let payload = |rest: &[u8]| if header.is_some() { record } else { &record[record.len() - rest.len()..] };
+    Ok(match &*codec {
+        // An empty payload must not pass for a tombstone.
+        Codec::Json if after_id.is_empty() => record,
+        Codec::Json => payload(after_id),
+        Codec::Avro(avro) => avro.to_json(payload(after_id), json)?,
+        Codec::Protobuf(file) => {
+            // The message indexes follow the ID, wherever that is.
+            let (indexes, rest) = wire::message_indexes(after_id).ok_or_else(unknown_message)?;
+            protobuf::to_json(&file.message_at(&indexes).ok_or_else(unknown_message)?, payload(rest), json)?
         }
-    }
-
-    fn avro(&mut self, schema: &Avro, datum: &[u8]) -> Result<&[u8], Unread> {
-        self.encoding = Some("Avro");
-        self.json.clear();
-        schema.write_json(datum, &mut self.json)?;
-        Ok(self.json.text())
-    }
-
-    fn protobuf(&mut self, message: &MessageDescriptor, bytes: &[u8]) -> Result<&[u8], Unread> {
-        self.encoding = Some("Protobuf");
-        self.json.clear();
-        protobuf::write_json(message.clone(), bytes, &mut self.json)?;
-        Ok(self.json.text())
-    }
+    })
 }
 
 fn unknown_message() -> Rejection {

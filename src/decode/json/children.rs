@@ -19,11 +19,19 @@ pub type Children<'a> = SmallVec<[Child<'a>; 4]>;
 /// It stops listing at one more than a record may hold, so that many tiny items cannot take much memory.
 pub fn children(json: &[u8]) -> Result<Children<'_>, Fault> {
     let mut lister = Lister { key: Text::plain(b""), children: Children::new() };
-    scan::scan_any(json, 0, &mut lister).map(|()| lister.children)
+    scan::scan(json, 0, &mut lister).map(|()| lister.children)
 }
 
 pub fn is_valid(json: &[u8]) -> bool {
     children(json).is_ok()
+}
+
+/// The keys under which `part` stands in an object, joined by dots and spelled as there.
+pub fn path_of(object: &[u8], part: Text<'_>) -> Option<String> {
+    let member = children(object).ok()?.into_iter().find(|member| member.text.encloses(part))?;
+    let inner = (member.value_type == ValueType::Object).then(|| path_of(member.text.raw, part)).flatten();
+    let key = String::from_utf8_lossy(member.key.raw);
+    Some(inner.map_or_else(|| key.to_string(), |inner| format!("{key}.{inner}")))
 }
 
 /// By its start. Log lines start with a bracket too, but go on with a time.

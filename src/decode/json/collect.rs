@@ -107,7 +107,7 @@ impl<'r, 'a> Collector<'r, 'a> {
         let Some(name) = name.filter(|_| self.wrappers < MAX_WRAPPERS) else { return false };
         let json = self.fields.arena.unescape(text).ok().filter(|json| !is_list || is_valid(json));
         let mut inner = Collector { fields: self.fields, wrappers: self.wrappers + 1, ..*self };
-        json.is_some_and(|json| scan::scan_any(json, name, &mut inner).is_ok()) && is_list
+        json.is_some_and(|json| scan::scan(json, name, &mut inner).is_ok()) && is_list
     }
 
     fn array(&mut self, name: Name, array: Text<'a>) {
@@ -138,7 +138,7 @@ impl<'r, 'a> Collector<'r, 'a> {
 
     fn child(&mut self, name: Name, child: Child<'a>) {
         match child.value_type {
-            ValueType::Object | ValueType::Array => _ = scan::scan_any(child.text.raw, name, self),
+            ValueType::Object | ValueType::Array => _ = scan::scan(child.text.raw, name, self),
             scalar => self.value(name, scalar, child.text),
         }
     }

@@ -4,12 +4,10 @@ mod children;
 mod collect;
 #[cfg(any(test, fuzzing))]
 pub mod oracle;
-mod path;
 mod scan;
 mod skeleton;
 
-pub use children::{Child, Children, children, is_array_of_records, is_valid, whole_string};
+pub use children::{Child, Children, children, is_array_of_records, is_valid, path_of, whole_string};
 pub use collect::collect_text;
-pub use path::path_of;
 pub use scan::ValueType;
 pub use skeleton::Skeletons;

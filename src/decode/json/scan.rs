@@ -27,16 +27,8 @@ pub trait Handler<'a> {
     fn value(&mut self, place: Self::Place, value_type: ValueType, text: Text<'a>);
 }
 
-/// Scans one object, which only white space may follow.
-#[inline]
-pub fn scan<'a, H: Handler<'a>>(json: &'a [u8], root: H::Place, handler: &mut H) -> Result<(), Fault> {
-    let (b'{', start) = token(json, 0)? else { return Err(Fault::InvalidJson) };
-    let end = object(json, start + 1, root, 1, handler)?;
-    if token(json, end).is_ok() { Err(Fault::InvalidJson) } else { Ok(()) }
-}
-
-/// Scans one value of any type, which only white space may follow.
-pub fn scan_any<'a, H: Handler<'a>>(json: &'a [u8], place: H::Place, handler: &mut H) -> Result<(), Fault> {
+/// Scans one value, which only white space may follow.
+pub fn scan<'a, H: Handler<'a>>(json: &'a [u8], place: H::Place, handler: &mut H) -> Result<(), Fault> {
     let end = value(json, 0, place, 0, handler)?;
     if token(json, end).is_ok() { Err(Fault::InvalidJson) } else { Ok(()) }
 }

@@ -3,6 +3,8 @@
 //! One producer writes the same keys in the same order. The text between the values, its skeleton, was valid
 //! and has been interpreted once, so it only needs comparing. Any other record is scanned in full.
 
+use std::ops::Range;
+
 use super::collect::{self, Collector};
 use super::scan::{self, Handler, ValueType};
 use crate::decode::block::Block;
@@ -25,7 +27,7 @@ pub struct Skeletons {
 }
 
 impl Skeletons {
-    /// Fills in `fields`, which must be empty. The result does not depend on which skeletons are known.
+    /// Reads an object into `fields`, which must be empty. The result does not depend on which skeletons are known.
     #[inline(always)]
     pub fn read<'a>(
         &mut self,
@@ -60,14 +62,13 @@ impl Skeletons {
 }
 
 struct Skeleton {
-    steps: Vec<Step>,
+    /// Each with the text from the end of the step before, which includes the quote that opens a string.
+    steps: Vec<(Literal, Step)>,
     end: Literal,
     signs: Signs,
 }
 
 struct Step {
-    /// From the end of the step before. It includes the quote that opens a string.
-    before: Literal,
     action: Action,
     usual: Option<Usual>,
     /// Whether a setting names the value.
@@ -88,17 +89,17 @@ enum Action {
 impl Skeleton {
     #[cold]
     fn of(json: &[u8], mapping: &Mapping) -> Result<Self, Fault> {
-        let mut learner = Learner { json, mapping, found: Vec::new(), signs: 0 };
+        let mut learner = Learner { json, mapping, steps: Vec::new(), signs: 0 };
         scan::scan(json, Some((mapping.root(), 0)), &mut learner)?;
         // An object is reported after its contents.
-        learner.found.sort_by_key(|found| found.start);
+        learner.steps.sort_by_key(|(place, _)| place.start);
         let (mut at, mut preceding) = (0, 0);
-        let step = |Found { start, end, action, usual, name }| {
-            let before = Literal::new(&json[std::mem::replace(&mut at, end)..start], preceding);
-            preceding += before.length + usize::from(start < end);
-            Step { before, action, usual, is_named: mapping.is_named(name), name }
+        let step = |(place, step): (Range<usize>, Step)| {
+            let before = Literal::new(&json[std::mem::replace(&mut at, place.end)..place.start], preceding);
+            preceding += before.length + usize::from(!place.is_empty());
+            (before, step)
         };
-        let steps = learner.found.into_iter().map(step).collect();
+        let steps = learner.steps.into_iter().map(step).collect();
         Ok(Self { steps, end: Literal::new(&json[at..], preceding), signs: learner.signs })
     }
 
@@ -106,8 +107,8 @@ impl Skeleton {
     #[inline(never)]
     fn read<'a>(&self, json: &'a [u8], mapping: &Mapping, fields: &mut Fields<'a>) -> Option<()> {
         let (mut at, mut envelope) = (0, 0);
-        for step in &self.steps {
-            let start = step.before.skip(json, at)?;
+        for (before, step) in &self.steps {
+            let start = before.skip(json, at)?;
             let text;
             if step.action == Action::String {
                 (text, at) = scan::string(json, start).ok()?;
@@ -143,14 +144,8 @@ impl Step {
     ) -> Option<usize> {
         match self.action {
             Action::Any(depth) => {
-                return scan::value(
-                    json,
-                    start,
-                    self.name,
-                    depth.into(),
-                    &mut Collector::new(mapping, fields),
-                )
-                .ok();
+                let mut collector = Collector::new(mapping, fields);
+                return scan::value(json, start, self.name, depth.into(), &mut collector).ok();
             }
             Action::CloseEnvelope => offer_usual(self.usual?, Text::plain(&json[*envelope..start]), fields),
             _ => *envelope = start,
@@ -213,17 +208,9 @@ impl Probe {
 struct Learner<'r> {
     json: &'r [u8],
     mapping: &'r Mapping,
-    found: Vec<Found>,
+    /// With the bytes that each covers.
+    steps: Vec<(Range<usize>, Step)>,
     signs: Signs,
-}
-
-/// A step, and the bytes that it covers.
-struct Found {
-    start: usize,
-    end: usize,
-    action: Action,
-    usual: Option<Usual>,
-    name: Name,
 }
 
 impl<'r> Handler<'r> for Learner<'r> {
@@ -243,21 +230,22 @@ impl<'r> Handler<'r> for Learner<'r> {
         self.signs |= self.mapping.meaning(name).sign;
         let start = text.raw.as_ptr().addr() - self.json.as_ptr().addr();
         let end = start + text.raw.len();
-        let mut add = |start, end, action, usual| self.found.push(Found { start, end, action, usual, name });
+        let is_named = self.mapping.is_named(name);
+        let mut add = |place, action, usual| self.steps.push((place, Step { action, usual, is_named, name }));
         let scalar = collect::usual(self.mapping, name, value_type);
         match value_type {
             ValueType::String if self.mapping.inside(name).is_some() => {
-                add(start - 1, end + 1, Action::Any(depth), None)
+                add(start - 1..end + 1, Action::Any(depth), None)
             }
-            ValueType::String => add(start, end + 1, Action::String, scalar),
-            ValueType::Number => add(start, end, Action::Number, scalar),
+            ValueType::String => add(start..end + 1, Action::String, scalar),
+            ValueType::Number => add(start..end, Action::Number, scalar),
             ValueType::Array | ValueType::Boolean | ValueType::Null => {
-                add(start, end, Action::Any(depth), None)
+                add(start..end, Action::Any(depth), None)
             }
             ValueType::Object => {
                 if let envelope @ Some(_) = collect::envelope(self.mapping, name) {
-                    add(start, start, Action::OpenEnvelope, None);
-                    add(end, end, Action::CloseEnvelope, envelope);
+                    add(start..start, Action::OpenEnvelope, None);
+                    add(end..end, Action::CloseEnvelope, envelope);
                 }
             }
         }

@@ -10,4 +10,4 @@ mod template;
 
 pub use access::{diagnose, is_error_line, read_plain, read_quoted};
 pub use pairs::read_pairs;
-pub use template::{BoundTemplate, Template};
+pub use template::Template;

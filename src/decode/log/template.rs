@@ -2,9 +2,10 @@
 
 use std::str::FromStr;
 
-use memchr::memmem::{self, Finder};
+use memchr::memmem;
 
 use super::request::is_escaped;
+use crate::decode::block::find_by;
 use crate::decode::escape::Escape;
 use crate::decode::fault::Fault;
 use crate::decode::fields::Fields;
@@ -16,8 +17,7 @@ use crate::decode::text::Text;
 #[derive(Clone, Debug)]
 pub struct Template {
     start: String,
-    /// Each variable, and the text after it.
-    parts: Vec<(String, String)>,
+    variables: Vec<Variable>,
     escape: Escape,
 }
 
@@ -55,7 +55,7 @@ impl FromStr for Template {
         if parts.is_empty() {
             return Err("it has no $variable; use single quotes so that the shell leaves them alone".into());
         }
-        Ok(Self { start, parts, escape })
+        Ok(Self { start, variables: parts.into_iter().map(Variable::new).collect(), escape })
     }
 }
 
@@ -81,27 +81,16 @@ fn join_directive(directive: &str) -> Result<(String, Escape), String> {
     if quote.is_some() { Err("a quote is not closed".into()) } else { Ok((format, escape)) }
 }
 
-impl Template {
-    pub fn variables(&self) -> impl Iterator<Item = &str> {
-        self.parts.iter().map(|(name, _)| name.as_str())
-    }
-}
-
-/// A template whose variables have their roles.
-pub struct BoundTemplate {
-    start: Vec<u8>,
-    variables: Vec<Variable>,
-    escape: Escape,
-}
-
+#[derive(Clone, Debug)]
 struct Variable {
-    name: Name,
+    name: String,
     syntax: Syntax,
-    after: Finder<'static>,
+    /// The text between it and the next.
+    after: Vec<u8>,
 }
 
 /// Some values hold spaces, which may also be what follows them. Others show whether the line fits.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 enum Syntax {
     LocalTime,
     Request,
@@ -111,29 +100,37 @@ enum Syntax {
     Other,
 }
 
-impl BoundTemplate {
-    pub fn new(template: &Template, mapping: &Mapping) -> Self {
-        let variable = |(name, after): &(String, String)| Variable {
-            name: mapping.flat(name.as_bytes()),
-            syntax: match name.as_str() {
-                "time_local" => Syntax::LocalTime,
-                "request" => Syntax::Request,
-                "status" => Syntax::Status,
-                _ if name.ends_with("x_forwarded_for") || name.starts_with("upstream_") => Syntax::List,
-                _ => Syntax::Other,
-            },
-            after: Finder::new(after).into_owned(),
+impl Variable {
+    fn new((name, after): (String, String)) -> Self {
+        let syntax = match name.as_str() {
+            "time_local" => Syntax::LocalTime,
+            "request" => Syntax::Request,
+            "status" => Syntax::Status,
+            _ if name.ends_with("x_forwarded_for") || name.starts_with("upstream_") => Syntax::List,
+            _ => Syntax::Other,
         };
-        let variables = template.parts.iter().map(variable).collect();
-        Self { start: template.start.clone().into_bytes(), variables, escape: template.escape }
+        Self { name, syntax, after: after.into_bytes() }
+    }
+}
+
+impl Template {
+    pub fn variables(&self) -> impl Iterator<Item = &str> {
+        self.variables.iter().map(|variable| variable.name.as_str())
     }
 
-    /// Text after the template's end is allowed, so that a field appended later does no harm.
-    pub fn read<'a>(&self, line: &'a [u8], mapping: &Mapping, fields: &mut Fields<'a>) -> Result<(), Fault> {
+    /// Text after the template's end is allowed, so that a field appended later does no harm. `names` are
+    /// those of the variables.
+    pub fn read<'a>(
+        &self,
+        line: &'a [u8],
+        names: &[Name],
+        mapping: &Mapping,
+        fields: &mut Fields<'a>,
+    ) -> Result<(), Fault> {
         fields.layout = Layout::Template;
-        let mut rest = line.strip_prefix(self.start.as_slice()).ok_or(Fault::TemplateMismatch)?;
+        let mut rest = line.strip_prefix(self.start.as_bytes()).ok_or(Fault::TemplateMismatch)?;
         for (index, variable) in self.variables.iter().enumerate() {
-            let end = match variable.after.needle() {
+            let end = match variable.after[..] {
                 [] if index + 1 == self.variables.len() => Some(rest.len()),
                 [] => rest.iter().position(|&byte| byte == b'/'),
                 _ => self.value_end(variable, rest),
@@ -142,14 +139,14 @@ impl BoundTemplate {
             if matches!(variable.syntax, Syntax::Status) && raw != b"-" && form::status(raw).is_none() {
                 return Err(Fault::TemplateMismatch);
             }
-            mapping.offer(variable.name, Text { raw, escape: self.escape }, fields);
-            rest = &after[variable.after.needle().len()..];
+            mapping.offer(names[index], Text { raw, escape: self.escape }, fields);
+            rest = &after[variable.after.len()..];
         }
         Ok(())
     }
 
     fn value_end(&self, variable: &Variable, rest: &[u8]) -> Option<usize> {
-        let first = variable.after.needle()[0];
+        let first = variable.after[0];
         let from = match variable.syntax {
             Syntax::LocalTime => "05/Mar/2024:10:00:01 +0000".len(),
             Syntax::Request if first == b' ' => memmem::find(rest, b" HTTP/").map_or(0, |at| at + 1),
@@ -160,6 +157,8 @@ impl BoundTemplate {
             (b' ', Syntax::List) => rest[..at].ends_with(b","),
             _ => false,
         };
-        variable.after.find_iter(rest.get(from..)?).map(|found| from + found).find(|&at| !is_inside(at))
+        let next = |from| find_by(rest, from, |block| block.equal_to(first));
+        let mut candidates = std::iter::successors(next(from), |at| next(at + 1));
+        candidates.find(|&at| rest[at..].starts_with(&variable.after) && !is_inside(at))
     }
 }

@@ -14,9 +14,9 @@ const SEPARATORS: [u8; 4] = [b'\t', b',', b';', b'|'];
 
 #[derive(Clone, Debug)]
 pub struct Table {
-    layout: Layout,
-    dialect: Dialect,
-    columns: Vec<Name>,
+    pub layout: Layout,
+    pub(super) dialect: Dialect,
+    pub(super) columns: Vec<Name>,
 }
 
 impl Table {
@@ -49,16 +49,12 @@ impl Table {
             if layout == Layout::LocalW3c { [b"date", b"time"] } else { [b"date-local", b"time-local"] };
         let is_unused = |name: &[u8]| unused.iter().any(|unused| name.eq_ignore_ascii_case(unused));
         let columns = names.map(|name| if is_unused(name) { Name::NONE } else { mapping.flat(name) });
-        Some(Self::new(layout, Dialect { separator: b' ', quotes: true }, columns.collect()))
-    }
-
-    pub(super) fn new(layout: Layout, dialect: Dialect, columns: Vec<Name>) -> Self {
-        Self { layout, dialect, columns }
+        Some(Self { layout, dialect: Dialect { separator: b' ', quotes: true }, columns: columns.collect() })
     }
 
     /// One table for each separator that rows under these columns may have, the likeliest first.
     pub fn from_columns(columns: &[String], mapping: &Mapping) -> Vec<Self> {
-        let names = || columns.iter().map(|name| mapping.flat(name.as_bytes())).collect();
+        let names = || mapping.columns(columns.iter().map(String::as_str));
         let separators = SEPARATORS.into_iter().chain([b' ']).filter(|_| !columns.is_empty());
         separators.map(|separator| Self::delimited(separator, names())).collect()
     }
@@ -70,10 +66,6 @@ impl Table {
             _ => Layout::Csv,
         };
         Self { layout, dialect: Dialect { separator, quotes: true }, columns }
-    }
-
-    pub fn layout(&self) -> Layout {
-        self.layout
     }
 
     /// Whether a row goes on in the next line.

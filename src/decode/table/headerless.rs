@@ -8,8 +8,6 @@ use smallvec::SmallVec;
 use super::cells::Dialect;
 use super::columns::Table;
 use crate::decode::block;
-use crate::decode::fault::Fault;
-use crate::decode::fields::Fields;
 use crate::decode::form::status;
 use crate::decode::layout::Layout;
 use crate::decode::mapping::Mapping;
@@ -46,73 +44,44 @@ const SNOWPLOW: &str = "\
     domain_sessionid derived_tstamp event_vendor event_name event_format event_version event_fingerprint \
     true_tstamp";
 
-#[derive(Clone, Copy)]
-enum Vendor {
-    Iis,
-    Iis7,
-    CloudFront,
-    Snowplow,
-}
-
 /// Each vendor's table, once one of its rows has come.
 #[derive(Default)]
-pub struct Headerless([OnceCell<Table>; 4]);
-
-impl Headerless {
-    /// `None` if the row is no vendor's.
-    pub fn read<'a>(
-        &self,
-        row: &'a [u8],
-        mapping: &Mapping,
-        fields: &mut Fields<'a>,
-    ) -> Option<Result<(), Fault>> {
-        let vendor = Vendor::of(row)?;
-        Some(match self.0[vendor as usize].get_or_init(|| vendor.table(mapping)).read(row, mapping, fields) {
-            // Vendors and their users add columns at the end.
-            Err(Fault::TooManyCells | Fault::TooFewCells) => Ok(()),
-            read => read,
-        })
-    }
+pub struct Headerless {
+    iis: OnceCell<Table>,
+    iis_7: OnceCell<Table>,
+    cloudfront: OnceCell<Table>,
+    snowplow: OnceCell<Table>,
 }
 
-impl Vendor {
-    fn table(self, mapping: &Mapping) -> Table {
-        let (layout, separator, names) = match self {
-            Self::Iis => (Layout::W3c, b' ', IIS),
-            Self::Iis7 => (Layout::W3c, b' ', IIS_7),
-            Self::CloudFront => (Layout::CloudFront, b'\t', CLOUDFRONT),
-            Self::Snowplow => (Layout::Snowplow, b'\t', SNOWPLOW),
-        };
-        let columns = names.split(' ').map(|name| mapping.flat(name.as_bytes())).collect();
-        Table::new(layout, Dialect { separator, quotes: false }, columns)
-    }
-
+impl Headerless {
     /// By the form of the cells, since a site may log as many columns as the vendor's default, but others.
-    fn of(row: &[u8]) -> Option<Self> {
+    pub fn table_of<'h>(&'h self, row: &[u8], mapping: &Mapping) -> Option<&'h Table> {
+        let table = |table: &'h OnceCell<Table>, layout, separator, names: &str| {
+            let dialect = Dialect { separator, quotes: false };
+            table.get_or_init(|| Table { layout, dialect, columns: mapping.columns(names.split(' ')) })
+        };
         let is_method = |word: &[u8]| !word.is_empty() && word.iter().all(u8::is_ascii_uppercase);
         let mut tabbed = row.split(|&byte| byte == b'\t');
         if starts_like(row, b"0000-00-00\t00:00:00\t") {
-            (is_method(tabbed.nth(5)?) && status(tabbed.nth(2)?).is_some()).then_some(Self::CloudFront)
+            (is_method(tabbed.nth(5)?) && status(tabbed.nth(2)?).is_some())
+                .then(|| table(&self.cloudfront, Layout::CloudFront, b'\t', CLOUDFRONT))
         } else if starts_like(row, b"0000-00-00 00:00:00 ") {
             let cells: SmallVec<[&[u8]; 14]> = words(row).take(14).collect();
             let &[_, _, _, method, _, _, port, _, client, _, ..] = cells.as_slice() else { return None };
-            let has_statuses = |at: usize| {
-                cells
-                    .get(at..at + 3)
-                    .is_some_and(|three| three[0].len() == 3 && three.iter().all(|cell| is_digits(cell)))
-            };
+            let are_statuses = |three: &[&[u8]]| three[0].len() == 3 && three.iter().all(|it| is_digits(it));
             (is_method(method) && is_digits(port) && is_address(client)).then_some(())?;
-            [(10, Self::Iis7), (11, Self::Iis)]
-                .into_iter()
-                .find(|&(at, _)| has_statuses(at))
-                .map(|(_, vendor)| vendor)
+            let (known, names) = match cells[10..].windows(3).position(are_statuses)? {
+                0 => (&self.iis_7, IIS_7),
+                _ => (&self.iis, IIS),
+            };
+            Some(table(known, Layout::W3c, b' ', names))
         } else {
             // Empty columns at the end may have been trimmed.
             let is_wide = block::find(row, b'\t').is_some() && memchr_iter(b'\t', row).count() >= 29;
             let has_time = is_wide && starts_like(tabbed.nth(3)?, b"0000-00-00");
             // A tab inside a value would move the page's host to where its port belongs.
             (has_time && tabbed.nth(30).is_none_or(|port| port.iter().all(u8::is_ascii_digit)))
-                .then_some(Self::Snowplow)
+                .then(|| table(&self.snowplow, Layout::Snowplow, b'\t', SNOWPLOW))
         }
     }
 }

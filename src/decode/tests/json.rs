@@ -101,10 +101,3 @@ fn nests_as_deep_as_serde_json_does() {
     assert!(assert_agrees(nested(MAX_JSON_DEPTH).as_bytes()));
     assert!(!assert_agrees(nested(MAX_JSON_DEPTH + 1).as_bytes()));
 }
-
-#[test]
-fn fields_are_described_as_the_record_spells_them() {
-    let json = br#"{"a":[{"b":1}],"Page":{"x":{"y":1},"URL":"/"},"eventTime":1709632801}"#;
-    let description = Decoder::new(&Settings::default()).describe(&Record::new(json), None).unwrap();
-    assert_eq!(description.fields, [("url", "Page.URL".to_owned()), ("time", "eventTime".to_owned())]);
-}

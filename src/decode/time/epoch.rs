@@ -1,33 +1,14 @@
 //! Times as numbers since 1970.
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Unit {
-    Seconds,
-    Millis,
-    Micros,
-    Nanos,
-}
+/// The power of ten that turns it into milliseconds.
+pub type Unit = i32;
 
-impl Unit {
-    /// By the number of digits. Each unit's range holds the years 1973 to 5138.
-    fn by_size(whole: u64) -> Self {
-        match whole.checked_ilog10().unwrap_or(0) + 1 {
-            ..=11 => Self::Seconds,
-            12..=14 => Self::Millis,
-            15..=17 => Self::Micros,
-            _ => Self::Nanos,
-        }
-    }
+pub const UNITS: [(&str, Unit); 4] = [("epoch-s", 3), ("epoch-ms", 0), ("epoch-us", -3), ("epoch-ns", -6)];
 
-    /// The power of ten that turns this unit into milliseconds.
-    fn exponent(self) -> i32 {
-        match self {
-            Self::Seconds => 3,
-            Self::Millis => 0,
-            Self::Micros => -3,
-            Self::Nanos => -6,
-        }
-    }
+/// Seconds have up to 11 digits, and each further unit three more. So each holds the years 1973 to 5138.
+fn unit_by_size(whole: u64) -> Unit {
+    let digits = whole.checked_ilog10().unwrap_or(0) as usize + 1;
+    UNITS[(digits.clamp(11, 18) - 9) / 3].1
 }
 
 /// The usual case: milliseconds of 13 digits, read as two overlapping words.
@@ -75,8 +56,8 @@ pub fn parse(text: &[u8], unit: Option<Unit>) -> Option<i64> {
             _ => return None,
         }
     }
-    let unit = unit.unwrap_or_else(|| Unit::by_size(scale(digits, exponent)));
-    Some(sign * i64::try_from(scale(digits, exponent + unit.exponent())).unwrap_or(i64::MAX))
+    let unit = unit.unwrap_or_else(|| unit_by_size(scale(digits, exponent)));
+    Some(sign * i64::try_from(scale(digits, exponent + unit)).unwrap_or(i64::MAX))
 }
 
 /// `digits * 10^exponent`, rounded down and saturating.

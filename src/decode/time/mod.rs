@@ -34,23 +34,16 @@ impl FromStr for TimeFormat {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let unit = match text {
-            "auto" => return Ok(Self::Detected),
-            "epoch-s" => Unit::Seconds,
-            "epoch-ms" => Unit::Millis,
-            "epoch-us" => Unit::Micros,
-            "epoch-ns" => Unit::Nanos,
-            _ => {
-                let items = StrftimeItems::new(text).parse_to_owned().ok().filter(|items| is_complete(items));
-                return items.map(Self::Pattern).ok_or_else(|| {
-                    format!(
-                        "{text:?} is not auto, epoch-s, epoch-ms, epoch-us, epoch-ns or a strftime pattern \
-                         with a full date and a time of day, such as '%d/%m/%Y %H:%M:%S'"
-                    )
-                });
-            }
-        };
-        Ok(Self::Epoch(unit))
+        if let Some(&(_, unit)) = epoch::UNITS.iter().find(|(name, _)| *name == text) {
+            return Ok(Self::Epoch(unit));
+        }
+        let items = StrftimeItems::new(text).parse_to_owned().ok().filter(|items| is_complete(items));
+        items.map(Self::Pattern).or((text == "auto").then_some(Self::Detected)).ok_or_else(|| {
+            format!(
+                "{text:?} is not auto, epoch-s, epoch-ms, epoch-us, epoch-ns or a strftime pattern with a full \
+                 date and a time of day, such as '%d/%m/%Y %H:%M:%S'"
+            )
+        })
     }
 }
 
@@ -98,14 +91,9 @@ impl TimeParser {
 
     #[inline(always)]
     pub fn parse(&mut self, text: &[u8], layout: Layout) -> Result<Time, Fault> {
-        match (&self.format, epoch::thirteen_digits(text)) {
-            (TimeFormat::Detected, Some(millis)) => Ok(Time::exact(millis)),
-            _ => self.parse_or_recall(text, layout),
+        if let (TimeFormat::Detected, Some(millis)) = (&self.format, epoch::thirteen_digits(text)) {
+            return Ok(Time::exact(millis));
         }
-    }
-
-    #[inline(always)]
-    fn parse_or_recall(&mut self, text: &[u8], layout: Layout) -> Result<Time, Fault> {
         if let Some((last_layout, time)) = self.last
             && last_layout == layout
             && let Some(later) = self.recent.millis_until(text)
@@ -131,7 +119,7 @@ impl TimeParser {
             TimeFormat::Pattern(items) => by_pattern(text, items).ok_or(Fault::UnknownTime)?,
             TimeFormat::Detected => {
                 let text = text.strip_prefix(b"[").and_then(|text| text.strip_suffix(b"]")).unwrap_or(text);
-                let is_sheet = matches!(layout, Layout::Csv | Layout::SemicolonCsv | Layout::Tsv);
+                let is_sheet = layout.is_delimited();
                 match (calendar::compact(text), epoch::parse(text, None)) {
                     (Some(wall), _) => wall,
                     // Read as seconds, the day numbers of 1982 to 2091 would all fall on one day of 1970.
