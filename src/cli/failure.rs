@@ -26,10 +26,9 @@ impl Failure {
             Self::Run(error) => (vec![format!("{error:#}")], 1),
             Self::Reported(status) => (Vec::new(), status),
         };
-        let mut stderr = io::stderr().lock();
         for message in messages {
             for (index, line) in message.lines().enumerate() {
-                let _ = writeln!(stderr, "{}{}", if index == 0 { "error: " } else { "  " }, Printable(line));
+                say(format!("{}{}\n", if index == 0 { "error: " } else { "  " }, Printable(line)));
             }
         }
         status
@@ -62,4 +61,9 @@ pub fn written(result: io::Result<()>) -> Result<(), Failure> {
 pub fn print(text: impl AsRef<[u8]>) -> Result<(), Failure> {
     let mut stdout = io::stdout().lock();
     written(stdout.write_all(text.as_ref()).and_then(|()| stdout.flush()))
+}
+
+/// `eprint!` without its panic on a closed pipe.
+pub fn say(text: impl ToString) {
+    let _ = io::stderr().write_all(text.to_string().as_bytes());
 }

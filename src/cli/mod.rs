@@ -1,16 +1,13 @@
 //! Arguments in, exit status out.
 
 mod demo;
-mod explain;
 mod failure;
 mod generate;
-mod inspect;
-mod merge;
 #[cfg(test)]
 mod reference;
-mod replay;
 mod reset;
 mod run;
+mod scan;
 mod validate;
 
 use std::io::Write;
@@ -20,8 +17,8 @@ use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use clap_complete::Shell;
 
-use self::failure::{Failure, print};
-use crate::config::{Layers, Problems};
+use self::failure::{Failure, print, say};
+use crate::config::{Layers, Problems, ScanArgs};
 
 const AFTER_HELP: &str = "\
 Settings come from flags, then variables (--max-pages is HOTPAGES_MAX_PAGES), then the --config file
@@ -48,13 +45,13 @@ enum Command {
     /// Run the service against an embedded broker, with generated traffic
     Demo(Box<demo::DemoArgs>),
     /// Run the engine on files, streams or topics, and print its results
-    Replay(Box<replay::ReplayArgs>),
+    Replay(Box<scan::ReplayArgs>),
     /// Measure the format, rate and disorder of a file or topic, and advise on settings
-    Inspect(Box<inspect::InspectArgs>),
+    Inspect(Box<ScanArgs>),
     /// Follow one page through a file or topic, to see why it is or is not in the ranking
-    Explain(Box<explain::ExplainArgs>),
+    Explain(Box<scan::ExplainArgs>),
     /// Print the records of files that overlap in time as one stream, to load into Kafka
-    Merge(Box<merge::MergeArgs>),
+    Merge(Box<ScanArgs>),
     /// Write seeded, realistic, out-of-order page views to standard output or a topic
     Generate(Box<generate::GenerateArgs>),
     /// Check a configuration without connecting, and print it without its secrets
@@ -83,16 +80,16 @@ fn execute() -> Result<(), Failure> {
     let command = Program::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command;
     // The service has a log for them.
     for warning in layers.warnings.iter().filter(|_| !matches!(command, Command::Run(_))) {
-        let _ = writeln!(std::io::stderr(), "warning: {warning}");
+        say(format!("warning: {warning}\n"));
     }
     match command {
         Command::Run(args) => args.execute(&layers.warnings, problems),
         Command::Demo(args) => args.execute(problems),
         Command::Reset(args) => args.execute(problems),
-        Command::Replay(args) => args.execute(problems),
-        Command::Inspect(args) => args.execute(&layers, problems),
-        Command::Explain(args) => args.execute(problems),
-        Command::Merge(args) => args.execute(problems),
+        Command::Replay(args) => scan::replay(&args, problems),
+        Command::Inspect(args) => scan::inspect(&args, &layers, problems),
+        Command::Explain(args) => scan::explain(&args, problems),
+        Command::Merge(args) => scan::merge(&args, problems),
         Command::Generate(args) => args.execute(problems),
         Command::Validate(args) => args.execute(&layers, problems),
         Command::Completions { shell } => {

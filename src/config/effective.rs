@@ -1,7 +1,6 @@
 //! The effective configuration as YAML that `--config` reads back, without its secrets.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
 
 use super::form::Form;
 use super::layers::{Layers, Provenance, Setting};
@@ -15,61 +14,47 @@ const SECRET_WORDS: [&str; 7] =
 
 impl Layers {
     pub fn to_yaml(&self) -> String {
-        let mut yaml = String::new();
-        for setting in self.settings.iter().filter(|setting| !setting.values.is_empty()) {
-            write_setting(&mut yaml, setting);
-        }
-        for variable in &self.ignored_variables {
-            let _ = writeln!(yaml, "# {} is not a setting and is ignored", Printable(variable));
-        }
-        yaml
+        let ignored =
+            |variable: &String| format!("# {} is not a setting and is ignored\n", Printable(variable));
+        self.settings.iter().map(Setting::to_yaml).chain(self.ignored_variables.iter().map(ignored)).collect()
     }
 
     /// The chosen ones of the settings that are not at their defaults.
     pub fn given_as_yaml(&self, is_chosen: impl Fn(&str) -> bool) -> String {
-        let mut yaml = String::new();
         let given = self.settings.iter().filter(|setting| setting.origin != Provenance::Default);
-        for setting in given.filter(|setting| !setting.values.is_empty() && is_chosen(&setting.name)) {
-            write_setting(&mut yaml, setting);
-        }
-        yaml
+        given.filter(|setting| is_chosen(&setting.name)).map(Setting::to_yaml).collect()
     }
 }
 
-fn write_setting(yaml: &mut String, Setting { name, form, values, origin }: &Setting) {
-    let origin = match origin {
-        Provenance::Default => String::new(),
-        origin => format!("  # {}", Printable(&origin.to_string())),
-    };
-    match form {
-        Form::Switch | Form::One => {
-            let _ = writeln!(yaml, "{name}: {}{origin}", scalar(&without_credentials(&values[0])));
-        }
-        Form::Many => {
-            let _ = writeln!(yaml, "{name}:{origin}");
-            for value in values {
-                let _ = writeln!(yaml, "  - {}", scalar(value));
+impl Setting {
+    /// Empty if it has no value.
+    fn to_yaml(&self) -> String {
+        let Self { name, form, values, origin } = self;
+        let origin = match origin {
+            Provenance::Default => String::new(),
+            origin => format!("  # {}", Printable(&origin.to_string())),
+        };
+        let lines: String = match (form, values.first()) {
+            (Form::Switch | Form::One, Some(value)) => {
+                return format!("{name}: {}{origin}\n", scalar(&without_credentials(value)));
             }
-        }
-        Form::Yaml => match yaml::parse(&values[0]) {
-            Ok(Value::Map(pairs)) if !pairs.is_empty() => {
-                let _ = writeln!(yaml, "{name}:{origin}");
-                for (key, value) in pairs {
-                    let _ = writeln!(yaml, "  {}: {value}", scalar(&key));
-                }
+            (Form::Many, _) => values.iter().map(|value| format!("  - {}\n", scalar(value))).collect(),
+            (Form::Yaml, Some(text)) if let Ok(Value::Map(pairs)) = yaml::parse(text) => {
+                pairs.iter().map(|(key, value)| format!("  {}: {value}\n", scalar(key))).collect()
             }
-            _ => {}
-        },
-        Form::Map => {
-            let _ = writeln!(yaml, "{name}:{origin}");
-            let pairs: BTreeMap<_, _> = values.iter().filter_map(|pair| pair.split_once('=')).collect();
-            for (key, value) in pairs {
-                let is_secret =
-                    !name.ends_with("-file") && SECRET_WORDS.iter().any(|word| key.contains(word));
-                let value = if is_secret { REDACTED.to_owned() } else { without_credentials(value) };
-                let _ = writeln!(yaml, "  {}: {}", scalar(key), scalar(&value));
+            (Form::Map, _) => {
+                let pairs = BTreeMap::from_iter(values.iter().filter_map(|pair| pair.split_once('=')));
+                let line = |(key, value): (&str, &str)| {
+                    let is_secret =
+                        !name.ends_with("-file") && SECRET_WORDS.iter().any(|word| key.contains(word));
+                    let value = if is_secret { REDACTED.to_owned() } else { without_credentials(value) };
+                    format!("  {}: {}\n", scalar(key), scalar(&value))
+                };
+                pairs.into_iter().map(line).collect()
             }
-        }
+            _ => String::new(),
+        };
+        if lines.is_empty() { lines } else { format!("{name}:{origin}\n{lines}") }
     }
 }
 

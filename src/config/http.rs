@@ -107,16 +107,6 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_address_needs_a_host_and_a_port() {
-        assert_eq!(parse_address("off"), Ok(None));
-        assert_eq!(parse_address("localhost:80"), Ok("127.0.0.1:80".parse().ok()));
-        assert_eq!(parse_address("[::]:0"), Ok("[::]:0".parse().ok()));
-        for wrong in ["8080", ":8080", "0.0.0.0", "0.0.0.0:65536", "http://127.0.0.1:80"] {
-            assert!(parse_address(wrong).unwrap_err().contains("like 127.0.0.1:8080"), "{wrong}");
-        }
-    }
-
-    #[test]
     fn a_token_file_may_end_in_a_newline_and_is_never_quoted() {
         let file = tempfile::NamedTempFile::new().unwrap();
         let read = |content: &str| {

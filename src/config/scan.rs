@@ -56,6 +56,10 @@ impl ScanArgs {
         Some((origin, processing))
     }
 
+    pub fn names_topics(&self) -> bool {
+        self.sources.iter().any(|source| matches!(parse_source(source), Ok(Source::Topic(_))))
+    }
+
     fn origin(&self, problems: &mut Problems) -> Option<Origin> {
         let (mut locations, mut topics) = (Vec::new(), Vec::new());
         for text in &self.sources {

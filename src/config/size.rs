@@ -26,19 +26,3 @@ impl fmt::Display for Size {
         }
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_spelling_of_a_size() {
-        for text in ["2147483648", "2Gi", "2 GiB", "2048mi", "2.147483648e+09"] {
-            assert_eq!(text.parse(), Ok(Size(2 << 30)), "{text}");
-        }
-        assert_eq!(["1.5G", "1500MB"].map(str::parse), [Ok(Size(1_500_000_000)), Ok(Size(1_500_000_000))]);
-        for text in ["", "0", "-1G", "GB", "2 gigs", "1,5G", "inf", "9999T"] {
-            assert!(text.parse::<Size>().is_err(), "{text}");
-        }
-    }
-}

@@ -138,28 +138,3 @@ impl<'de> Visitor<'de> for Spelled<'_> {
         Ok(Value::Map(pairs))
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn values_keep_their_spelling() {
-        let value =
-            parse("z: 1.10\nb: off\nc: [007, true]\nd: {x: 0x10, unset: }\n404: [['a,b', '']]\n").unwrap();
-        let line = r#"{z: 1.10, b: off, c: [007, true], d: {x: 0x10, unset: null}, 404: [["a,b", ""]]}"#;
-        assert_eq!((value.to_string().as_str(), parse(line)), (line, Ok(value.clone())));
-    }
-
-    #[test]
-    fn a_file_of_comments_sets_nothing() {
-        assert_eq!(parse("# window: 5m\n"), Ok(Value::Unset));
-        assert_eq!(parse(""), Ok(Value::Unset));
-    }
-
-    #[test]
-    fn a_syntax_error_gives_its_line_but_not_its_text() {
-        let error = parse("top: 3\nkafka-option: {sasl.password: \"hunter2}\n").unwrap_err();
-        assert!(error.contains("line") && !error.contains("hunter2"), "{error}");
-    }
-}

@@ -147,3 +147,25 @@ fn what_validate_prints_reads_back() {
     let without_origins = |yaml: &str| yaml.replace("  # flag", "").replace("  # c.yaml", "");
     assert_eq!(without_origins(&validate(&printed).exits(0).stdout), without_origins(&printed));
 }
+
+#[test]
+fn values_keep_their_spelling() {
+    let yaml = "lists: {404: {title: 1.10, updates: off, hide: ['/a,b', 007, true, 0x10], slide: , key: ''}}";
+    let line = r#" 404: {title: 1.10, updates: off, hide: ["/a,b", 007, true, 0x10], slide: null, key: ""}"#;
+    validate(validate(yaml).exits(0).prints(&[line]).stdout.as_str()).exits(0).prints(&[line]);
+}
+
+#[test]
+fn a_file_of_comments_sets_nothing() {
+    for yaml in ["# window: 5m\n", ""] {
+        validate(yaml).exits(0).never_shows("c.yaml");
+    }
+}
+
+#[test]
+fn a_syntax_error_gives_its_line_but_not_its_text() {
+    validate("top: 3\nkafka-option: {sasl.password: \"hunter2}\n")
+        .exits(2)
+        .says(&["line"])
+        .never_shows("hunter2");
+}

@@ -27,7 +27,7 @@ fn every_wrong_setting_is_reported_at_once() {
         "--slide: 20m is longer than --window 10m",
         "--top: \"0\" is not a whole number from 1 to 1000",
         "--delay: \"5\" has no unit",
-        "--updates: \"some\" is not one of all, changed, corrections, off",
+        "--updates: \"some\" is not one of all, changed, corrections, final, off",
         "c.yaml: \"latenes\" is not a setting; did you mean \"lateness\"?",
         "--max-future (from HOTPAGES_MAX_FUTURE): \"soon\" is not a duration",
     ]);
@@ -165,5 +165,47 @@ fn wrong_usage_exits_with_2_and_a_hint() {
 fn completions_know_the_commands_and_flags() {
     for shell in ["bash", "zsh", "fish"] {
         hotpages(&format!("completions {shell}")).exits(0).prints(&["inspect", "watermark-step"]);
+    }
+}
+
+#[test]
+fn every_spelling_of_a_size() {
+    let validate = |size: &str| hotpages("validate").env("HOTPAGES_MAX_MEMORY", size);
+    let budget = |size: &&str| validate(size).exits(0).stdout.lines().nth(1).unwrap().to_owned();
+    let sizes =
+        [&["2147483648", "2Gi", "2 GiB", "2048mi", "2.147483648e+09"][..], &["1500000000", "1.5G", "1500MB"]];
+    for spellings in sizes {
+        assert!(spellings.iter().all(|size| budget(size) == budget(&spellings[0])), "{spellings:?}");
+    }
+    assert_ne!(budget(&"2Gi"), budget(&"2G"));
+    for size in [" ", "0", "-1G", "GB", "2 gigs", "1,5G", "inf", "9999T"] {
+        validate(size).exits(2).says(&["is not a size"]);
+    }
+}
+
+#[test]
+fn every_spelling_of_a_time() {
+    let generate =
+        |start: &str| hotpages("generate --count 1 --jitter 0s --late-share 0").env("HOTPAGES_START", start);
+    let time = |start| generate(start).exits(0).json()[0]["timestamp"].as_i64().unwrap();
+    for start in ["1970-01-02", "1970-01-02 00:00", "1970-01-02T01:00:00+01:00"] {
+        assert_eq!(time(start), 86_400_000, "{start}");
+    }
+    for start in ["2h", "2h ago"] {
+        let (before, ago, after) = (time("now"), time(start), time("now"));
+        assert!((before..=after).contains(&(ago + 7_200_000)), "{start}");
+    }
+    for start in [" ", "2", "yesterday", "03/04/2024", "1969-12-31"] {
+        generate(start).exits(2).says(&["is neither a time"]);
+    }
+}
+
+#[test]
+fn an_address_needs_a_host_and_a_port() {
+    for address in ["off", "localhost:80", "[::]:0"] {
+        hotpages(&format!("validate --http {address}")).exits(0);
+    }
+    for wrong in ["8080", ":8080", "0.0.0.0", "0.0.0.0:65536", "http://127.0.0.1:80"] {
+        hotpages(&format!("validate --http {wrong}")).exits(2).says(&["like 127.0.0.1:8080"]);
     }
 }

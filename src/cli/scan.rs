@@ -1,0 +1,89 @@
+//! `replay`, `inspect`, `explain` and `merge`, which each read their sources once.
+
+use anyhow::Context;
+use clap::builder::NonEmptyStringValueParser;
+
+use super::failure::{Failure, print, say, written};
+use crate::config::{Layers, Problems, Processing, ScanArgs, one_of};
+use crate::explain::Explanation;
+use crate::inspect::{Inspection, starting_configuration};
+use crate::merge::Merge;
+use crate::replay::{Format, Replay};
+use crate::scan::{Origin, Scan};
+
+#[derive(Debug, clap::Args)]
+pub struct ReplayArgs {
+    /// How results are written: text for people, json with one object a line, or csv with a row for each ranked page
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    #[arg(value_parser = one_of([("text", Format::Text), ("json", Format::Json), ("csv", Format::Csv)]))]
+    output: Format,
+
+    #[command(flatten)]
+    scan: ScanArgs,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct ExplainArgs {
+    /// The page, as a path or a whole URL; for a list with a key, one of its values
+    #[arg(value_name = "URL", value_parser = NonEmptyStringValueParser::new())]
+    url: String,
+
+    #[command(flatten)]
+    scan: ScanArgs,
+}
+
+pub fn replay(args: &ReplayArgs, problems: Problems) -> Result<(), Failure> {
+    let (scan, origin, processing) = open(&args.scan, problems)?;
+    let mut replay = Replay::new(&scan, &processing, args.output).context("cannot start a thread")?;
+    let read = scan.run(&mut replay);
+    if let error @ Err(_) = replay.finish() {
+        return written(error);
+    }
+    replay.summary().check_readable(&origin)?;
+    if read.is_ok() || replay.summary().records() > 0 {
+        say(replay.report());
+    }
+    Ok(read?)
+}
+
+pub fn inspect(args: &ScanArgs, layers: &Layers, problems: Problems) -> Result<(), Failure> {
+    let (scan, origin, processing) = open(args, problems)?;
+    let mut inspection = Inspection::new(&processing, scan.partitions());
+    let read = scan.run(&mut inspection);
+    inspection.summary().check_readable(&origin)?;
+    if read.is_ok() || inspection.summary().records() > 0 {
+        print(format!("{inspection}\n{}", starting_configuration(&inspection, &origin, layers)))?;
+    }
+    Ok(read?)
+}
+
+pub fn explain(args: &ExplainArgs, problems: Problems) -> Result<(), Failure> {
+    let (scan, origin, processing) = open(&args.scan, problems)?;
+    let mut explanation = Explanation::new(&args.url, &processing, scan.partitions().len());
+    scan.run(&mut explanation)?;
+    explanation.finish();
+    explanation.summary().check_readable(&origin)?;
+    print(explanation.to_string())
+}
+
+pub fn merge(args: &ScanArgs, mut problems: Problems) -> Result<(), Failure> {
+    if args.names_topics() {
+        problems.add_at("SOURCE", "merge reads files and streams; a topic's records need not be lines");
+    }
+    let (scan, origin, _) = open(args, problems)?;
+    let mut merge = Merge::new(scan.partitions().len());
+    let read = scan.run(&mut merge);
+    match merge.finish() {
+        Ok(report) => {
+            say(report.context(format!("no record of {origin} could be read; hotpages inspect says why"))?)
+        }
+        Err(error) => return written(Err(error)),
+    }
+    Ok(read?)
+}
+
+fn open(args: &ScanArgs, mut problems: Problems) -> Result<(Scan, Origin, Processing), Failure> {
+    let settings = args.resolve(&mut problems);
+    let (origin, processing) = problems.finish(settings)?;
+    Ok((Scan::open(&origin, &processing.view)?, origin, processing))
+}
