@@ -133,6 +133,7 @@ tests:
     interval: 1m
     input_series:
       - { series: 'hotpages_dropped_views_total{job="hotpages", reason="page_limit"}', values: 0x5 7x30 }
+      - { series: 'hotpages_dropped_views_total{job="hotpages", reason="duplicate"}', values: 0+7x36 }
       - { series: 'hotpages_dropped_views_total{job="hotpages", reason="group_limit"}', values: 0x36 }
       - { series: 'hotpages_dropped_visitors_total{job="hotpages"}', values: 0x5 7x30 }
     alert_rule_test:

@@ -8,8 +8,10 @@ use super::values::{number, one_of, positive_span, time_zone};
 use crate::engine::{
     self, Budget, CalendarUnit, Hidden, Limits, RankBy, Rankings, Rules, Span, Updates, Windows,
 };
+use crate::view::PageRules;
 
 const DEFAULT_SLIDE: Span = Span::seconds(5);
+const MAX_DEDUPE_FOR: Span = Span::seconds(30 * 86_400);
 const MAX_TOP: usize = 1000;
 const MAX_WINDOWS_PER_RECORD: i64 = 1_000_000;
 const MAX_FIRED_WINDOWS_OPEN: i64 = 100_000;
@@ -67,6 +69,10 @@ pub struct WatermarkArgs {
     #[arg(long, value_name = "DURATION", default_value = "10m")]
     max_future: Span,
 
+    /// How far apart in time the copies of an event may be, and still count once
+    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = dedupe_span)]
+    dedupe_for: Span,
+
     /// How long a partition may be silent before it stops holding the watermark back
     #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = positive_span)]
     idle_after: Span,
@@ -83,6 +89,11 @@ struct ResultArgs {
     #[arg(long, value_name = "MEASURE", default_value = "views")]
     #[arg(value_parser = one_of(MEASURES.map(|measure| (measure.name(), measure))))]
     rank_by: RankBy,
+
+    /// What --rank-by growth compares: views, or visitors, so that nobody's reloads make a page rise
+    #[arg(long, value_name = "views|visitors", default_value = "views")]
+    #[arg(value_parser = one_of([("views", RankBy::Growth), ("visitors", RankBy::VisitorGrowth)]))]
+    growth_of: RankBy,
 
     /// Which rankings are sent: all, latest (those that replace the one on screen), final (one per window), or both as in latest,final
     #[arg(long, value_name = "WHICH,...", default_value = "all", value_parser = rankings)]
@@ -132,6 +143,16 @@ fn length(text: &str) -> Result<Length, String> {
     one_of(units)(text).map(Length::Calendar).or_else(|_| positive_span(text).map(Length::Fixed))
 }
 
+fn dedupe_span(text: &str) -> Result<Span, String> {
+    let span =
+        positive_span(text).map_err(|problem| format!("{problem}; --dedupe-field off counts all copies"))?;
+    if span > MAX_DEDUPE_FOR {
+        Err(format!("{span} is over the limit of {MAX_DEDUPE_FOR}"))
+    } else {
+        Ok(span)
+    }
+}
+
 fn rankings(text: &str) -> Result<Rankings, String> {
     let mut kinds: Vec<_> = text.split(',').map(str::trim).collect();
     kinds.sort_by_key(|kind| kind.eq_ignore_ascii_case("final"));
@@ -158,16 +179,18 @@ impl EngineArgs {
         self.results.early_every.take_if(|_| is_final && !is_own("early-every"));
     }
 
-    /// Without topics. `memory` is `None` if it was wrong.
+    /// Without topics. `pages` and `memory` are `None` if they were wrong.
     pub fn resolve(
         &self,
         watermark: &WatermarkArgs,
         selection: &SelectionArgs,
+        pages: Option<&PageRules>,
         memory: Option<Budget>,
         problems: &mut Problems,
     ) -> Option<engine::Settings> {
-        let WatermarkArgs { delay, watermark_step, max_future, idle_after } = *watermark;
-        let ResultArgs { top, rank_by, rankings, updates, history, early_every, ref hide } = self.results;
+        let WatermarkArgs { delay, watermark_step, max_future, dedupe_for, idle_after } = *watermark;
+        let ResultArgs { top, rankings, updates, history, early_every, ref hide, .. } = self.results;
+        let hide = pages.map_or_else(|| hide.clone(), |pages| pages.and_rewritten(hide));
         let windows = self.time.windows(problems);
         self.results.check(windows, selection, problems);
         let rules = Rules {
@@ -177,8 +200,8 @@ impl EngineArgs {
             updates,
             rankings,
             history,
-            rank_by,
-            hide: problems.check("hide", Hidden::new(hide))?,
+            rank_by: self.results.rank_by(),
+            hide: problems.check("hide", Hidden::new(&hide))?,
             early_every,
             idle_after,
             labels: selection.label_names(),
@@ -188,7 +211,16 @@ impl EngineArgs {
         let [pages, groups, visitors] =
             [max_pages, max_groups, max_visitors].map(|cap| cap.unwrap_or(Limits::MOST));
         let (shape, limits) = (selection.shape(windows?), Limits { pages, groups, visitors });
-        Some(engine::Settings { shape, delay, watermark_step, max_future, rules, limits, memory: memory? })
+        Some(engine::Settings {
+            shape,
+            delay,
+            watermark_step,
+            max_future,
+            dedupe_for,
+            rules,
+            limits,
+            memory: memory?,
+        })
     }
 }
 
@@ -243,15 +275,24 @@ pub fn longest_lateness(slide: Span) -> Span {
 }
 
 impl ResultArgs {
+    fn rank_by(&self) -> RankBy {
+        if self.rank_by == RankBy::Growth { self.growth_of } else { self.rank_by }
+    }
+
     fn check(&self, windows: Option<Windows>, selection: &SelectionArgs, problems: &mut Problems) {
-        match (self.rank_by, windows) {
+        match (self.rank_by(), windows) {
+            (RankBy::VisitorGrowth, _) if selection.visitor_field.is_none() => {
+                problems.add("growth-of", "visitors needs --visitor-field, which says who a visitor is");
+            }
             (RankBy::Visitors, _) if selection.visitor_field.is_none() => {
                 problems.add("rank-by", "visitors needs --visitor-field, which says who a visitor is");
             }
             (RankBy::Sum, _) if selection.sum_field.is_none() => {
                 problems.add("rank-by", "sum needs --sum-field, which says what to add up");
             }
-            (RankBy::Growth, Some(Windows::Sliding { length, slide })) if length.0 % slide.0 != 0 => {
+            (RankBy::Growth | RankBy::VisitorGrowth, Some(Windows::Sliding { length, slide }))
+                if length.0 % slide.0 != 0 =>
+            {
                 let problem = format!(
                     "growth compares with the window one full length earlier, and there is none \
                      because --slide {slide} does not divide --window {length}"

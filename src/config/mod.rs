@@ -9,6 +9,7 @@
 mod cost;
 mod effective;
 mod engine;
+mod fields;
 mod form;
 mod generate;
 mod http;

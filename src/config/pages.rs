@@ -6,7 +6,9 @@ use clap::ArgAction;
 
 use super::problems::Problems;
 use super::values::{one_of, trimmed};
-use crate::view::{Collapse, OriginRule, PageRules, Query, TrailingSlash, agent_patterns, pattern_set};
+use crate::view::{
+    Collapse, OriginRule, OtherEvents, PageRules, Query, Template, TrailingSlash, agent_patterns, pattern_set,
+};
 
 const DROPS: [(&str, bool); 2] = [("keep", false), ("drop", true)];
 const ORIGINS: [(&str, OriginRule); 3] =
@@ -40,7 +42,7 @@ pub struct PageArgs {
     #[arg(long, value_name = "keep|drop", value_parser = one_of(DROPS))]
     bots: Option<bool>,
 
-    /// A tracker's events other than page views [default: keep; with --pages-only: drop]
+    /// Events other than page views; drop counts them only where a --where names them [default: a known tracker's count only where a --where, --key or --sum-field asks; with --pages-only: drop]
     #[arg(long, value_name = "keep|drop", value_parser = one_of(DROPS))]
     other_events: Option<bool>,
 
@@ -86,6 +88,10 @@ pub struct PageArgs {
     #[arg(action = ArgAction::Set, value_parser = one_of([("keep", false), ("decode", true)]))]
     decode_percent: bool,
 
+    /// Replace the first match in a URL, such as '^https://amp\. => https://www.'; $1 is a capture. Repeatable
+    #[arg(long, value_name = "'REGEX => TEXT'", value_parser = Template::parse_rewrite)]
+    rewrite: Vec<Template>,
+
     /// Count only pages that match, such as '/blog/*' or '~REGEX'. Repeatable
     #[arg(long, value_name = "PATTERN")]
     include: Vec<String>,
@@ -121,7 +127,11 @@ impl PageArgs {
                 .statuses
                 .or(args.pages_only.then(|| vec![200..=299, 304..=304]))
                 .unwrap_or_default(),
-            drop_other_events: drops(args.other_events),
+            other_events: match args.other_events {
+                Some(false) => OtherEvents::Everywhere,
+                None if !args.pages_only => OtherEvents::WhereAsked,
+                _ => OtherEvents::WhereNamed,
+            },
             drop_bots: drops(args.bots) || !args.bot_pattern.is_empty(),
             bots: bots?,
             not_bots: not_bots?,
@@ -133,6 +143,7 @@ impl PageArgs {
             decode_percent: args.decode_percent,
             lowercase: args.lowercase,
             trailing_slash: args.trailing_slash,
+            rewrites: args.rewrite,
             include: include?,
             exclude: exclude?,
             collapse: args.collapse,

@@ -1,6 +1,7 @@
 //! Everything between a record's bytes and the results, which all commands that read records share.
 
 use super::engine::{EngineArgs, WatermarkArgs};
+use super::fields;
 use super::input::InputArgs;
 use super::lists::{Definition, Lists};
 use super::memory::{self, Overhead, REPLAY_OVERHEAD};
@@ -23,6 +24,10 @@ pub struct ProcessingArgs {
 
     #[command(flatten)]
     selection: SelectionArgs,
+
+    /// New fields that every setting can name, each with its rules, such as '{topics: [{from: keywords, split: ","}]}'
+    #[arg(long, value_name = "YAML", value_parser = fields::parse)]
+    fields: Option<view::Definitions>,
 
     /// Several lists from one pass, each with settings of its own, such as '{default: {}, hour: {window: 1h}}'
     #[arg(long, value_name = "YAML")]
@@ -88,22 +93,29 @@ impl ProcessingArgs {
         problems: &mut Problems,
     ) -> Option<Processing> {
         let memory = memory::budget(self.max_memory, overhead, rankers.iter().sum(), problems);
+        let pages = self.pages.resolve(problems);
         let resolved = lists.iter().map(|list| {
             problems.within(list.scope.as_ref(), |problems| {
                 let (name, is_named) = (list.name().to_owned(), list.scope.is_some());
                 let selection = list.selection.resolve(is_named.then(|| name.clone()), problems);
-                let engine =
-                    list.engine.resolve(&self.watermark, &list.selection, memory.clone(), problems)?;
+                let engine = list.engine.resolve(
+                    &self.watermark,
+                    &list.selection,
+                    pages.as_ref(),
+                    memory.clone(),
+                    problems,
+                )?;
                 Some((ProcessedList { name, is_named, title: list.service.title.clone(), engine }, selection))
             })
         });
         let resolved: Vec<_> = resolved.collect();
         let input = self.input.resolve(lists.iter().all(|list| list.selection.key.is_none()), problems);
-        let (pages, schemas) = (self.pages.resolve(problems), self.schema.resolve(problems));
+        let schemas = self.schema.resolve(problems);
 
         let (lists, selections) = resolved.into_iter().collect::<Option<Vec<_>>>()?.into_iter().unzip();
         let input = decode::Settings { schemas: schemas?, ..input };
-        let view = view::Settings::new(input, pages?, &self.selection.conditions, selections);
+        let fields = self.fields.clone().unwrap_or_default();
+        let view = view::Settings::new(input, pages?, &fields, &self.selection.conditions, selections);
         let view = view.map_err(|problem| problems.add_at("the settings", problem)).ok()?;
         Some(Processing { view, lists })
     }

@@ -6,8 +6,6 @@ pub const MAX_JSON_DEPTH: usize = 127;
 pub const MAX_WRAPPERS: usize = 3;
 /// How many entries one record may hold.
 pub const MAX_ENTRIES: usize = 10_000;
-/// How many values one field may have. One more is collected, to show that there are too many.
-pub const MAX_VALUES: usize = 100;
 
 /// It fills a word. As one byte it would share a word with the value in a `Result`, and reading that word
 /// back after writing its parts stalls the processor.

@@ -7,7 +7,7 @@ use percent_encoding::percent_decode;
 use smallvec::SmallVec;
 
 use super::arena::Arena;
-use super::fault::{Fault, MAX_VALUES};
+use super::fault::Fault;
 use super::layout::Layout;
 use super::names::{Names, Signs};
 use super::role::{Priority, Role, Roles};
@@ -15,6 +15,7 @@ use super::slots::{Field, Slots};
 use super::text::Text;
 use super::vocabulary::{Producer, Tracker};
 use super::{form, site};
+use crate::engine::MAX_VALUES;
 
 /// More wanted fields than these cost an allocation for each record.
 const INLINE_NAMED: usize = 24;
@@ -152,6 +153,7 @@ impl<'a> Fields<'a> {
         match self.named_field(index).map(|held| field.priority.cmp(&held.priority)) {
             Some(Ordering::Greater) => {}
             Some(Ordering::Equal) if is_item => {
+                // One more shows that there are too many.
                 if self.values(index).nth(MAX_VALUES).is_none() {
                     self.more_named.push((index, field));
                 }

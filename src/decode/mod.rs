@@ -49,7 +49,7 @@ pub use decoder::Decoder;
 pub use describe::Description;
 pub use entry::{Decoded, Entry, EventTime};
 #[allow(unused_imports)]
-pub use fault::{Fault, MAX_VALUES};
+pub use fault::Fault;
 pub use fields::Fields;
 pub use layout::{Format, Layout};
 pub use log::Template;

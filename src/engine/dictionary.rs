@@ -2,6 +2,7 @@
 
 use std::hash::{BuildHasher, Hasher};
 use std::ops::Range;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use foldhash::fast::RandomState;
@@ -11,12 +12,20 @@ use super::names::Names;
 use super::prefetch::{LOOK_AHEAD, prefetch};
 use super::same::same;
 
-/// It means nothing outside its dictionary, or once that is cleared.
+/// The most values that a field may have.
+pub const MAX_VALUES: usize = 100;
+/// A set's places in both tables, and its allocation.
+const SET_BYTES: usize = 128;
+
+/// It stands for a text, or for a set of them whose first is its text. It means nothing outside its dictionary, or
+/// once that is cleared.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct TextId(u32);
 
 impl TextId {
     pub const EMPTY: Self = Self(0);
+    /// Another empty text, for an answer that is not "missing".
+    pub const PRESENT: Self = Self(1);
     const NONE: Self = Self(u32::MAX);
 }
 
@@ -26,6 +35,9 @@ pub struct Dictionary {
     index: HashTable<Entry>,
     hasher: RandomState,
     longest: usize,
+    sets: HashMap<TextId, Arc<[TextId]>>,
+    set_ids: HashMap<Arc<[TextId]>, TextId>,
+    set_bytes: usize,
 }
 
 /// With the text's place, which saves a cache miss on the way to it.
@@ -46,8 +58,8 @@ impl Entry {
 
 impl Default for Dictionary {
     fn default() -> Self {
-        let mut dictionary =
-            Self { texts: Names::default(), index: HashTable::new(), hasher: Default::default(), longest: 0 };
+        let (texts, index, hasher, longest, sets, set_ids, set_bytes) = Default::default();
+        let mut dictionary = Self { texts, index, hasher, longest, sets, set_ids, set_bytes };
         dictionary.clear();
         dictionary
     }
@@ -102,25 +114,68 @@ impl Dictionary {
         }
     }
 
-    /// For a text that is often the one which it was made from.
-    pub fn add_unless_it_is(&mut self, likely: TextId, text: &str) -> TextId {
-        if self.get(likely) == text { likely } else { self.add(text) }
+    /// One id for these values, less the empty and the repeated. More than `MAX_VALUES` stay as they are.
+    pub fn add_set(&mut self, values: &mut Vec<TextId>) -> TextId {
+        for at in (0..if values.len() > MAX_VALUES { 0 } else { values.len() }).rev() {
+            if values[at] == TextId::EMPTY || values[..at].contains(&values[at]) {
+                values.remove(at);
+            }
+        }
+        let [first, _, ..] = values[..] else { return values.first().copied().unwrap_or(TextId::EMPTY) };
+        self.set_ids.get(&values[..]).copied().unwrap_or_else(|| {
+            let (text, values) = (self.get(first).to_owned(), Arc::<[_]>::from(&values[..]));
+            let id = TextId(self.texts.push(&text));
+            self.set_bytes += SET_BYTES + size_of_val(&*values);
+            self.sets.insert(id, values.clone());
+            self.set_ids.insert(values, id);
+            id
+        })
     }
 
-    /// The places of the ids whose texts have more than so many bytes.
+    #[inline]
+    pub fn has_sets(&self) -> bool {
+        !self.sets.is_empty()
+    }
+
+    /// Those of a set, or else the id itself.
+    #[inline]
+    pub fn values<'a>(&'a self, id: &'a TextId) -> &'a [TextId] {
+        self.sets.get(id).map_or(std::slice::from_ref(id), |values| values)
+    }
+
+    pub fn texts<'a>(&'a self, id: &'a TextId) -> impl Iterator<Item = &'a str> {
+        self.values(id).iter().map(|&value| self.get(value))
+    }
+
+    /// For a text that is often the one which it was made from.
+    pub fn add_unless_it_is(&mut self, likely: TextId, text: &str) -> TextId {
+        if !text.is_empty() && self.get(likely) == text && !self.sets.contains_key(&likely) {
+            likely
+        } else {
+            self.add(text)
+        }
+    }
+
+    /// The places of the ids that have a text of more than so many bytes.
     pub fn longer_than(&self, bytes: usize, ids: &[TextId]) -> impl Iterator<Item = usize> {
-        (0..if self.longest > bytes { ids.len() } else { 0 }).filter(move |&at| self.len_of(ids[at]) > bytes)
+        let is_long = move |&at: &usize| self.values(&ids[at]).iter().any(|&id| self.len_of(id) > bytes);
+        (0..if self.longest > bytes { ids.len() } else { 0 }).filter(is_long)
     }
 
     pub fn bytes(&self) -> usize {
-        self.texts.text().len() + (size_of::<u32>() + 2 * size_of::<Entry>()) * self.texts.len()
+        self.texts.text().len()
+            + (size_of::<u32>() + 2 * size_of::<Entry>()) * self.texts.len()
+            + self.set_bytes
     }
 
     pub fn clear(&mut self) {
         self.texts.clear();
         self.index.clear();
-        self.longest = 0;
+        self.sets.clear();
+        self.set_ids.clear();
+        (self.longest, self.set_bytes) = (0, 0);
         self.add("");
+        self.texts.push("");
     }
 
     fn add_hashed(&mut self, text: &str, hash: u32) -> TextId {

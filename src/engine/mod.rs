@@ -36,10 +36,12 @@ mod windows;
 
 pub use budget::{Allowance, Budget, Limits};
 pub use counter::{Counter, Sealer, shard_of};
-pub use dictionary::{Dictionary, Memo, TextId};
+pub use dictionary::{Dictionary, MAX_VALUES, Memo, TextId};
 pub use hidden::Hidden;
 pub use names::Names;
-pub use partial::{Count, CounterState, Header, Link, PageName, Partial, Report, Step, Visit, Vote};
+pub use partial::{
+    Count, CounterState, Header, Identified, Link, PageName, Partial, Report, Step, Summed, Visit, Vote,
+};
 pub use pipeline::{CounterStage, RankerStage, Sealed};
 pub use progress::{Continuity, PartitionProgress, ProgressState, TopicProgress};
 pub use ranker::{Cause, Cut, Labels, Phase, Ranker, Results, state};

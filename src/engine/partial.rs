@@ -4,10 +4,17 @@ use std::ops::Range;
 
 use super::names::Names;
 use super::records::Voter;
-use super::time::Timestamp;
+use super::time::{Span, Timestamp};
 use super::windows::{Run, WindowId};
 
 const MAX_PARTITIONS: u32 = 1_000_000;
+/// The unit of the time for which an event's ID is remembered. Stored state depends on it.
+pub const PERIOD: Span = Span::seconds(10);
+
+#[inline]
+pub fn period_of(watermark: Timestamp) -> WindowId {
+    WindowId(watermark.0.max(0) / PERIOD.0)
+}
 
 /// Columns, and steps that say in which order their stretches apply.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -24,6 +31,9 @@ pub struct Partial {
     /// One for each count, in thousandths, or none.
     pub sums: Vec<u64>,
     pub visits: Vec<Visit>,
+    pub identified: Vec<Identified>,
+    /// Views that the counter knew for copies, and left out.
+    pub copies: u32,
     pub votes: Vec<Vote>,
     pub steps: Vec<Step>,
 }
@@ -119,6 +129,18 @@ pub struct Visit {
     pub visitor: u64,
 }
 
+/// One of a count's views, which a ranker takes back if it is a copy. It is not among the visits.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Identified {
+    /// An index into `Partial::counts`.
+    pub count: u32,
+    /// A hash of the event's ID and its page.
+    pub id: u64,
+    pub sum: u64,
+    /// 0 for none.
+    pub visitor: u64,
+}
+
 /// Views of the page that gave a label one value, with no other value between them.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Vote {
@@ -137,8 +159,7 @@ pub struct Vote {
 /// them, so results do not depend on where a partial ends.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Step {
-    /// Views in one run of windows. No page is among the counts twice.
-    Views { run: Run, counts: Range<usize>, visits: Range<usize> },
+    Views(Summed),
     /// They follow their pages' views.
     Votes(Range<usize>),
     /// The partition's watermark moved.
@@ -147,14 +168,36 @@ pub enum Step {
     Incomplete(Run),
 }
 
+/// Views in one run of windows. No page is among the counts twice.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Summed {
+    pub run: Run,
+    pub counts: Range<usize>,
+    pub visits: Range<usize>,
+    /// Their groups have counted them under another key.
+    pub is_repeat: bool,
+    /// With the periods for which to remember them.
+    pub identified: Option<(Run, Range<usize>)>,
+}
+
+impl Summed {
+    pub fn new(run: Run, counts: Range<usize>, visits: Range<usize>) -> Self {
+        Self { run, counts, visits, is_repeat: false, identified: None }
+    }
+}
+
 impl Partial {
     /// How much the partial adds to a ranker's memory until the watermark passes it.
     pub fn weight(&self) -> usize {
-        self.counts.len().max(self.visits.len())
+        self.counts.len().max(self.visits.len() + self.identified.len())
     }
 
     pub fn views(&self) -> u64 {
-        self.counts.iter().map(|count| u64::from(count.views)).sum()
+        let counts = self.steps.iter().flat_map(|step| match step {
+            Step::Views(Summed { counts, is_repeat: false, .. }) => &self.counts[counts.clone()],
+            _ => &[],
+        });
+        counts.map(|count| u64::from(count.views)).sum()
     }
 
     /// Whether a ranker can follow every index.
@@ -174,8 +217,15 @@ impl Partial {
                 has_page(vote.page) && has_name(vote.value) && usize::from(vote.label) < self.labels.len()
             })
             && self.steps.iter().all(|step| match step.clone() {
-                Step::Views { run, counts, visits } => {
-                    is_known(run) && self.counts.get(counts).is_some() && self.visits.get(visits).is_some()
+                Step::Views(Summed { run, counts, visits, identified, .. }) => {
+                    let are_its =
+                        |views: &[Identified]| views.iter().all(|it| counts.contains(&(it.count as usize)));
+                    is_known(run)
+                        && identified.is_none_or(|(periods, views)| {
+                            is_known(periods) && self.identified.get(views).is_some_and(are_its)
+                        })
+                        && self.counts.get(counts).is_some()
+                        && self.visits.get(visits).is_some()
                 }
                 Step::Votes(votes) => self.votes.get(votes).is_some(),
                 Step::Advance(watermark) => {

@@ -14,13 +14,15 @@ pub struct Views<'a> {
     /// From `Timestamp::EARLIEST` to `Timestamp::LATEST`.
     pub times: &'a [Timestamp],
     pub arrivals: &'a [Timestamp],
-    /// The page, or the list's key.
+    /// The page, or the list's key. A view counts once under each value of a set, here and in `groups`.
     pub urls: &'a [TextId],
     pub groups: &'a [TextId],
     /// Keyed hashes. A view with 0 counts as a view, but not as a visitor.
     pub visitors: &'a [u64],
     /// What each view adds to its page's sum, in thousandths. At most `MAX_SUM`.
     pub sums: &'a [u64],
+    /// Hashes of each event's ID and page, or 0. It is also empty if no row has one.
+    pub ids: &'a [u64],
     /// In the order of `Rules::labels`, each at most `MAX_LABEL_BYTES`. An empty value casts no vote.
     pub labels: Vec<&'a [TextId]>,
     /// Who votes on the labels.
@@ -55,6 +57,10 @@ pub struct Notes {
     pub behind_watermark_views: u64,
     /// Visits that were left out of the sample from which visitors are estimated.
     pub dropped_visitors: u64,
+    /// Views that did not count, as they were copies of others.
+    pub copies: u64,
+    /// Events' IDs that were given up early to make room, so that their copies would count.
+    pub forgotten_ids: u64,
 }
 
 /// One of a ranker's results.
@@ -117,6 +123,8 @@ pub struct RankedPage<'a> {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Growth {
     pub previous_views: u64,
+    /// Only if the score is from visitors.
+    pub previous_visitors: Option<u64>,
     pub score: f64,
 }
 

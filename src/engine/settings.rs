@@ -14,6 +14,8 @@ pub struct Settings {
     /// Above zero.
     pub watermark_step: Span,
     pub max_future: Span,
+    /// At most 30 days.
+    pub dedupe_for: Span,
     pub rules: Rules,
     pub limits: Limits,
     /// Shared by all lists.
@@ -140,6 +142,8 @@ pub enum RankBy {
     Visitors,
     /// Needs a slide that divides the window.
     Growth,
+    /// Needs both.
+    VisitorGrowth,
     /// Needs a sum field.
     Sum,
 }
@@ -149,8 +153,12 @@ impl RankBy {
         match self {
             Self::Views => "views",
             Self::Visitors => "visitors",
-            Self::Growth => "growth",
+            Self::Growth | Self::VisitorGrowth => "growth",
             Self::Sum => "sum",
         }
+    }
+
+    pub fn is_growth(self) -> bool {
+        matches!(self, Self::Growth | Self::VisitorGrowth)
     }
 }

@@ -30,6 +30,8 @@ pub struct Explanation<'a> {
     /// Why no list saw some, in words.
     pub(super) drops: Findings<String>,
     pub(super) rewrites: Findings<Rewrite>,
+    /// What `fields` made of them, in words.
+    pub(super) fields: Findings<String>,
     newest: Option<Timestamp>,
     unfinished: usize,
     /// It is kept from ending, or the last window would be ranked before it is known which that is.
@@ -51,6 +53,7 @@ impl<'a> Explanation<'a> {
             period: None,
             drops: Findings::default(),
             rewrites: Findings::default(),
+            fields: Findings::default(),
             newest: None,
             unfinished: partitions,
             last_partition: 0,
@@ -84,10 +87,12 @@ impl<'a> Explanation<'a> {
             let (shape, is_keyed) = (&list.engine.shape, list.engine.shape.key.is_some());
             let is_asked_about = |name: &str| if is_keyed { name == self.target.url } else { is_page };
             match event.for_list(index) {
-                Selected::Counts { url, group } if is_asked_about(url) => {
-                    let group = shape.group_by.is_some().then(|| group.to_owned());
-                    standing.names.add((group, url.to_owned()), found);
-                    counting.push(index);
+                Selected::Counts { .. } => {
+                    for (url, group) in event.names(index).filter(|(url, _)| is_asked_about(url)) {
+                        let group = shape.group_by.is_some().then(|| group.to_owned());
+                        standing.names.add((group, url.to_owned()), found);
+                        counting.extend((counting.last() != Some(&index)).then_some(index));
+                    }
                 }
                 Selected::Passes(filter) if is_page && !is_keyed => {
                     standing.misses.add(dropped_by(filter), found)
@@ -113,6 +118,14 @@ impl<'a> Explanation<'a> {
                 if sighting.is_some() || !counting.is_empty() {
                     let (first, last) = self.period.unwrap_or((event.time, event.time));
                     self.period = Some((first.min(event.time), last.max(event.time)));
+                    for (name, rule, values) in event.defined() {
+                        let values = values.join(", ");
+                        let by_rule = rule.map(|rule| format!("have {name} {values:?} by its rule {rule}"));
+                        self.fields.add(
+                            by_rule.unwrap_or_else(|| format!("have no {name}, as no rule applies")),
+                            found,
+                        );
+                    }
                 }
             }
             _ if sighting.is_none() => {}

@@ -27,6 +27,7 @@ impl Display for Explanation<'_> {
         writeln!(f, ".")?;
         write_findings(f, &self.drops, ToString::to_string)?;
         write_findings(f, &self.rewrites, |rule| format!("rewritten by the rule {}", rule.name()))?;
+        write_findings(f, &self.fields, ToString::to_string)?;
         let mut lists = self.lists.iter().zip(&self.standings);
         lists.try_for_each(|(list, standing)| write_list(f, list, standing))
     }

@@ -37,7 +37,7 @@ impl CsvWriter {
         let (mut fields, mut labels) = (Vec::new(), Vec::new());
         for (is_named, Settings { shape, rules, .. }, rows) in lists {
             let (is_ranked, has_visitors) = (rows == Rows::Entries, shape.visitor_field.is_some());
-            let has_growth = is_ranked && rules.rank_by == RankBy::Growth;
+            let has_growth = is_ranked && rules.rank_by.is_growth();
             let all = [
                 ("list", Record, is_named),
                 ("group", Record, shape.group_by.is_some()),
@@ -50,6 +50,7 @@ impl CsvWriter {
                 ("visitors", Page, has_visitors),
                 ("sum", Page, shape.sum_field.is_some()),
                 ("previous_views", Page, has_growth),
+                ("previous_visitors", Page, is_ranked && rules.rank_by == RankBy::VisitorGrowth),
                 ("score", Page, has_growth),
                 ("status", Record, true),
                 ("revision", Record, is_ranked),

@@ -187,6 +187,7 @@ fn ranked_page(out: &mut Vec<u8>, list: &List, page: &RankedPage<'_>) {
     measures(out, page.visitors, page.sum);
     if let Some(growth) = page.growth {
         number(out, r#","previous_views":"#, growth.previous_views);
+        growth.previous_visitors.inspect(|&visitors| number(out, r#","previous_visitors":"#, visitors));
         // Adding zero turns a rounded -0 into 0.
         let score = (growth.score * 1000.0).round() / 1000.0 + 0.0;
         let _ = write!(out, r#","score":{score:?}"#);

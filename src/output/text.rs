@@ -193,7 +193,9 @@ fn table(out: &mut Vec<u8>, noun: &str, top: &[RankedPage<'_>]) {
         ("views", |page| Some(grouped(page.views))),
         ("visitors", |page| page.visitors.map(grouped)),
         ("sum", |page| page.sum.map(decimal)),
-        ("before", |page| page.growth.map(|growth| grouped(growth.previous_views))),
+        ("before", |page| {
+            page.growth.map(|growth| grouped(growth.previous_visitors.unwrap_or(growth.previous_views)))
+        }),
         ("score", |page| page.growth.map(|growth| format!("{:+.1}", growth.score))),
     ];
     if top.is_empty() {

@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal, Write};
 use indicatif::ProgressBar;
 
 use crate::config::ProcessedList;
-use crate::engine::{DropReason, Dropped, Output, Updates};
+use crate::engine::{DropReason, Dropped, Notes, Output, Updates};
 use crate::output::List;
 use crate::output::csv::{CsvWriter, Rows};
 use crate::output::json::JsonWriter;
@@ -53,6 +53,7 @@ pub struct Printed {
     pub rankings: u64,
     pub incomplete: u64,
     pub estimated: u64,
+    pub notes: Notes,
     /// Views, in the order of `DropReason::ALL`.
     pub dropped: [u64; DropReason::ALL.len()],
 }

@@ -31,6 +31,10 @@ impl Rankers {
                 }
                 printer.flush()?;
             }
+            lists
+                .iter_mut()
+                .zip(&mut printer.printed)
+                .for_each(|(list, it)| it.notes = list.ranker.take_notes());
             Ok(printer.printed)
         })?;
         Ok(Self { seals, thread })

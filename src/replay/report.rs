@@ -50,7 +50,7 @@ impl Display for Report<'_> {
 
 impl Display for ListReport<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Printed { rankings, incomplete, estimated, dropped } = *self.printed;
+        let Printed { rankings, incomplete, estimated, notes, dropped } = *self.printed;
         let late = self.late;
         let indent = if self.name.is_some() { "  " } else { "" };
         if let Some(name) = self.name {
@@ -65,6 +65,16 @@ impl Display for ListReport<'_> {
                 DropReason::MemoryLimit => "use a longer --slide, or raise --max-memory, to count them",
             };
             writeln!(f, "{indent}Dropped {} as {}; {cause}.", Plural(views, "view"), reason.name())?;
+        }
+        if notes.copies > 0 {
+            let views = Plural(notes.copies, "view");
+            writeln!(f, "{indent}Dropped {views} as duplicate; --dedupe-field off counts copies too.")?;
+        }
+        if notes.forgotten_ids > 0 {
+            writeln!(
+                f,
+                "warning: some copies may have counted, as events' IDs did not fit; raise --max-memory"
+            )?;
         }
         if estimated > 0 {
             let rankings = Plural(estimated, "ranking");

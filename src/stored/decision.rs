@@ -14,7 +14,8 @@ const UPDATES: [Updates; 5] =
     [Updates::All, Updates::Changed, Updates::Corrections, Updates::Off, Updates::Final];
 const RANKINGS: [Rankings; 5] =
     [Rankings::All, Rankings::Latest, Rankings::Final, Rankings::AllAndFinal, Rankings::LatestAndFinal];
-const MEASURES: [RankBy; 4] = [RankBy::Views, RankBy::Visitors, RankBy::Growth, RankBy::Sum];
+const MEASURES: [RankBy; 5] =
+    [RankBy::Views, RankBy::Visitors, RankBy::Growth, RankBy::Sum, RankBy::VisitorGrowth];
 const REASONS: [DropReason; 3] = [DropReason::PageLimit, DropReason::GroupLimit, DropReason::MemoryLimit];
 
 #[derive(Clone, Debug, PartialEq)]
@@ -39,6 +40,7 @@ impl Decision {
             Self::Cut(step, Cut::Visitors(Sampling { through, one_in })) => {
                 DecisionV3::Visitors(step, through.0, one_in)
             }
+            Self::Cut(step, Cut::EventIds(period)) => DecisionV3::EventIds(step, period.0),
         };
         V3.write(&wire, out);
     }
@@ -61,6 +63,8 @@ enum DecisionV3 {
     Groups(u32, u8, Vec<[u8; 8]>),
     /// A step, the last window, and one in how many.
     Visitors(u32, i64, u32),
+    /// A step, and the first period that is kept.
+    EventIds(u32, i64),
 }
 
 impl DecisionV3 {
@@ -78,6 +82,7 @@ impl DecisionV3 {
             Self::Visitors(step, through, one_in) => {
                 Decision::Cut(step, Cut::Visitors(Sampling { through: WindowId(through), one_in }))
             }
+            Self::EventIds(step, period) => Decision::Cut(step, Cut::EventIds(WindowId(period))),
         })
     }
 }

@@ -71,6 +71,8 @@ metrics! {
     behind_watermark_views: IntCounterVec = behind_watermark_views_total{list};
     /// Visits left out of the sample from which visitors are estimated.
     dropped_visitors: IntCounterVec = dropped_visitors_total{list};
+    /// Events' IDs that were given up to make room, so that their copies count.
+    forgotten_ids: IntCounterVec = forgotten_event_ids_total{list};
     /// Rankings marked incomplete.
     incomplete_rankings: IntCounterVec = incomplete_rankings_total{list};
     /// 1 on the instance that runs this ranker.
@@ -156,13 +158,14 @@ impl Metrics {
         for labels in [[list, "ranking"], [list, "update"], [list, "late"], ["", "late"], ["", "rejected"]] {
             self.emitted.with_label_values(&labels);
         }
-        for reason in DropReason::ALL {
-            self.dropped_views.with_label_values(&[list, reason.name()]);
+        for reason in DropReason::ALL.map(DropReason::name).into_iter().chain(["duplicate"]) {
+            self.dropped_views.with_label_values(&[list, reason]);
         }
         for counters in [
             &self.skipped_offsets,
             &self.behind_watermark_views,
             &self.dropped_visitors,
+            &self.forgotten_ids,
             &self.incomplete_rankings,
         ] {
             counters.with_label_values(&[list]);

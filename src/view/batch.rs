@@ -1,10 +1,13 @@
 //! What became of some rows: as columns for counting, and one row at a time for those that need a closer look.
 
 use super::outcome::Filter;
-use super::plan::Plan;
+use super::plan::{BLANK, Defined, Plan};
 use super::rows::Rows;
 use crate::decode::Rejection;
-use crate::engine::{Dictionary, TextId, Timestamp, Views, Voter};
+use crate::engine::{Dictionary, MAX_VALUES, TextId, Timestamp, Views, Voter};
+
+/// The most pairs of a key and a group that one view may count under.
+const MAX_PAIRS: usize = 1000;
 
 #[derive(Clone, Copy)]
 pub struct Batch<'a> {
@@ -31,6 +34,9 @@ pub(super) struct Columns {
     pub unmatched: Vec<u64>,
     pub missed: Vec<u64>,
     pub refused: Vec<u64>,
+    /// Only for the events that are no page views: the row, and a bit for each list that does not ask for it.
+    pub unasked: Vec<(u32, u64)>,
+    pub has_ids: bool,
 }
 
 /// By the rules that are common to all lists.
@@ -56,6 +62,7 @@ impl Columns {
         self.rejections.clear();
         self.events.clear();
         self.unmatched.clear();
+        self.unasked.clear();
         self.refused.clear();
         self.fates.resize(rows, Fate::Event);
         self.unmatched.resize(rows, 0);
@@ -102,6 +109,7 @@ impl<'a> Batch<'a> {
             groups: slots.group.map_or(&[], |group| &texts[group]),
             visitors: slots.visitor.map_or(&[], |visitor| &numbers[visitor]),
             sums: slots.sum.map_or(&[], |sum| &numbers[sum]),
+            ids: if self.columns.has_ids { &numbers[self.plan.id] } else { &[] },
             labels: slots.labels.iter().map(|&label| &texts[label][..]).collect(),
             voters: &voters[list],
         }
@@ -148,7 +156,7 @@ pub struct Event<'a> {
 
 #[derive(Clone, Debug)]
 pub enum Selected<'a> {
-    /// Under this URL or key, and this group.
+    /// Under this URL or key, and this group. Of several, they are the first.
     Counts {
         url: &'a str,
         group: &'a str,
@@ -169,17 +177,68 @@ impl<'a> Event<'a> {
         match (has(&batch.columns.missed), has(&batch.columns.refused)) {
             (false, _) => Selected::Counts { url, group },
             (true, false) => {
-                Selected::Passes(if has(&batch.columns.unmatched) { Filter::Where } else { Filter::NoKey })
+                Selected::Passes(match batch.columns.unasked.binary_search_by_key(&(row as u32), |it| it.0) {
+                    Ok(at) if batch.columns.unasked[at].1 >> list & 1 == 1 => Filter::Event,
+                    _ if has(&batch.columns.unmatched) => Filter::Where,
+                    _ if slots.key.is_some() => Filter::NoKey,
+                    _ => Filter::Event,
+                })
+            }
+            (true, true) if has_too_many(batch.plan, list, row, &batch.columns.texts, batch.dictionary) => {
+                let detail = format!(
+                    "a field has over {MAX_VALUES} values, or key and group make over {MAX_PAIRS} pairs"
+                );
+                Selected::Rejects(Rejection::too_large(detail).advising("Name one item, such as tags[0]."))
             }
             (true, true) if url.is_empty() => {
                 Selected::Rejects(Rejection::malformed("no URL, which a list without a key needs").advising(
                     "Name the URL's field with --url-field, or leave such records out with --where.",
                 ))
             }
-            (true, true) if url.len() > slots.max_key_bytes => too_long("--key", slots.max_key_bytes),
+            (true, true) if self.names(list).any(|(url, _)| url.len() > slots.max_key_bytes) => {
+                too_long("--key", slots.max_key_bytes)
+            }
             (true, true) => too_long("--group-by", slots.max_group_bytes),
         }
     }
+
+    /// Each URL or key of the list, with each group.
+    pub fn names(&self, list: usize) -> impl Iterator<Item = (&'a str, &'a str)> {
+        let slots = &self.batch.plan.lists[list];
+        let groups = self.values(slots.group.unwrap_or(BLANK));
+        groups.flat_map(move |group| {
+            self.values(slots.key.unwrap_or(self.batch.plan.page)).map(move |url| (url, group))
+        })
+    }
+
+    /// Each of `fields`, with the number of the rule that applied, from 1, and its values.
+    pub fn defined(&self) -> impl Iterator<Item = (&'a str, Option<usize>, Vec<&'a str>)> {
+        self.batch.plan.defined.iter().map(|Defined { name, column, rules }| {
+            let rule =
+                rules.iter().position(|&rule| self.batch.columns.texts[rule][self.row] != TextId::EMPTY);
+            (name.as_str(), rule.map(|index| index + 1), self.values(*column).collect())
+        })
+    }
+
+    fn values(&self, column: usize) -> impl Iterator<Item = &'a str> + use<'a> {
+        self.batch.dictionary.texts(&self.batch.columns.texts[column][self.row])
+    }
+}
+
+pub(super) fn has_too_many(
+    plan: &Plan,
+    list: usize,
+    row: usize,
+    texts: &[Vec<TextId>],
+    dictionary: &Dictionary,
+) -> bool {
+    let (slots, count) = (&plan.lists[list], |column: usize| dictionary.values(&texts[column][row]).len());
+    let [keys, groups] = [slots.key, slots.group].map(|column| column.map_or(1, count));
+    let tests = plan.tests.iter().filter(|test| test.lists == 0 || test.lists >> list & 1 == 1);
+    let mut others = tests.map(|test| test.column).chain(slots.labels.iter().copied());
+    keys.max(groups) > MAX_VALUES
+        || keys * groups > MAX_PAIRS
+        || others.any(|column| count(column) > MAX_VALUES)
 }
 
 fn too_long(flag: &str, limit: usize) -> Selected<'static> {

@@ -1,21 +1,29 @@
-//! The conditions of `--where`.
+//! The conditions of `--where`, and of the rules of `fields`.
 
 use std::collections::BTreeSet;
 use std::str::FromStr;
+use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::field::{Derived, Field, outside_brackets};
+use super::channel::CHANNELS;
+use super::derive::DIRECT;
+use super::field::{Derived, Field, Source, outside_brackets};
 use super::pages::PageRules;
+use crate::decode::site::referring_host;
 use crate::engine::hidden::{Patterns, Syntax, compile_regex, spellings};
+
+/// As in `a=1 and b=2` or `a=1,b=2`.
+static SECOND_CONDITION: LazyLock<Regex> = LazyLock::new(|| {
+    let expression = r#"^[^"']*(,| (?i:and|or) |&&|\|\|)\s*[@A-Za-z_][\w.:]*\s*(!?=|!~)"#;
+    Regex::new(expression).expect("the expression is valid")
+});
 
 #[derive(Clone, Debug)]
 pub struct Condition {
     spelling: String,
     pub(super) field: Field,
     is_negated: bool,
-    /// A section is a part of a URL, so it may be escaped or not.
-    is_of_section: bool,
     test: Test,
 }
 
@@ -23,50 +31,50 @@ pub struct Condition {
 enum Test {
     OneOf(Vec<String>),
     Matches(Regex),
-}
-
-/// A condition on `@page`, which holds for every spelling of a page alike.
-#[derive(Clone, Debug)]
-pub struct PageCondition {
-    patterns: Patterns,
-    is_negated: bool,
-}
-
-impl PageCondition {
-    /// `url` is as received.
-    pub fn holds(&self, page: &str, url: &str) -> bool {
-        self.patterns.matches(page, url) != self.is_negated
-    }
+    /// It is the same for every spelling of a page.
+    Page(Patterns),
 }
 
 impl Condition {
     /// What stands in for it if it is about `@page`.
-    pub fn for_pages(&self, rules: &PageRules) -> Option<PageCondition> {
+    pub fn for_pages(&self, rules: &PageRules) -> Option<Self> {
         let patterns = match &self.test {
-            _ if !self.field.derives(&Derived::Page) => return None,
-            Test::OneOf(pages) => Patterns::new(pages, Syntax::Literal, rules.likeness()),
+            Test::OneOf(pages) => {
+                Patterns::new(&rules.and_rewritten(pages), Syntax::Literal, rules.likeness())
+            }
             Test::Matches(regex) => {
                 Patterns::new(&[format!("~{regex}")], Syntax::Wildcards, rules.likeness())
             }
+            Test::Page(_) => return None,
         };
-        Some(PageCondition { patterns: patterns.ok()?, is_negated: self.is_negated })
+        let patterns = patterns.ok().filter(|_| self.field.derives(&Derived::Page))?;
+        Some(Self { test: Test::Page(patterns), ..self.clone() })
     }
 
-    /// A missing field's value is empty.
-    #[inline]
-    pub(super) fn holds(&self, value: &str) -> bool {
-        let passes = match &self.test {
-            Test::OneOf(values) => values.iter().any(|wanted| wanted == value),
-            Test::Matches(regex) if self.is_of_section && (value.contains('%') || !value.is_ascii()) => {
-                spellings(value).iter().any(|value| regex.is_match(value))
+    /// A missing field has one value, which is empty. `url` is as received.
+    pub(super) fn holds<'a>(&self, mut values: impl Iterator<Item = &'a str>, url: &str) -> bool {
+        // A section is a part of a URL, so it may be escaped or not.
+        let has_spellings =
+            |value: &str| (value.contains('%') || !value.is_ascii()) && self.field.derives(&Derived::Section);
+        let fits = values.any(|value| match &self.test {
+            Test::OneOf(wanted) => wanted.iter().any(|wanted| wanted == value),
+            Test::Matches(regex) if has_spellings(value) => {
+                spellings(value).iter().any(|it| regex.is_match(it))
             }
             Test::Matches(regex) => regex.is_match(value),
-        };
-        passes != self.is_negated
+            Test::Page(patterns) => patterns.matches(value, url),
+        });
+        fits != self.is_negated
     }
 
     pub fn as_str(&self) -> &str {
         &self.spelling
+    }
+}
+
+impl PartialEq for Condition {
+    fn eq(&self, other: &Self) -> bool {
+        self.spelling == other.spelling
     }
 }
 
@@ -86,17 +94,58 @@ impl FromStr for Condition {
             return Err(wrong(""));
         }
         let field = Field::parse(name.strip_suffix('!').unwrap_or(name))?;
-        let (values, is_of_section) =
-            (operand.split(',').map(|value| unquoted(value.trim())), field.derives(&Derived::Section));
+        let values = operand.split(',').map(str::trim);
+        if let Some(problem) = values.clone().find_map(|value| objection(&field, operator, value)) {
+            return Err(format!("{text:?} {problem}"));
+        }
         let test = match operator {
-            '=' if is_of_section => {
-                Test::OneOf(Vec::from_iter(BTreeSet::from_iter(values.flat_map(spellings))))
+            '=' if SECOND_CONDITION.is_match(operand) => {
+                return Err(wrong("; give each condition apart, or quote a value that has an ="));
             }
-            '=' => Test::OneOf(values.map(String::from).collect()),
+            '=' => {
+                let spelled = values.flat_map(|value| as_derived(&field, unquoted(value)));
+                Test::OneOf(Vec::from_iter(BTreeSet::from_iter(spelled)))
+            }
             _ => Test::Matches(compile_regex(operand)?),
         };
-        Ok(Self { spelling: text.to_owned(), field, is_negated: name.ends_with('!'), is_of_section, test })
+        Ok(Self { spelling: text.to_owned(), field, is_negated: name.ends_with('!'), test })
     }
+}
+
+/// Why the value cannot mean what it seems to.
+fn objection(field: &Field, operator: char, value: &str) -> Option<String> {
+    let only = field.sources.first().filter(|_| operator == '=').and_then(|source| source.derived.as_ref());
+    Some(match only {
+        _ if Source::new(value).derived.is_some() => format!(
+            "compares with the text {value:?}, not with that field. For a site's own pages as referrers, use \
+             @channel=internal or @channel!=internal; for the text, quote it"
+        ),
+        Some(Derived::Channel) if !CHANNELS.contains(&unquoted(value)) => {
+            format!("names no channel; they are {}", CHANNELS.join(", "))
+        }
+        Some(Derived::Referrer | Derived::Site | Derived::Section) if value.contains('*') => {
+            "has a *, but = compares whole values; use ~ and a regular expression".into()
+        }
+        Some(Derived::Section) if unquoted(value).trim_matches('/').contains('/') => {
+            "is more than a section, which has no slash; use @page~REGEX".into()
+        }
+        _ => return None,
+    })
+}
+
+/// The value as it is written, and as the field would spell it.
+fn as_derived(field: &Field, value: &str) -> Vec<String> {
+    let lowercase = value.to_lowercase();
+    let host = String::from_utf8_lossy(referring_host(lowercase.as_bytes()));
+    let spelled = field.sources.iter().flat_map(|source| match source.derived {
+        Some(Derived::Section) => spellings(value.trim_matches('/')).to_vec(),
+        Some(Derived::Referrer) if ["", "direct"].contains(&&*lowercase) => vec![DIRECT.into()],
+        Some(Derived::Referrer) if !host.is_empty() => vec![host.trim_start_matches("www.").into()],
+        Some(Derived::Site) if !host.is_empty() => vec![host.to_string()],
+        Some(Derived::Query(_)) => vec![lowercase.clone()],
+        _ => Vec::new(),
+    });
+    spelled.chain([value.into()]).collect()
 }
 
 /// People write `country='DE'` as in SQL, and `title!=""`.

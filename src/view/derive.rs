@@ -2,12 +2,16 @@
 
 use percent_encoding::percent_decode;
 
+use super::channel;
+use super::condition::Condition;
+use super::template::Template;
 use crate::decode::site::{client, host, is_absolute, split_origin};
 use crate::decode::{Entry, Fault, Fields, Role};
-use crate::engine::MAX_LABEL_BYTES;
+use crate::engine::hidden::spellings;
+use crate::engine::{Dictionary, MAX_LABEL_BYTES, MAX_VALUES, Names, TextId};
 
 /// The value of `@referrer` for a record that has none.
-const DIRECT: &str = "(direct)";
+pub const DIRECT: &str = "(direct)";
 
 /// A value that is read from each entry.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,8 +23,8 @@ pub enum Raw {
     /// The site, where the URL does not tell it.
     Host,
     Referrer,
-    Query(String),
     Topic,
+    EventId,
     /// The address and the user agent.
     Client,
 }
@@ -44,7 +48,7 @@ impl Raw {
                 let host = fields.referrer_host(buffer)?;
                 host.strip_prefix(b"www.").unwrap_or(host)
             }
-            Self::Query(name) => parameter(url, name, buffer),
+            Self::EventId => entry.id(buffer).unwrap_or_default(),
             Self::Topic => topic.as_bytes(),
             Self::Client => address_and_agent(fields, buffer)?,
         })
@@ -52,28 +56,102 @@ impl Raw {
 }
 
 /// A value that follows from one or two others, and so is worked out once for each of those.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Function {
     /// Of an absolute URL.
     Site,
     Section,
+    Query(String),
     OrDirect,
-    Label,
+    /// The channels that follow from `utm_medium`, from a referrer with the site, and from a referrer alone.
+    Email,
+    Internal,
+    Channel,
+    Text(String),
+    Capture(Template),
+    Split(String),
     Join,
+    Label,
+    /// `TextId::PRESENT` if it holds. A condition on a page also gets the URL.
+    Test(Condition),
+}
+
+/// Room for a function's results.
+#[derive(Default)]
+pub struct Scratch {
+    text: String,
+    texts: Names,
+    ids: Vec<TextId>,
 }
 
 impl Function {
-    pub fn apply(self, first: &str, second: &str, out: &mut String) {
+    /// Too many values stay too many, so that the lists can refuse them.
+    pub fn apply(
+        &self,
+        first: TextId,
+        second: TextId,
+        dictionary: &mut Dictionary,
+        scratch: &mut Scratch,
+    ) -> TextId {
+        if let Some(many) = [first, second].into_iter().find(|id| dictionary.values(id).len() > MAX_VALUES) {
+            return many;
+        }
+        let (Scratch { text, texts, ids }, values) = (scratch, |id| dictionary.texts(id));
+        texts.clear();
+        match self {
+            Self::Test(condition) if condition.holds(values(&first), dictionary.get(second)) => {
+                return TextId::PRESENT;
+            }
+            Self::Test(_) => {}
+            Self::Label => {
+                text.clear();
+                text.extend(values(&first).flat_map(|value| [", ", value.trim()]).skip(1));
+                texts.push(&text[..text.floor_char_boundary(MAX_LABEL_BYTES)]);
+            }
+            _ => values(&first).for_each(|first| {
+                values(&second).for_each(|second| self.of_texts(first, second, text, texts))
+            }),
+        }
+        ids.clear();
+        ids.extend(texts.iter().take(MAX_VALUES + 1).map(|text| dictionary.add_unless_it_is(first, text)));
+        match dictionary.add_set(ids) {
+            // A rule that gives an empty text has applied.
+            TextId::EMPTY if texts.len() > 0 && matches!(self, Self::Text(_) | Self::Capture(_)) => {
+                TextId::PRESENT
+            }
+            id => id,
+        }
+    }
+
+    fn of_texts(&self, first: &str, second: &str, text: &mut String, out: &mut Names) {
+        text.clear();
         match self {
             Self::Site => {
                 let host = String::from_utf8_lossy(host(split_origin(first.as_bytes()).0));
-                out.extend(host.chars().map(|character| character.to_ascii_lowercase()));
+                text.extend(host.chars().map(|character| character.to_ascii_lowercase()));
             }
-            Self::Section => out.push_str(section(first)),
-            Self::OrDirect => out.push_str(if first.is_empty() { DIRECT } else { first }),
-            Self::Label => out.push_str(&first.trim()[..first.trim().floor_char_boundary(MAX_LABEL_BYTES)]),
-            Self::Join => out.extend([first, "/", second]),
+            Self::Section => text.push_str(section(first)),
+            Self::Query(name) => text.extend(parameter(first, name)),
+            Self::OrDirect => text.push_str(if first.is_empty() { DIRECT } else { first }),
+            Self::Email => text.extend(channel::is_email(first).then_some("email")),
+            Self::Internal => text.extend(channel::is_same_site(first, second).then_some("internal")),
+            Self::Channel => text.push_str(channel::of_referrer(first)),
+            Self::Text(constant) => text.push_str(constant),
+            Self::Capture(_) if first.is_empty() => return,
+            Self::Capture(Template { regex, text: template }) => {
+                let others = (first.contains('%') || !first.is_ascii()).then(|| spellings(first));
+                let mut spelled = [first].into_iter().chain(others.iter().flatten().map(String::as_str));
+                let Some(captures) = spelled.find_map(|value| regex.captures(value)) else { return };
+                captures.expand(template, text);
+            }
+            Self::Split(separator) => {
+                let parts = first.split(separator).map(str::trim).filter(|part| !part.is_empty());
+                return parts.take(MAX_VALUES + 1).for_each(|part| _ = out.push(part));
+            }
+            Self::Join => text.extend([first, "/", second]),
+            Self::Label | Self::Test(_) => unreachable!("it takes all values at once"),
         }
+        out.push(text);
     }
 }
 
@@ -86,18 +164,15 @@ fn section(page: &str) -> &str {
     }
 }
 
-fn parameter<'a>(url: &'a str, name: &str, buffer: &'a mut Vec<u8>) -> &'a [u8] {
-    let Some((_, query)) = url.split('#').next().and_then(|url| url.split_once('?')) else { return &[] };
+fn parameter(url: &str, name: &str) -> Option<String> {
+    let (_, query) = url.split('#').next()?.split_once('?')?;
     let mut parameters = query.split('&').filter_map(|parameter| parameter.split_once('='));
     let is_wanted = |key: &str| percent_decode(key.as_bytes()).eq(name.bytes());
-    let Some((_, value)) = parameters.find(|(key, value)| !value.is_empty() && is_wanted(key)) else {
-        return &[];
-    };
+    let (_, value) = parameters.find(|(key, value)| !value.is_empty() && is_wanted(key))?;
     // In another encoding, a byte that looks like a capital may be half of a character.
     let spaced = value.replace('+', " ");
-    let Ok(term) = percent_decode(spaced.as_bytes()).decode_utf8() else { return value.as_bytes() };
-    *buffer = term.trim().to_lowercase().into_bytes();
-    buffer
+    let term = percent_decode(spaced.as_bytes()).decode_utf8();
+    Some(term.map_or_else(|_| value.into(), |term| term.trim().to_lowercase()))
 }
 
 /// Stored state holds hashes of these bytes, so they must never change.

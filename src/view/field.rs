@@ -2,6 +2,18 @@
 
 use std::fmt;
 
+const DERIVED: [(&str, Derived); 6] = [
+    ("@page", Derived::Page),
+    ("@site", Derived::Site),
+    ("@section", Derived::Section),
+    ("@referrer", Derived::Referrer),
+    ("@channel", Derived::Channel),
+    ("@topic", Derived::Topic),
+];
+/// Fields that shippers and JSON-LD put into records.
+const USUAL_WITH_AT: [&str; 7] =
+    ["@timestamp", "@version", "@metadata", "@message", "@fields", "@type", "@id"];
+
 /// The first of its sources that a record has.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Field {
@@ -9,10 +21,12 @@ pub struct Field {
     pub(super) sources: Vec<Source>,
 }
 
+/// One of `fields` if that has the name. Otherwise the record's field, and where that is missing the derived value.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Source {
-    Path(String),
-    Derived(Derived),
+pub(super) struct Source {
+    pub name: String,
+    pub is_path: bool,
+    pub derived: Option<Derived>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,6 +35,7 @@ pub(super) enum Derived {
     Site,
     Section,
     Referrer,
+    Channel,
     Query(String),
     Topic,
     /// The address and the user agent.
@@ -35,30 +50,38 @@ pub struct Grouping {
     pub(super) parts: Vec<Field>,
 }
 
+impl Source {
+    /// Other names with an `@`, such as `@timestamp`, are only paths.
+    pub fn new(name: &str) -> Self {
+        let derived = DERIVED.into_iter().find(|(known, _)| *known == name).map(|(_, derived)| derived);
+        let query = name.strip_prefix("@query:").map(|parameter| Derived::Query(parameter.into()));
+        Self { name: name.into(), is_path: true, derived: derived.or(query) }
+    }
+}
+
 impl Field {
     /// For a condition, a key, a sum or a label.
     pub fn parse(text: &str) -> Result<Self, String> {
-        Self::parse_with(text, |name| match name {
-            "site" => vec![Source::Path(name.into()), Source::Derived(Derived::Site)],
-            _ => sources(name),
-        })
+        Self::parse_with(text, Source { derived: Some(Derived::Site), ..Source::new("site") })
     }
 
     pub fn parse_visitor(text: &str) -> Result<Self, String> {
-        Self::parse_with(text, |name| match name {
-            "client" => vec![Source::Derived(Derived::Client)],
-            _ => sources(name),
-        })
+        Self::parse_with(
+            text,
+            Source { name: "client".into(), is_path: false, derived: Some(Derived::Client) },
+        )
     }
 
-    fn parse_with(text: &str, sources_of: impl Fn(&str) -> Vec<Source>) -> Result<Self, String> {
+    /// `word` is a name that has a meaning of its own in this setting.
+    fn parse_with(text: &str, word: Source) -> Result<Self, String> {
         let (spelling, names) = (without_root(text), split_outside_brackets(text, '|'));
-        let mut sources = Vec::from_iter((names.len() > 1).then(|| Source::Path(spelling.into())));
+        let mut sources =
+            Vec::from_iter((names.len() > 1).then(|| Source { derived: None, ..Source::new(spelling) }));
         for name in names.into_iter().map(without_root) {
             match name {
                 "" => return Err("needs a field's name, such as url or page.address".into()),
                 "@query" | "@query:" => return Err("@query needs a parameter's name, as in @query:q".into()),
-                _ => sources.extend(sources_of(name)),
+                _ => sources.push(if name == word.name { word.clone() } else { Source::new(name) }),
             }
         }
         Ok(Self { spelling: spelling.into(), sources })
@@ -68,8 +91,24 @@ impl Field {
         &self.spelling
     }
 
+    /// Its alternatives.
+    pub(super) fn names(&self) -> impl DoubleEndedIterator<Item = &str> {
+        self.sources.iter().skip(usize::from(self.sources.len() > 1)).map(|source| source.name.as_str())
+    }
+
     pub(super) fn derives(&self, derived: &Derived) -> bool {
-        self.sources.iter().any(|source| matches!(source, Source::Derived(own) if own == derived))
+        self.sources.iter().any(|source| source.derived.as_ref() == Some(derived))
+    }
+
+    /// Fails for a name with an `@` that is neither derived nor usual in records.
+    pub fn check_derived(&self) -> Result<(), String> {
+        let is_usual =
+            |name: &str| name.split('.').next().is_some_and(|first| USUAL_WITH_AT.contains(&first));
+        let is_unknown =
+            |name: &&str| name.starts_with('@') && Source::new(name).derived.is_none() && !is_usual(name);
+        self.names().find(is_unknown).map_or(Ok(()), |name| {
+            Err(format!("{name} is none of {} and @query:NAME", DERIVED.map(|(name, _)| name).join(", ")))
+        })
     }
 }
 
@@ -81,30 +120,13 @@ impl fmt::Display for Field {
 
 impl Grouping {
     pub fn parse(text: &str) -> Result<Self, String> {
-        let part = |text| {
-            Field::parse_with(text, |name| match name {
-                "site" => vec![Source::Derived(Derived::Site)],
-                _ => sources(name),
-            })
-        };
-        let parts = split_outside_brackets(text, ',').into_iter().map(part).collect::<Result<Vec<_>, _>>()?;
-        let spelling = without_root(text).to_owned();
-        let namesake = Field { sources: vec![Source::Path(spelling.clone())], spelling };
+        let site = Source { name: "site".into(), is_path: false, derived: Some(Derived::Site) };
+        let parts =
+            split_outside_brackets(text, ',').into_iter().map(|part| Field::parse_with(part, site.clone()));
+        let (parts, spelling) = (parts.collect::<Result<Vec<_>, _>>()?, without_root(text).to_owned());
+        let namesake = Field { sources: vec![Source { derived: None, ..Source::new(&spelling) }], spelling };
         Ok(Self { namesake: (parts.len() > 1).then_some(namesake), parts })
     }
-}
-
-/// A field that really has the name comes first. Other names with an `@`, such as `@timestamp`, are paths.
-fn sources(name: &str) -> Vec<Source> {
-    let derived = match name {
-        "@page" => Some(Derived::Page),
-        "@site" => Some(Derived::Site),
-        "@section" => Some(Derived::Section),
-        "@referrer" => Some(Derived::Referrer),
-        "@topic" => Some(Derived::Topic),
-        _ => name.strip_prefix("@query:").map(|parameter| Derived::Query(parameter.into())),
-    };
-    [Source::Path(name.into())].into_iter().chain(derived.map(Source::Derived)).collect()
 }
 
 /// A path may start as it would for jq or JSONPath.

@@ -2,7 +2,7 @@
 
 use super::batch::{Batch, Item, Selected};
 use super::field::{Field, Grouping};
-use super::pages::{OriginRule, PageRules, Query, TrailingSlash, pattern_set};
+use super::pages::{OriginRule, OtherEvents, PageRules, Query, TrailingSlash, pattern_set};
 use super::reader::Reader;
 use super::selection::Selection;
 use super::settings::Settings;
@@ -24,7 +24,8 @@ fn rules(choice: u8) -> PageRules {
     }
     if on(3) {
         (rules.methods, rules.statuses) = (vec!["GET".into()], vec![200..=299]);
-        (rules.drop_other_events, rules.drop_bots, rules.drop_static_files) = (true, true, true);
+        (rules.other_events, rules.drop_bots, rules.drop_static_files) =
+            (OtherEvents::WhereNamed, true, true);
     }
     if choice > 240 {
         rules.exclude = pattern_set(&["/admin/*".into()]).expect("a pattern");
@@ -59,7 +60,8 @@ fn lists(text: &str) -> Vec<Selection> {
 fn fates(rules: &PageRules, lists: Vec<Selection>, line: &[u8]) -> Vec<Vec<String>> {
     let (count, input) =
         (lists.len(), decode::Settings { max_url_bytes: MAX_URL_BYTES, ..Default::default() });
-    let settings = Settings::new(input, rules.clone(), &[], lists).expect("few fields are named");
+    let settings =
+        Settings::new(input, rules.clone(), &Default::default(), &[], lists).expect("few fields are named");
     let (mut reader, mut viewer) = (Reader::new(&settings, [7; 16]), Viewer::new(&settings, [7; 16]));
     let mut rows = reader.rows_for(1);
     reader.read((0, &Record::new(line)), None, Timestamp::LATEST, &mut rows).expect("no registry is set");

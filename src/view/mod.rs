@@ -8,7 +8,9 @@
 //! from that id, such as a URL's page and the page's section. `plan` says which columns the lists need.
 
 mod batch;
+mod channel;
 mod condition;
+mod definitions;
 mod derive;
 mod field;
 #[cfg(any(test, fuzzing))]
@@ -17,10 +19,12 @@ mod notes;
 mod outcome;
 mod pages;
 mod plan;
+mod planner;
 mod reader;
 mod rows;
 mod selection;
 mod settings;
+mod template;
 #[cfg(test)]
 mod tests;
 mod viewer;
@@ -28,14 +32,16 @@ mod warnings;
 
 pub use batch::{Batch, Event, Item, Selected};
 pub use condition::Condition;
+pub use definitions::{Definitions, Rule, Value};
 pub use field::{Field, Grouping};
 pub use notes::Notes;
 pub use outcome::{Filter, Rewrite};
 pub use pages::{
-    Collapse, OriginRule, PageRules, Query, Rewriter, TrailingSlash, agent_patterns, pattern_set,
+    Collapse, OriginRule, OtherEvents, PageRules, Query, Rewriter, TrailingSlash, agent_patterns, pattern_set,
 };
 pub use reader::Reader;
 pub use rows::Rows;
 pub use selection::{MAX_LISTS, Selection};
 pub use settings::Settings;
+pub use template::Template;
 pub use viewer::Viewer;

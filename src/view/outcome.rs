@@ -61,8 +61,8 @@ impl Filter {
             Self::Tombstone | Self::Comment => "such records hold nothing to count",
             Self::Change => "of a table's changes, only inserted rows are views",
             Self::Event => {
-                "it takes only events that are named like a page view; name yours with --other-events keep \
-                 and --where, such as --where event=article_read"
+                "only events that are named like a page view count; ask for others by name, such as \
+                 --where event=article_read, or for all with --other-events keep"
             }
             Self::Method => "--methods says which methods count",
             Self::Status => "--statuses says which statuses count",
@@ -85,17 +85,19 @@ pub enum Rewrite {
     PercentEncoding,
     LetterCase,
     TrailingSlash,
+    Replace,
     Collapse,
 }
 
 impl Rewrite {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::Origin,
         Self::Query,
         Self::Fragment,
         Self::PercentEncoding,
         Self::LetterCase,
         Self::TrailingSlash,
+        Self::Replace,
         Self::Collapse,
     ];
 
@@ -107,6 +109,7 @@ impl Rewrite {
             Self::PercentEncoding => "percent_encoding",
             Self::LetterCase => "letter_case",
             Self::TrailingSlash => "trailing_slash",
+            Self::Replace => "rewrite",
             Self::Collapse => "collapse",
         }
     }

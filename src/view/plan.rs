@@ -1,17 +1,10 @@
 //! The columns that the lists need, each once however many lists use it.
 
-use super::condition::{Condition, PageCondition};
 use super::derive::{Function, Raw};
-use super::field::{Derived, Field, Grouping, Source};
-use super::pages::{OriginRule, PageRules};
-use super::selection::Selection;
+use super::field::Field;
 
 /// Sets of fields are the bits of a `u128`.
 pub const MAX_FIELDS: usize = 128;
-/// A host name has at most 253 bytes.
-const MAX_GROUP_BYTES: usize = 256;
-/// For a group that holds `@page`. Percent-encoding takes nine bytes for a Chinese letter.
-const MAX_PAGE_GROUP_BYTES: usize = 2048;
 
 /// The places of two columns that every plan has.
 pub const BLANK: usize = 0;
@@ -29,7 +22,12 @@ pub struct Plan {
     /// The column of the URL after the page rules.
     pub page: usize,
     pub numbers: Vec<Number>,
+    /// The number for events' IDs.
+    pub id: usize,
     pub tests: Vec<Test>,
+    /// A bit for each list whose key or sum asks for events that are no page views.
+    pub asking: u64,
+    pub defined: Vec<Defined>,
     pub lists: Vec<Slots>,
     /// Those that settings name. The first so many are those of the common conditions.
     pub fields: Vec<NamedField>,
@@ -37,7 +35,7 @@ pub struct Plan {
 }
 
 /// A text's id for each row.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Column {
     Blank,
     /// One of `Plan::texts`.
@@ -46,6 +44,10 @@ pub enum Column {
     Page(usize),
     /// The first, or where that is empty the second.
     Either(usize, usize),
+    /// The second, or where the first is empty nothing.
+    If(usize, usize),
+    /// It has no `TextId::PRESENT`.
+    Settled(usize),
     Map(Function, usize, usize),
 }
 
@@ -59,6 +61,7 @@ pub struct Number {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NumberKind {
     Visitor,
+    EventId,
     Sum,
 }
 
@@ -71,11 +74,21 @@ pub enum NumberSource {
 
 #[derive(Clone, Debug)]
 pub struct Test {
-    pub condition: Condition,
-    pub of_page: Option<PageCondition>,
+    /// It is empty where the condition does not hold.
     pub column: usize,
+    /// The column of the condition's field, if that is an event's name.
+    pub event_name: Option<usize>,
     /// A bit for each list that has it, or none if it is common to all.
     pub lists: u64,
+}
+
+/// One of `fields`.
+#[derive(Clone, Debug)]
+pub struct Defined {
+    pub name: String,
+    pub column: usize,
+    /// For each rule, a column that is empty where it does not apply.
+    pub rules: Vec<usize>,
 }
 
 /// Where a list finds its values.
@@ -105,149 +118,11 @@ pub enum Evidence {
 }
 
 impl Plan {
-    pub fn new(common: &[Condition], lists: &[Selection], rules: &PageRules, max_key_bytes: usize) -> Self {
-        let mut planner = Planner { plan: Self { columns: vec![Column::Blank], ..Self::default() }, rules };
-        planner.plan.page = planner.read(Raw::Url);
-        if rules.checks_url() {
-            let host = if rules.adds_origin() { planner.site() } else { BLANK };
-            planner.plan.page = planner.column(Column::Page(host));
-        }
-        common.iter().for_each(|condition| planner.test(0, condition));
-        (planner.plan.common_texts, planner.plan.common_fields) =
-            (planner.plan.texts.len(), planner.plan.fields.len());
-        planner.plan.lists =
-            (0..).zip(lists).map(|(index, list)| planner.list(index, list, max_key_bytes)).collect();
-        planner.plan
-    }
-
     pub fn has_labels(&self) -> bool {
         self.lists.iter().any(|list| !list.labels.is_empty())
     }
-}
 
-struct Planner<'r> {
-    plan: Plan,
-    rules: &'r PageRules,
-}
-
-impl Planner<'_> {
-    fn list(&mut self, index: usize, list: &Selection, max_key_bytes: usize) -> Slots {
-        list.conditions.iter().for_each(|condition| self.test(1 << index, condition));
-        let label = |label| {
-            let value = self.field(label);
-            self.column(Column::Map(Function::Label, value, BLANK))
-        };
-        let mut group_parts = list.group_by.iter().flat_map(|grouping| &grouping.parts);
-        let is_by_page = group_parts.any(|part| part.derives(&Derived::Page));
-        Slots {
-            labels: list.labels.iter().map(label).collect(),
-            key: list.key.as_ref().map(|key| self.field(key)),
-            group: list.group_by.as_ref().map(|grouping| self.group(grouping)),
-            visitor: list.visitor.as_ref().map(|visitor| self.number(NumberKind::Visitor, visitor)),
-            sum: list.sum.as_ref().map(|sum| self.number(NumberKind::Sum, sum)),
-            max_key_bytes,
-            max_group_bytes: if is_by_page { MAX_PAGE_GROUP_BYTES } else { MAX_GROUP_BYTES },
-        }
+    pub fn asks_for_others(&self) -> bool {
+        self.asking != 0 || self.tests.iter().any(|test| test.event_name.is_some())
     }
-
-    fn test(&mut self, lists: u64, condition: &Condition) {
-        let column = self.field(&condition.field);
-        match self.plan.tests.iter_mut().find(|known| known.condition.as_str() == condition.as_str()) {
-            Some(known) if known.lists == 0 => {}
-            Some(known) => known.lists |= lists,
-            None => {
-                let of_page = condition.for_pages(self.rules);
-                self.plan.tests.push(Test { condition: condition.clone(), of_page, column, lists });
-            }
-        }
-    }
-
-    fn group(&mut self, grouping: &Grouping) -> usize {
-        let parts: Vec<_> = grouping.parts.iter().map(|part| self.field(part)).collect();
-        let joined =
-            parts.into_iter().reduce(|left, right| self.column(Column::Map(Function::Join, left, right)));
-        let namesake = grouping.namesake.as_ref().map(|namesake| self.sources(&namesake.sources));
-        self.first_of(namesake.into_iter().chain(joined).collect())
-    }
-
-    fn field(&mut self, field: &Field) -> usize {
-        let column = self.sources(&field.sources);
-        self.name(field, Evidence::Column(column));
-        if field.derives(&Derived::Referrer) {
-            self.column(Column::Map(Function::OrDirect, column, BLANK))
-        } else {
-            column
-        }
-    }
-
-    fn number(&mut self, kind: NumberKind, field: &Field) -> usize {
-        let raw: Option<Vec<_>> = field.sources.iter().map(|source| self.raw(source)).collect();
-        let source = raw.filter(|_| !field.derives(&Derived::Referrer));
-        let source = source.map_or_else(|| NumberSource::Column(self.field(field)), NumberSource::Read);
-        let number = place_of(Number { kind, source }, &mut self.plan.numbers);
-        self.name(field, Evidence::Number(number));
-        number
-    }
-
-    fn name(&mut self, field: &Field, found_in: Evidence) {
-        if !self.plan.fields.iter().any(|known| known.field == *field) {
-            self.plan.fields.push(NamedField { field: field.clone(), found_in });
-        }
-    }
-
-    fn sources(&mut self, sources: &[Source]) -> usize {
-        let columns = sources.iter().map(|source| match (self.raw(source), source) {
-            (Some(raw), _) => self.read(raw),
-            (None, Source::Derived(Derived::Site)) => self.site(),
-            (None, Source::Derived(Derived::Section)) => {
-                self.column(Column::Map(Function::Section, self.plan.page, BLANK))
-            }
-            (None, _) => self.plan.page,
-        });
-        let columns = columns.collect();
-        self.first_of(columns)
-    }
-
-    /// `None` for a value that follows from the page.
-    fn raw(&mut self, source: &Source) -> Option<Raw> {
-        Some(match source {
-            Source::Path(path) => Raw::Path(place_of(path.clone(), &mut self.plan.paths)),
-            Source::Derived(Derived::Referrer) => Raw::Referrer,
-            Source::Derived(Derived::Query(name)) => Raw::Query(name.clone()),
-            Source::Derived(Derived::Topic) => Raw::Topic,
-            Source::Derived(Derived::Client) => Raw::Client,
-            Source::Derived(Derived::Page | Derived::Site | Derived::Section) => return None,
-        })
-    }
-
-    /// There are fewer pages than URLs, so it is taken from the page where that keeps its origin.
-    fn site(&mut self) -> usize {
-        let url = if self.rules.origin == OriginRule::Keep { self.plan.page } else { URL };
-        let columns = vec![self.column(Column::Map(Function::Site, url, BLANK)), self.read(Raw::Host)];
-        self.first_of(columns)
-    }
-
-    fn first_of(&mut self, columns: Vec<usize>) -> usize {
-        columns
-            .into_iter()
-            .reduce(|first, second| self.column(Column::Either(first, second)))
-            .unwrap_or(BLANK)
-    }
-
-    fn read(&mut self, raw: Raw) -> usize {
-        let text = place_of(raw, &mut self.plan.texts);
-        self.column(Column::Read(text))
-    }
-
-    fn column(&mut self, column: Column) -> usize {
-        place_of(column, &mut self.plan.columns)
-    }
-}
-
-/// Adds the item if it is new.
-fn place_of<T: PartialEq>(item: T, items: &mut Vec<T>) -> usize {
-    items.iter().position(|known| *known == item).unwrap_or_else(|| {
-        items.push(item);
-        items.len() - 1
-    })
 }

@@ -9,7 +9,7 @@ use super::derive::Raw;
 use super::outcome::Filter;
 use super::pages::RequestFilter;
 use super::plan::{Number, NumberKind, NumberSource};
-use super::rows::{NO_SUM, Place, Rows, Trouble};
+use super::rows::{NO_SUM, Place, Rows, Set, Trouble};
 use super::settings::Settings;
 use crate::decode::site::client;
 use crate::decode::text::to_str;
@@ -25,7 +25,7 @@ pub struct Reader {
 
 struct Filler {
     settings: Settings,
-    requests: Option<RequestFilter>,
+    requests: RequestFilter,
     has_voters: bool,
     visitors: SipHasher13,
     /// Room for a value that cannot be borrowed from its record.
@@ -37,7 +37,7 @@ impl Reader {
     pub fn new(settings: &Settings, visitor_key: [u8; 16]) -> Self {
         let filler = Filler {
             settings: settings.clone(),
-            requests: settings.pages.checks_request().then(RequestFilter::default),
+            requests: RequestFilter::new(&settings.pages),
             has_voters: settings.plan.has_labels(),
             visitors: SipHasher13::new_with_key(&visitor_key),
             bytes: Vec::new(),
@@ -98,16 +98,25 @@ impl Filler {
     #[inline]
     fn fill(&mut self, entry: &Entry<'_>, topic: &str, rows: &mut Rows) -> Result<Timestamp, Trouble> {
         let (Settings { input, pages, plan, .. }, row) = (&self.settings, rows.places.len());
-        if let Some(Err(filter)) =
-            self.requests.as_mut().map(|it| it.check(entry, pages, &mut rows.notes.evidence))
-        {
-            rows.notes.dropped[filter as usize] += 1;
-            return Err(Trouble::Filtered(filter));
+        let mut fault =
+            entry.url.err().filter(|&fault| fault != Fault::NoUrl || input.needs_url).or(entry.time.err());
+        let checked =
+            self.requests.check(entry, pages, &mut rows.notes.evidence).and_then(|is_other| match fault {
+                // A call such as `identify` is about no page, and what no list asks for need not be readable.
+                Some(fault) if is_other && (fault == Fault::NoUrl || !plan.asks_for_others()) => {
+                    Err(Filter::Event)
+                }
+                _ => Ok(is_other),
+            });
+        match checked {
+            Ok(is_other) => rows.others.extend(is_other.then_some(row as u32)),
+            Err(filter) => {
+                rows.notes.dropped[filter as usize] += 1;
+                return Err(Trouble::Filtered(filter));
+            }
         }
         rows.texts[0].pad(row);
         rows.texts[0].push(entry.url.unwrap_or_default());
-        let mut fault =
-            entry.url.err().filter(|&fault| fault != Fault::NoUrl || input.needs_url).or(entry.time.err());
         for (index, (raw, column)) in plan.texts.iter().zip(&mut rows.texts).enumerate().skip(1) {
             match raw.read(entry, topic, &mut self.bytes) {
                 Ok([]) => {}
@@ -121,6 +130,9 @@ impl Filler {
                 Err(own) => fault = fault.or(Some(own)),
             }
         }
+        if entry.fields.may_have_several() {
+            fault = fault.or(read_sets(entry, &plan.texts, rows).err());
+        }
         for (Number { kind, source }, column) in plan.numbers.iter().zip(&mut rows.numbers) {
             if let NumberSource::Read(sources) = source {
                 match read_number(
@@ -132,6 +144,7 @@ impl Filler {
                     &mut self.bytes,
                     &mut rows.notes.evidence.unclear_numbers,
                 ) {
+                    Ok(0) => {}
                     Ok(number) => set(column, row, number),
                     Err(own) => fault = fault.or(Some(own)),
                 }
@@ -150,6 +163,22 @@ impl Filler {
         notes.guessed_dates += u64::from(time.is_order_guessed);
         Ok(time.instant)
     }
+}
+
+fn read_sets(entry: &Entry<'_>, texts: &[Raw], rows: &mut Rows) -> Result<(), Fault> {
+    let (mut bytes, mut buffer) = (Vec::new(), String::new());
+    for (text, raw) in texts.iter().enumerate() {
+        if let Raw::Path(path) = *raw
+            && entry.fields.values(path).nth(1).is_some()
+        {
+            let first = rows.set_values.len() as u32;
+            for value in entry.fields.values(path) {
+                rows.set_values.push(to_str(value.bytes(&mut bytes)?, &mut buffer));
+            }
+            rows.sets.push(Set { text, row: rows.places.len(), values: first..rows.set_values.len() as u32 });
+        }
+    }
+    Ok(())
 }
 
 #[inline]
@@ -197,8 +226,10 @@ impl NumberKind {
     pub(super) fn of(self, value: &[u8], layout: Layout, visitors: &SipHasher13, unclear: &mut u64) -> u64 {
         match self {
             // A lone 0 may be the first of a numbering.
-            Self::Visitor if value != b"0" && is_placeholder(value) => 0,
+            Self::Visitor | Self::EventId if value != b"0" && is_placeholder(value) => 0,
             Self::Visitor => visitors.hash(value),
+            // It is about nobody, so it needs no secret, and a new one must not make copies count.
+            Self::EventId => SipHasher13::new().hash(value),
             // Up to `MAX_SUM`, a double holds every thousandth.
             Self::Sum => match number(value, layout, unclear).map(|number| number * 1000.0) {
                 Some(scaled) if (0.0..=MAX_SUM as f64).contains(&scaled) => (scaled + 0.5) as u64,

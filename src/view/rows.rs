@@ -22,7 +22,12 @@ pub struct Rows {
     pub(super) troubles: Vec<(u32, Trouble)>,
     /// One for each of the plan's. Each column ends with its last value.
     pub(super) texts: Vec<Names>,
+    /// Where a text is only the first of several.
+    pub(super) sets: Vec<Set>,
+    pub(super) set_values: Names,
     pub(super) numbers: Vec<Vec<u64>>,
+    /// The rows that are only for the lists that ask for them, such as heartbeats.
+    pub(super) others: Vec<u32>,
     /// By client address.
     pub(super) voters: Vec<Voter>,
     pub(super) notes: Notes,
@@ -33,6 +38,14 @@ pub(super) struct Place {
     pub record: u32,
     /// `None` for the whole record.
     pub part: Option<Range<u32>>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Set {
+    pub text: usize,
+    pub row: usize,
+    /// In `Rows::set_values`.
+    pub values: Range<u32>,
 }
 
 /// What a reader knows to stand between a row and being an event.
@@ -79,12 +92,28 @@ impl Rows {
 
     /// Keeps its memory for the next records.
     pub fn clear(&mut self) {
-        let Self { places, parts, times, arrivals, troubles, texts, numbers, voters, notes } = self;
+        let Self {
+            places,
+            parts,
+            times,
+            arrivals,
+            troubles,
+            texts,
+            sets,
+            set_values,
+            numbers,
+            others,
+            voters,
+            notes,
+        } = self;
         places.clear();
         parts.clear();
         times.clear();
         arrivals.clear();
         troubles.clear();
+        sets.clear();
+        set_values.clear();
+        others.clear();
         voters.clear();
         texts.iter_mut().for_each(Names::clear);
         numbers.iter_mut().for_each(Vec::clear);

@@ -16,7 +16,7 @@ const KEY: [u8; 16] = [3; 16];
 
 fn settings(list: Selection) -> Settings {
     let pages = PageRules { query: Query::KeepOnly(Vec::new()), ..PageRules::default() };
-    Settings::new(decode::Settings::default(), pages, &[], vec![list]).unwrap()
+    Settings::new(decode::Settings::default(), pages, &Default::default(), &[], vec![list]).unwrap()
 }
 
 /// A part of the view that the list counts, if it counts one. The record gets a time and a URL.
@@ -40,6 +40,7 @@ fn read<T>(list: Selection, fields: &Value, part: impl Fn(View<'_>) -> T) -> Opt
         visitor: first(views.visitors),
         sum: first(views.sums),
         labels,
+        ..View::default()
     }))
 }
 
@@ -143,7 +144,9 @@ fn a_fingerprint_follows_the_lists_own_filters_only() {
         |condition: &str| Selection { conditions: vec![condition.parse().unwrap()], ..Selection::default() };
     let first = |lists, drop_bots| {
         let pages = PageRules { drop_bots, ..PageRules::default() };
-        Settings::new(decode::Settings::default(), pages, &[], lists).unwrap().fingerprint(0)
+        Settings::new(decode::Settings::default(), pages, &Default::default(), &[], lists)
+            .unwrap()
+            .fingerprint(0)
     };
     let usual = first(vec![list("a=1")], false);
     assert_eq!(

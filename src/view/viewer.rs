@@ -2,16 +2,17 @@
 
 use siphasher::sip::SipHasher13;
 
-use super::batch::{Batch, Columns, Fate};
+use super::batch::{Batch, Columns, Fate, has_too_many};
+use super::derive::Scratch;
 use super::notes::Notes;
 use super::outcome::{Filter, Rewrite};
 use super::pages::Rewriter;
-use super::plan::{BLANK, Column, Evidence, NumberKind, NumberSource, URL};
+use super::plan::{BLANK, Column, Evidence, NumberKind, NumberSource, Test, URL};
 use super::reader::voter;
 use super::rows::{NO_SUM, Rows, Trouble};
 use super::settings::Settings;
 use crate::decode::{Layout, Rejection};
-use crate::engine::{Dictionary, Memo, TextId};
+use crate::engine::{Dictionary, MAX_VALUES, Memo, TextId};
 
 /// For the dictionary and all that is remembered of its texts.
 const FULL_BYTES: usize = 16 << 20;
@@ -21,11 +22,12 @@ pub struct Viewer {
     visitors: SipHasher13,
     rewriter: Rewriter,
     dictionary: Dictionary,
-    /// What follows from the texts seen so far: for the page, and for each column, number and test.
+    /// What follows from the texts seen so far: for the page, and for each column and number.
     pages: Memo<Page>,
     maps: Vec<Memo<TextId>>,
     numbers: Vec<Memo<u64>>,
-    tests: Vec<Memo<bool>>,
+    page_hashes: Memo<u64>,
+    scratch: Scratch,
     columns: Columns,
     /// For each row, the rules that changed its URL.
     rewrites: Vec<u16>,
@@ -51,7 +53,8 @@ impl Viewer {
             pages: Memo::default(),
             maps: plan.columns.iter().map(|_| Memo::default()).collect(),
             numbers: plan.numbers.iter().map(|_| Memo::default()).collect(),
-            tests: plan.tests.iter().map(|_| Memo::default()).collect(),
+            page_hashes: Memo::default(),
+            scratch: Scratch::default(),
             columns: Columns::of(plan),
             rewrites: Vec::new(),
             notes: Notes::default(),
@@ -75,7 +78,7 @@ impl Viewer {
         self.note_fields(0..self.settings.plan.common_fields);
         self.test();
         self.reject_faults(rows, false);
-        self.select();
+        self.select(rows);
         self.fill_numbers(rows);
         self.note_events();
         (
@@ -91,8 +94,8 @@ impl Viewer {
     /// Whether it is time to seal all counters, and then to `forget`.
     pub fn is_full(&self) -> bool {
         let memos = self.maps.iter().map(Memo::bytes).chain(self.numbers.iter().map(Memo::bytes));
-        let memos = memos.chain(self.tests.iter().map(Memo::bytes)).sum::<usize>();
-        self.dictionary.bytes() + self.pages.bytes() + memos >= FULL_BYTES
+        self.dictionary.bytes() + self.pages.bytes() + self.page_hashes.bytes() + memos.sum::<usize>()
+            >= FULL_BYTES
     }
 
     /// No id means anything after this.
@@ -101,7 +104,7 @@ impl Viewer {
         self.pages.clear();
         self.maps.iter_mut().for_each(Memo::clear);
         self.numbers.iter_mut().for_each(Memo::clear);
-        self.tests.iter_mut().for_each(Memo::clear);
+        self.page_hashes.clear();
     }
 
     fn fill_column(&mut self, index: usize, rows: &Rows) {
@@ -112,7 +115,14 @@ impl Viewer {
         match settings.plan.columns[index] {
             Column::Blank => {}
             Column::Read(text) => {
-                rows.texts.get(text).into_iter().for_each(|texts| dictionary.add_all(texts, out))
+                rows.texts.get(text).into_iter().for_each(|texts| dictionary.add_all(texts, out));
+                out.resize(rows.len(), TextId::EMPTY);
+                let mut values = Vec::new();
+                for set in rows.sets.iter().filter(|set| set.text == text) {
+                    values.clear();
+                    values.extend(set.values.clone().map(|value| dictionary.add(rows.set_values.get(value))));
+                    out[set.row] = dictionary.add_set(&mut values);
+                }
             }
             Column::Either(first, second) => {
                 out.extend(
@@ -120,14 +130,18 @@ impl Viewer {
                         .map(|(first, second)| if first == TextId::EMPTY { second } else { first }),
                 );
             }
-            Column::Map(function, first, second) => {
-                let (memo, mut text) = (&mut self.maps[index], String::new());
+            Column::If(test, value) => out.extend(pairs(test, value).map(|(test, value)| match test {
+                TextId::EMPTY => test,
+                _ if dictionary.has_sets() && dictionary.values(&test).len() > MAX_VALUES => test,
+                _ => value,
+            })),
+            Column::Settled(column) => out.extend(
+                earlier[column].iter().map(|&id| if id == TextId::PRESENT { TextId::EMPTY } else { id }),
+            ),
+            Column::Map(ref function, first, second) => {
+                let memo = &mut self.maps[index];
                 out.extend(pairs(first, second).map(|(first, second)| {
-                    memo.get(first, second, || {
-                        text.clear();
-                        function.apply(dictionary.get(first), dictionary.get(second), &mut text);
-                        dictionary.add_unless_it_is(first, &text)
-                    })
+                    memo.get(first, second, || function.apply(first, second, dictionary, &mut self.scratch))
                 }));
             }
             Column::Page(hosts) => {
@@ -161,17 +175,13 @@ impl Viewer {
     }
 
     fn test(&mut self) {
-        let Self { settings, dictionary, columns: Columns { texts, fates, unmatched, .. }, .. } = self;
-        for (test, memo) in settings.plan.tests.iter().zip(&mut self.tests) {
-            let urls = &texts[if test.of_page.is_some() { URL } else { BLANK }];
-            for (row, (&value, &url)) in texts[test.column].iter().zip(urls).enumerate() {
-                let holds = memo.get(value, url, || match &test.of_page {
-                    Some(condition) => condition.holds(dictionary.get(value), dictionary.get(url)),
-                    None => test.condition.holds(dictionary.get(value)),
-                });
-                unmatched[row] |= if holds { 0 } else { test.lists };
-                if test.lists == 0 && !holds && fates[row] == Fate::Event {
-                    fates[row] = Fate::Filtered(Filter::Where);
+        let Self { settings, columns: Columns { texts, fates, unmatched, .. }, .. } = self;
+        for test in &settings.plan.tests {
+            for ((&holds, unmatched), fate) in texts[test.column].iter().zip(&mut *unmatched).zip(&mut *fates)
+            {
+                *unmatched |= if holds == TextId::EMPTY { test.lists } else { 0 };
+                if test.lists == 0 && holds == TextId::EMPTY && *fate == Fate::Event {
+                    *fate = Fate::Filtered(Filter::Where);
                     self.notes.dropped[Filter::Where as usize] += 1;
                 }
             }
@@ -179,7 +189,7 @@ impl Viewer {
     }
 
     /// Finds the events, and the lists that do not take each.
-    fn select(&mut self) {
+    fn select(&mut self, rows: &Rows) {
         let Self { settings: Settings { input, plan, .. }, dictionary, columns, .. } = self;
         for row in dictionary.longer_than(input.max_url_bytes, &columns.texts[plan.page]).collect::<Vec<_>>()
         {
@@ -188,9 +198,18 @@ impl Viewer {
             columns
                 .reject(row, rejection.advising("Raise --max-url-bytes, or shorten URLs with --query drop."));
         }
-        let Columns { texts, fates, events, unmatched, missed, refused, .. } = columns;
+        let Columns { texts, fates, events, unmatched, unasked, missed, refused, .. } = columns;
         events.extend((0..).zip(&*fates).filter(|(_, fate)| **fate == Fate::Event).map(|(row, _)| row));
         missed.clone_from(unmatched);
+        for &row in rows.others.iter().filter(|&&row| fates[row as usize] == Fate::Event) {
+            let names_it =
+                |test: &&Test| test.event_name.is_some_and(|it| texts[it][row as usize] != TextId::EMPTY);
+            let named =
+                plan.tests.iter().filter(names_it).map(|it| if it.lists == 0 { u64::MAX } else { it.lists });
+            let asking = named.fold(plan.asking, |all, lists| all | lists);
+            unasked.push((row, !asking));
+            missed[row as usize] |= !asking;
+        }
         for (list, slots) in plan.lists.iter().enumerate() {
             let (subjects, bit) = (&texts[slots.key.unwrap_or(plan.page)], 1 << list);
             if slots.key.is_some() || !input.needs_url {
@@ -201,6 +220,12 @@ impl Viewer {
                         (*missed | lacks, *refused | if slots.key.is_some() { 0 } else { lacks });
                 }
             }
+            for row in (0..if dictionary.has_sets() { rows.len() } else { 0 })
+                .filter(|&row| has_too_many(plan, list, row, texts, dictionary))
+            {
+                refused[row] |= bit & !missed[row];
+                missed[row] |= bit;
+            }
             let limits = [(slots.key, slots.max_key_bytes), (slots.group, slots.max_group_bytes)];
             for (column, limit) in limits.into_iter().filter_map(|(column, limit)| Some((column?, limit))) {
                 for row in dictionary.longer_than(limit, &texts[column]) {
@@ -208,6 +233,11 @@ impl Viewer {
                     missed[row] |= bit;
                 }
             }
+        }
+        for &(row, _) in unasked.iter().filter(|&&(row, _)| texts[plan.page][row as usize] == TextId::EMPTY) {
+            let keyless = (0..).zip(&plan.lists).filter(|(_, slots)| slots.key.is_none());
+            refused[row as usize] &=
+                keyless.fold(u64::MAX, |others, (list, _): (u32, _)| others & !(1 << list));
         }
     }
 
@@ -226,6 +256,13 @@ impl Viewer {
                 })),
             }
             out.resize(rows.len(), 0);
+        }
+        columns.has_ids = columns.numbers[plan.id].iter().any(|&id| id != 0);
+        let ids = columns.numbers[plan.id].iter_mut().zip(&columns.texts[plan.page]);
+        for (id, &page) in ids.filter(|(id, _)| **id != 0) {
+            *id ^= self.page_hashes.get(page, TextId::EMPTY, || {
+                SipHasher13::new_with_keys(1, 1).hash(dictionary.get(page).as_bytes())
+            });
         }
         for (slots, voters) in
             plan.lists.iter().zip(&mut columns.voters).filter(|(slots, _)| !slots.labels.is_empty())
@@ -261,7 +298,10 @@ impl Viewer {
         self.note_fields(self.settings.plan.common_fields..self.settings.plan.fields.len());
         let Self { settings: Settings { plan, .. }, columns, notes, rewrites, .. } = self;
         let events = || columns.events.iter().map(|&row| row as usize);
-        notes.events += columns.events.len() as u64;
+        let all = u64::MAX >> (u64::BITS as usize - plan.lists.len());
+        let unasked = columns.unasked.iter().filter(|(_, lists)| lists & all == all).count();
+        notes.dropped[Filter::Event as usize] += unasked as u64;
+        notes.events += (columns.events.len() - unasked) as u64;
         notes.lists_served |=
             events().fold(0, |served, row| served | !columns.missed[row] | columns.refused[row]);
         for applied in events().filter_map(|row| rewrites.get(row)).filter(|&&applied| applied != 0) {

@@ -47,9 +47,9 @@ impl Settings {
 
     fn missing_field(&self, name: &str) -> String {
         let common = self.conditions.iter().map(|condition| ("--where", &condition.field));
-        let uses = common.chain(self.lists.iter().flat_map(uses));
-        let mut flags: Vec<_> =
-            uses.filter(|(_, field)| field.as_str() == name).map(|(flag, _)| flag).collect();
+        let uses = common.chain(self.lists.iter().flat_map(uses)).map(|(flag, field)| (flag, field.as_str()));
+        let uses = uses.chain(self.input.id_field.name().map(|name| ("--dedupe-field", name.as_str())));
+        let mut flags: Vec<_> = uses.filter(|(_, field)| *field == name).map(|(flag, _)| flag).collect();
         flags.sort_unstable();
         flags.dedup();
         format!(

@@ -157,7 +157,7 @@ fn settings_that_come_to_nothing_are_warned_of() {
         ("--sum-field seconds", "some records added 0 to --sum-field"),
         ("--origin add", "--origin add finds no host"),
         ("--where event=Article_Read", "every record was dropped, most by the rule where"),
-        ("--pages-only", "--other-events keep and --where"),
+        ("--pages-only", "--where event=article_read"),
         ("--lists {\"a\":{},\"b\":{\"where\":\"seconds=3\"}}", "list b counts nothing"),
     ] {
         let replayed = hotpages(&format!("replay - {flags}")).input(&input).exits(0);

@@ -9,6 +9,7 @@ mod inspect;
 mod json_schema;
 mod lists;
 mod many_files;
+mod newsroom;
 mod output_schemas;
 mod patterns;
 mod program;

@@ -32,8 +32,11 @@ fn real_output() -> Vec<Value> {
     input
         .extend(format!("{{\"timestamp\":1,\"url\":\"/\",\"notes\":\"{}\"}}\n", "x".repeat(200_000)).bytes());
     input.extend(b"\xff\n192.0.2.1 - - 17/05/2015:10:25:49 +0000 GET /\xff\n");
-    let options =
-        ["--max-pages 2", "--group-by site --visitor-field user --rank-by growth", "--rankings final"];
+    let options = [
+        "--max-pages 2",
+        "--group-by site --visitor-field user --rank-by growth --growth-of visitors",
+        "--rankings final",
+    ];
     let replay = |flags: &str| hotpages(&format!("replay - {TUMBLING} --lateness 5s --output json {flags}"));
     let unnamed = options.iter().flat_map(|flags| replay(flags).input(&input).exits(0).json());
 

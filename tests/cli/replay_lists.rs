@@ -45,19 +45,25 @@ fn thousandths(number: &Value) -> u64 {
 
 impl List {
     fn random(rng: &mut Rng) -> Self {
-        let (slide, rank_by) =
-            (rng.i64(1..=7), one_of(rng, &["views", "views", "visitors", "growth", "sum"]));
+        let (slide, rank_by) = (
+            rng.i64(1..=7),
+            one_of(rng, &["views", "views", "visitors", "growth", "growth of visitors", "sum"]),
+        );
         Self {
-            window: slide * rng.i64(1..=4) + if rank_by == "growth" { 0 } else { rng.i64(0..2) },
+            window: slide * rng.i64(1..=4) + if rank_by.starts_with("growth") { 0 } else { rng.i64(0..2) },
             slide,
             lateness: one_of(rng, &[0, 3, 20]),
             top: rng.usize(1..=5),
             rankings: one_of(rng, &["all", "final", "all,final", "latest,final"]),
             updates: one_of(rng, &["all", "changed", "corrections", "off"]),
             rank_by,
-            group_by: one_of(rng, &[&[][..], &[], &["shop"], &["shop", "country"]]).to_vec(),
-            key: one_of(rng, &[None, None, Some("term")]),
-            has_visitors: rank_by == "visitors" || rng.bool(),
+            group_by: one_of(
+                rng,
+                &[&[][..], &[], &["shop"], &["shop", "country"], &["tags"], &["shop", "tags"]],
+            )
+            .to_vec(),
+            key: one_of(rng, &[None, None, Some("term"), Some("tags")]),
+            has_visitors: rank_by.ends_with("visitors") || rng.bool(),
             has_sum: rank_by == "sum" || rng.bool(),
             has_label: rng.bool(),
             only_country: one_of(rng, &[None, None, Some("DE")]),
@@ -68,7 +74,8 @@ impl List {
         let seconds = |seconds| format!("{seconds}s");
         let mut settings = json!({
             "window": seconds(self.window), "slide": seconds(self.slide), "lateness": seconds(self.lateness),
-            "top": self.top, "rankings": self.rankings, "updates": self.updates, "rank-by": self.rank_by,
+            "top": self.top, "rankings": self.rankings, "updates": self.updates, "rank-by": self.rank_by.split(' ').next(),
+            "growth-of": self.rank_by.strip_prefix("growth of "),
             "group-by": (!self.group_by.is_empty()).then(|| self.group_by.join(",")),
             "key": self.key,
             "visitor-field": self.has_visitors.then_some("user"),
@@ -81,14 +88,38 @@ impl List {
     }
 
     fn view(&self, record: &Value) -> model::View {
-        let text = |field: &str| record[field].as_str().unwrap_or_default();
-        let url = text(self.key.unwrap_or("url")).to_owned();
-        let is_taken = !url.is_empty() && self.only_country.is_none_or(|country| country == text("country"));
-        let group: Vec<_> = self.group_by.iter().map(|field| text(field)).collect();
+        let values = |field: &str| {
+            let items = record[field]
+                .as_array()
+                .filter(|it| !it.is_empty())
+                .cloned()
+                .unwrap_or(vec![record[field].clone()]);
+            Vec::from_iter(BTreeSet::from_iter(
+                items.iter().map(|item| item.as_str().unwrap_or_default().to_owned()),
+            ))
+        };
+        let (mut urls, mut groups) = (values(self.key.unwrap_or("url")), vec![Vec::new()]);
+        for field in &self.group_by {
+            let values = values(field);
+            groups = groups
+                .iter()
+                .flat_map(|parts| values.iter().map(|it| [&parts[..], std::slice::from_ref(it)].concat()))
+                .collect();
+        }
+        let is_taken =
+            !urls[0].is_empty() && self.only_country.is_none_or(|country| record["country"] == country);
+        let mut groups = if is_taken {
+            groups.iter().map(|parts| parts.join("/")).collect()
+        } else {
+            vec![NOT_TAKEN.to_owned()]
+        };
         model::View {
             time: record["timestamp"].as_i64().unwrap(),
-            url,
-            group: if is_taken { group.join("/") } else { NOT_TAKEN.into() },
+            url: urls.remove(0),
+            more_urls: urls,
+            group: groups.remove(0),
+            more_groups: groups,
+            id: None,
             visitor: record["user"].as_u64().filter(|_| self.has_visitors),
             sum: if self.has_sum { thousandths(&record["seconds"]) } else { 0 },
             label: "",
@@ -133,6 +164,7 @@ impl Outcome {
             visitors: number(&entry["visitors"]),
             sum: thousandths(&entry["sum"]),
             previous_views: number(&entry["previous_views"]),
+            previous_visitors: number(&entry["previous_visitors"]),
         };
         let mut outcome = Self::default();
         for result in results {
@@ -167,6 +199,7 @@ fn random_file(rng: &mut Rng) -> Vec<Value> {
                 record[field] = json!(one_of(rng, &values));
             }
         }
+        record["tags"] = json!(Vec::from_iter((0..rng.usize(..4)).map(|_| one_of(rng, &["p", "q", "r"]))));
         record["seconds"] = json!(f64::from(rng.u32(..5000)) / 1000.0);
         record
     };

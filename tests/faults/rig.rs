@@ -7,7 +7,9 @@ use std::collections::BTreeMap;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use crate::support::{Cluster, Instance, Job, Load, Results, Traffic, lists_flag, wait_for, wait_until};
+use crate::support::{
+    Cluster, Instance, Job, List, Load, Results, Traffic, lists_flag, wait_for, wait_until,
+};
 
 /// Of each of the two input topics.
 const PARTITIONS: i32 = 3;
@@ -55,11 +57,12 @@ impl Rig {
         let job = Job::new(&cluster, "disturbed", PARTITIONS)
             .with_second_input(PARTITIONS)
             .with(Traffic::WINDOWS)
+            .with(List::DEDUPE)
             .with(&lists_flag(&verdict::all_lists()))
             .with("--threads 2 --snapshot-every 3s --commit-every 250ms -X heartbeat.interval.ms=500")
             .with(&format!("-X session.timeout.ms={timeout}"));
         let traffic = Traffic::new(seed, PARTITIONS).with_second_topic(PARTITIONS);
-        let load = Load::start(&job, traffic.over_sites(3).with_unique_urls(0.15));
+        let load = Load::start(&job, traffic.over_sites(3).with_unique_urls(0.15).with_copies(0.05));
         let (instances, random) = (vec![job.start()], fastrand::Rng::with_seed(seed));
         let mut rig = Self {
             instances,

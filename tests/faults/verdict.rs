@@ -2,10 +2,10 @@
 
 use crate::support::{List, Outcome, Results, View, assert_lists_equal_the_model, last_rankings};
 
-const QUIET: List = List { has_updates: false, ..List::DEFAULT };
+const QUIET: List = List { has_updates: false, drops_copies: true, ..List::DEFAULT };
 
 pub const EXACT: [List; 3] = [
-    List::DEFAULT,
+    List { has_updates: true, ..QUIET },
     List { name: "sites", is_by_site: true, has_visitors: true, more: "rankers: 2", ..QUIET },
     List { name: "one-site", window: 30, slide: 4, lateness: 0, only_site: Some("site-1.example"), ..QUIET },
 ];

@@ -49,7 +49,7 @@ fn a_screens_name_is_its_page() {
     ];
     for flags in [&[][..], &["--static-files", "drop"]] {
         let found = replay(input.map(timed).concat(), flags);
-        assert_eq!((found.pages(), found.rejected().len()), (vec!["Home".to_owned(); 3], 2));
+        assert_eq!((found.pages(), found.rejected().len()), (vec!["Home".to_owned(); 3], 1));
     }
 }
 

@@ -12,6 +12,8 @@ pub struct List {
     pub has_updates: bool,
     /// Views of other sites only move the watermark.
     pub only_site: Option<&'static str>,
+    /// Views of one page at one time are copies, as `List::DEDUPE` asks of the job.
+    pub drops_copies: bool,
     /// Further keys, as YAML on one line. The model knows nothing of them.
     pub more: &'static str,
 }
@@ -27,8 +29,10 @@ impl List {
         has_visitors: false,
         has_updates: true,
         only_site: None,
+        drops_copies: false,
         more: "",
     };
+    pub const DEDUPE: &str = "--dedupe-field timestamp";
 
     /// The text of a configuration file.
     pub fn configuration(lists: &[Self]) -> String {

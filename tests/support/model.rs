@@ -12,7 +12,7 @@ pub struct Settings {
     pub lateness: i64,
     pub step: i64,
     pub top: usize,
-    /// As the flags spell them.
+    /// As the flags spell them, but for `growth of visitors`.
     pub updates: &'static str,
     pub rankings: &'static str,
     pub rank_by: &'static str,
@@ -65,6 +65,11 @@ pub struct View {
     pub sum: u64,
     /// Empty for none. The model follows at most two values a page.
     pub label: &'static str,
+    /// It counts under each of these too.
+    pub more_urls: Vec<String>,
+    pub more_groups: Vec<String>,
+    /// Its copies have the same. The model never forgets one.
+    pub id: Option<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -89,7 +94,7 @@ pub enum Output {
     Late {
         watermark: i64,
     },
-    /// All that one view has evicted.
+    /// Views that were lost at a limit.
     Evicted {
         views: u64,
     },
@@ -113,12 +118,21 @@ pub struct Entry {
     pub sum: u64,
     /// Zero unless ranking by growth.
     pub previous_views: u64,
+    /// Zero unless that is by visitors.
+    pub previous_visitors: u64,
 }
 
 /// A window's end and its group.
 pub type Key = (i64, String);
 /// A page's group and URL.
 pub type Name = (String, String);
+
+/// What makes room at a limit, be it on pages, on groups or on memory.
+#[derive(Clone, Debug)]
+pub enum Eviction {
+    Pages(Vec<Name>),
+    Groups(Vec<String>),
+}
 
 #[derive(Debug, Default)]
 struct Window {
@@ -136,6 +150,8 @@ struct Counts {
     views: u64,
     visitors: BTreeSet<u64>,
     sum: u64,
+    /// The views and the sum that count for the window's totals here, and not under another URL.
+    share: (u64, u64),
 }
 
 /// A page of a group, for as long as a ranker holds it.
@@ -164,13 +180,19 @@ pub struct Model {
     latest: BTreeMap<String, i64>,
     /// Groups that have had no view since their last early ranking, and that ranking's window.
     early_sent: BTreeMap<String, i64>,
+    /// For each event's ID, the ends of the first and of the last window that count it.
+    counted: BTreeMap<u64, (i64, i64)>,
+    /// An evicted group may have rankings of windows that end by then, so later groups do not count in them.
+    ranked_by_evicted: i64,
+    /// What that was when each group came. Only kept with `follows_pages`.
+    groups: BTreeMap<String, i64>,
 }
 
 const NEVER: i64 = i64::MIN / 4;
 
 impl Model {
     pub fn new(settings: Settings, partitions: usize) -> Self {
-        let (windows, pages, timers, finals, latest, early_sent) = Default::default();
+        let (windows, pages, timers, finals, latest, early_sent, counted, groups) = Default::default();
         let (partition_watermarks, watermark) = (vec![NEVER; partitions], NEVER);
         Self {
             settings,
@@ -183,6 +205,9 @@ impl Model {
             finals,
             latest,
             early_sent,
+            counted,
+            ranked_by_evicted: NEVER,
+            groups,
         }
     }
 
@@ -196,32 +221,52 @@ impl Model {
         self.push_evicting(partition, view, &Default::default())
     }
 
-    /// These batches of pages are evicted once the view is counted: before the watermark moves, and after.
+    /// These evictions happen once the view is counted: before the watermark moves, and after.
     pub fn push_evicting(
         &mut self,
         partition: usize,
         view: &View,
-        [before, after]: &[Vec<Vec<Name>>; 2],
+        [before, after]: &[Vec<Eviction>; 2],
     ) -> Vec<Output> {
         let Settings { lateness, delay, step, .. } = self.settings;
         let own_watermark = self.partition_watermarks[partition];
         let mut open = self.settings.windows.containing(view.time);
         open.retain(|&(_, end)| own_watermark < end + lateness);
         let mut out = Vec::new();
-        match open.last() {
-            Some(&(_, last_end)) => self.hold_page(view, last_end),
-            None => out.push(Output::Late { watermark: own_watermark }),
+        let is_late = open.is_empty();
+        out.extend(is_late.then_some(Output::Late { watermark: own_watermark }));
+        if let Some((id, (&(_, first_end), &(_, last_end)))) = view.id.zip(open.first().zip(open.last())) {
+            let (first, last) = self.counted.entry(id).or_insert((-NEVER, last_end));
+            // A copy only counts in the windows that its original came too late for.
+            open.retain(|&(_, end)| *last == last_end && end < *first);
+            *first = open.first().map_or(*first, |_| first_end);
         }
-        for &(start, end) in &open {
-            self.count(start, end, view, &mut out);
+        let urls = || [&view.url].into_iter().chain(&view.more_urls);
+        let groups = [&view.group].into_iter().chain(&view.more_groups);
+        let named = groups.flat_map(|group| {
+            urls().map(|url| View { url: url.clone(), group: group.clone(), ..view.clone() })
+        });
+        let named = Vec::from_iter(named.filter(|_| !is_late));
+        for named in named.iter().filter(|_| !open.is_empty()) {
+            let refused = if self.follows_pages {
+                *self.groups.entry(named.group.clone()).or_insert(self.ranked_by_evicted)
+            } else {
+                NEVER
+            };
+            let open = Vec::from_iter(open.iter().filter(|&&(_, end)| end > refused));
+            match open.last() {
+                Some(&&(_, last_end)) => self.hold_page(named, last_end),
+                None => out.push(Output::Evicted { views: 1 }),
+            }
+            open.iter()
+                .for_each(|&&(start, end)| self.count(start, end, named, named.url == view.url, &mut out));
         }
-        before.iter().for_each(|names| self.evict(names, &mut out));
-        if !open.is_empty() {
-            self.vote(view);
-        }
+        before.iter().for_each(|eviction| self.evict(eviction, &mut out));
+        self.forget_pages();
+        named.iter().for_each(|named| self.vote(named));
         self.partition_watermarks[partition] = own_watermark.max((view.time - delay).div_euclid(step) * step);
         self.advance(*self.partition_watermarks.iter().min().unwrap(), &mut out);
-        after.iter().for_each(|names| self.evict(names, &mut out));
+        after.iter().for_each(|eviction| self.evict(eviction, &mut out));
         out
     }
 
@@ -235,6 +280,13 @@ impl Model {
         out
     }
 
+    /// When an empty group goes is the ranker's own affair. Panics unless those with pages are among these.
+    pub fn retain_groups(&mut self, held: &[String]) {
+        self.forget_pages();
+        assert!(self.pages.keys().all(|(group, _)| held.contains(group)), "{held:?} lacks a group");
+        self.groups.retain(|group, _| held.contains(group));
+    }
+
     /// The lowest partition watermark.
     pub fn watermark(&self) -> i64 {
         self.watermark
@@ -246,9 +298,9 @@ impl Model {
         closed.map(|key| (key.clone(), self.table(key))).collect()
     }
 
-    /// The label that the page had in the rankings of the last view. Needs `following_pages`.
-    pub fn label(&self, group: &str, url: &str) -> &'static str {
-        self.pages[&(group.into(), url.into())].label
+    /// The label that the page had in the rankings of the last view, unless it has gone since. Needs `following_pages`.
+    pub fn label(&self, group: &str, url: &str) -> Option<&'static str> {
+        self.pages.get(&(group.into(), url.into())).map(|page| page.label)
     }
 
     fn hold_page(&mut self, view: &View, last_end: i64) {
@@ -256,7 +308,7 @@ impl Model {
             self.forget_pages();
             let Settings { windows, rank_by, .. } = self.settings;
             let needed_until =
-                if rank_by == "growth" { windows.end_of_window_from(last_end) } else { last_end };
+                if rank_by.starts_with("growth") { windows.end_of_window_from(last_end) } else { last_end };
             self.pages
                 .entry((view.group.clone(), view.url.clone()))
                 .or_default()
@@ -294,18 +346,59 @@ impl Model {
     /// The page's highest count by the list's measure in a window that may still be ranked.
     fn heat(&self, (group, url): &Name) -> u64 {
         let Settings { windows, rank_by, .. } = self.settings;
-        let measure = ["views", "visitors", "sum"].iter().position(|&it| it == rank_by).unwrap_or(0);
-        let needed_until = |end| if rank_by == "growth" { windows.end_of_window_from(end) } else { end };
+        let measure = ["views", "visitors", "sum"].iter().position(|&it| rank_by.ends_with(it)).unwrap_or(0);
+        let needed_until =
+            |end| if rank_by.starts_with("growth") { windows.end_of_window_from(end) } else { end };
         let keys = self.windows.keys().filter(|key| key.1 == *group && !self.is_settled(needed_until(key.0)));
         keys.map(|key| self.counts(key, url)[measure]).max().unwrap_or(0)
     }
 
-    /// Panics if one of them is hotter than a page that stays.
-    fn evict(&mut self, names: &[Name], out: &mut Vec<Output>) {
+    /// Panics if what goes is hotter than something that stays.
+    fn evict(&mut self, eviction: &Eviction, out: &mut Vec<Output>) {
         self.forget_pages();
+        match eviction {
+            Eviction::Pages(names) => self.evict_pages(names, out),
+            Eviction::Groups(groups) => self.evict_groups(groups, out),
+        }
+    }
+
+    /// Their rankings stand, and are the last of their windows.
+    fn evict_groups(&mut self, groups: &[String], out: &mut Vec<Output>) {
+        let heat = |group: &String| {
+            self.pages.keys().filter(|name| name.0 == *group).map(|name| self.heat(name)).sum::<u64>()
+        };
+        let hottest = groups.iter().map(heat).max().unwrap();
+        for kept in self.groups.keys().filter(|group| !groups.contains(group)) {
+            assert!(heat(kept) >= hottest, "{groups:?} went before {kept:?}");
+        }
+        let (rankings, watermark) = (self.settings.rankings, self.watermark);
+        let is_ranked = |end: i64| rankings != "final" && end < watermark;
+        for key in Vec::from_iter(
+            self.finals.iter().filter(|key| groups.contains(&key.1) && is_ranked(key.0)).cloned(),
+        ) {
+            self.ranked_by_evicted = watermark - 1;
+            self.rank(key, if rankings.ends_with("final") { "final" } else { "corrected" }, out);
+        }
+        for name in Vec::from_iter(self.pages.keys().filter(|name| groups.contains(&name.0)).cloned()) {
+            let ends = self.pages.remove(&name).unwrap().ends;
+            let views =
+                ends.iter().filter(|(end, _)| !self.is_settled(*end) && !is_ranked(*end)).count() as u64;
+            out.push(Output::Evicted { views });
+            self.take_out(&name.0, &name.1, out);
+        }
+        self.windows.retain(|key, _| !groups.contains(&key.1));
+        [&mut self.timers, &mut self.finals]
+            .into_iter()
+            .for_each(|keys| keys.retain(|key| !groups.contains(&key.1)));
+        [&mut self.latest, &mut self.early_sent, &mut self.groups]
+            .into_iter()
+            .for_each(|map| map.retain(|group, _| !groups.contains(group)));
+    }
+
+    fn evict_pages(&mut self, names: &[Name], out: &mut Vec<Output>) {
         let hottest = names.iter().map(|name| self.heat(name)).max().unwrap();
         for kept in self.pages.keys().filter(|name| !names.contains(name)) {
-            assert!(self.heat(kept) >= hottest, "{names:?} went before {kept:?}");
+            assert!(self.heat(kept) >= hottest, "{names:?} went before {kept:?} with {:?}", self.settings);
         }
         let settled: Vec<_> = self.windows.keys().filter(|key| self.is_settled(key.0)).cloned().collect();
         for key in settled {
@@ -323,7 +416,7 @@ impl Model {
                 .count();
             self.take_out(&name.0, &name.1, out);
         }
-        out.extend((views > 0).then_some(Output::Evicted { views: views as u64 }));
+        out.push(Output::Evicted { views: views as u64 });
     }
 
     fn take_out(&mut self, group: &str, url: &str, out: &mut Vec<Output>) {
@@ -360,7 +453,7 @@ impl Model {
         self.watermark >= end + self.settings.lateness.max(i64::from(self.settings.rankings != "final"))
     }
 
-    fn count(&mut self, start: i64, end: i64, view: &View, out: &mut Vec<Output>) {
+    fn count(&mut self, start: i64, end: i64, view: &View, is_first: bool, out: &mut Vec<Output>) {
         let key = (end, view.group.clone());
         let window = self.windows.entry(key.clone()).or_default();
         window.start = start;
@@ -369,10 +462,13 @@ impl Model {
         counts.views += 1;
         counts.visitors.extend(view.visitor);
         counts.sum += view.sum;
+        if is_first {
+            counts.share = (counts.share.0 + 1, counts.share.1 + view.sum);
+        }
         self.timers.insert(key.clone());
         self.finals.insert(key.clone());
         self.early_sent.remove(&view.group);
-        if self.settings.rank_by == "growth" {
+        if self.settings.rank_by.starts_with("growth") {
             let compared_with_it = (self.settings.windows.end_of_window_from(end), view.group.clone());
             if self.counts(&compared_with_it, &view.url)[0] > 0 {
                 self.timers.insert(compared_with_it);
@@ -487,16 +583,24 @@ impl Model {
             views: counts.views,
             visitors: counts.visitors.len() as u64,
             sum: counts.sum,
-            previous_views: if rank_by == "growth" { self.counts(&earlier, url)[0] } else { 0 },
+            previous_views: if rank_by.starts_with("growth") { self.counts(&earlier, url)[0] } else { 0 },
+            previous_visitors: if rank_by == "growth of visitors" {
+                self.counts(&earlier, url)[1]
+            } else {
+                0
+            },
         };
         let growth = |entry: &Entry| {
-            let (now, before) = (entry.views as f64, entry.previous_views as f64);
-            (now - before) / (now + before).sqrt()
+            let (now, before) = match rank_by {
+                "growth" => (entry.views as f64, entry.previous_views as f64),
+                _ => (entry.visitors as f64, entry.previous_visitors as f64),
+            };
+            if now == before { 0.0 } else { (now - before) / (now + before).sqrt() }
         };
         let by_measure = |a: &Entry, b: &Entry| match rank_by {
             "visitors" => b.visitors.cmp(&a.visitors),
             "sum" => b.sum.cmp(&a.sum),
-            "growth" => growth(b).total_cmp(&growth(a)),
+            "growth" | "growth of visitors" => growth(b).total_cmp(&growth(a)),
             _ => b.views.cmp(&a.views),
         };
         let mut top: Vec<Entry> = window.pages.iter().map(entry).collect();
@@ -504,10 +608,10 @@ impl Model {
         top.sort_by(|a, b| by_measure(a, b).then(a.url.as_bytes().cmp(b.url.as_bytes())));
         top.truncate(self.settings.top);
         Table {
-            views: window.pages.values().map(|counts| counts.views).sum(),
+            views: window.pages.values().map(|counts| counts.share.0).sum(),
             pages: window.pages.len() as u64,
             visitors: window.visitors.len() as u64,
-            sum: window.pages.values().map(|counts| counts.sum).sum(),
+            sum: window.pages.values().map(|counts| counts.share.1).sum(),
             top,
         }
     }

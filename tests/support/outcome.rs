@@ -71,7 +71,7 @@ impl Outcome {
         let partitions = Vec::from_iter(BTreeSet::from_iter(views.iter().map(|it| (it.topic, it.partition))));
         let mut model = Model::new(settings, partitions.len());
         let mut offsets = vec![0; partitions.len()];
-        let mut outcome = Self::default();
+        let (mut outcome, mut ids) = (Self::default(), BTreeMap::new());
         for view in views {
             let index = partitions.binary_search(&(view.topic, view.partition)).unwrap();
             let is_taken = list.only_site.is_none_or(|site| site == view.site());
@@ -82,6 +82,8 @@ impl Outcome {
             };
             let mut modelled = model::View { time: view.time, url: view.url.clone(), ..Default::default() };
             (modelled.group, modelled.visitor) = (group.into(), list.has_visitors.then_some(view.user));
+            let next_id = ids.len() as u64;
+            modelled.id = list.drops_copies.then(|| *ids.entry((view.time, &view.url)).or_insert(next_id));
             let outputs = model.push(index, &modelled);
             if is_taken && outputs.iter().any(|output| matches!(output, Output::Late { .. })) {
                 outcome.late.insert((view.topic, view.partition.into(), offsets[index]));

@@ -65,6 +65,9 @@ pub struct Traffic {
     partitions: Vec<(usize, i32)>,
     sites: u32,
     unique_share: f64,
+    copy_share: f64,
+    /// Views that will be sent again.
+    to_copy: Vec<View>,
     now: i64,
 }
 
@@ -75,7 +78,15 @@ impl Traffic {
     pub fn new(seed: u64, partitions: i32) -> Self {
         let (random, partitions) =
             (fastrand::Rng::with_seed(seed), (0..partitions).map(|it| (0, it)).collect());
-        Self { random, partitions, sites: 1, unique_share: 0.0, now: ORIGIN }
+        Self {
+            random,
+            partitions,
+            sites: 1,
+            unique_share: 0.0,
+            copy_share: 0.0,
+            to_copy: Vec::new(),
+            now: ORIGIN,
+        }
     }
 
     pub fn with_second_topic(mut self, partitions: i32) -> Self {
@@ -90,6 +101,11 @@ impl Traffic {
     /// This share of the views is of URLs that never come again.
     pub fn with_unique_urls(self, unique_share: f64) -> Self {
         Self { unique_share, ..self }
+    }
+
+    /// This share of the views comes again, some seconds later and in any partition.
+    pub fn with_copies(self, copy_share: f64) -> Self {
+        Self { copy_share, ..self }
     }
 
     /// Goes on where those views end.
@@ -136,12 +152,20 @@ impl Traffic {
             format!("pages/{}", (self.random.f64().powi(3) * 40.0) as u32)
         };
         let (topic, partition) = self.partitions[self.random.usize(..self.partitions.len())];
-        View {
+        if self.to_copy.len() > 40 {
+            let original = self.to_copy.swap_remove(self.random.usize(..self.to_copy.len()));
+            return View { topic, partition, ..original };
+        }
+        let view = View {
             topic,
             partition,
             time: self.now - self.random.i64(0..=longest_delay),
             url: format!("https://site-{}.example/{path}", self.random.u32(..self.sites)),
             user: self.random.u64(..300),
+        };
+        if self.copy_share > 0.0 && self.random.f64() < self.copy_share {
+            self.to_copy.push(view.clone());
         }
+        view
     }
 }

@@ -122,6 +122,7 @@ fn assert_ranks(list: &List, ranking: &Value, table: &model::Table) {
         visitors: number(&entry["visitors"]),
         sum: thousandths(&entry["sum"]),
         previous_views: number(&entry["previous_views"]),
+        previous_visitors: 0,
     };
     let [views, pages, visitors] = ["views", "pages", "visitors"].map(|field| number(&ranking[field]));
     let (sum, top) = (thousandths(&ranking["sum"]), entries.iter().map(entry).collect());

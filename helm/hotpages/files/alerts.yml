@@ -93,7 +93,7 @@ groups:
           summary: "{{ $value | humanizePercentage }} of the records are rejected as {{ $labels.outcome }}."
 
       - alert: HotpagesViewsDropped
-        expr: sum by (namespace, job, list, reason) (increase(hotpages_dropped_views_total{job="hotpages"}[10m])) > 0
+        expr: sum by (namespace, job, list, reason) (increase(hotpages_dropped_views_total{job="hotpages", reason!="duplicate"}[10m])) > 0
         labels: { severity: warning }
         annotations:
           summary: Counted views are missing from rankings because of {{ $labels.reason }}.

@@ -1,7 +1,8 @@
 use serde_json::json;
 
 use super::entries;
-use crate::decode::{MAX_VALUES, Settings};
+use crate::decode::Settings;
+use crate::engine::MAX_VALUES;
 
 /// Each entry's values, joined by `+`. They are the same with and without a slot of their own.
 fn values(record: &str, path: &str) -> Vec<String> {

@@ -8,10 +8,12 @@ mod tests;
 
 use std::collections::BTreeMap;
 
+use foldhash::HashSet;
+
 pub use self::sealer::{Sealer, shard_of};
 use super::dictionary::{Dictionary, TextId};
 use super::frontier::Frontier;
-use super::partial::{CounterState, Header, Partial};
+use super::partial::{CounterState, Header, PERIOD, Partial, period_of};
 use super::records::{Verdict, Views, Voter};
 use super::settings::Settings;
 use super::time::{Span, Timestamp};
@@ -31,6 +33,10 @@ pub struct Counter {
     shows_open_windows: bool,
     label_names: Vec<String>,
     rankers: u32,
+    /// For how long rankers are to remember the IDs of the rows that no draft has yet, and those IDs. Summing
+    /// loses the order of rows, so a copy among them must be found here.
+    periods: Run,
+    ids: HashSet<u64>,
     after_gap: bool,
     gap_watch: u16,
     /// As the rankers know it. They hear of a move only if it can cause a result.
@@ -48,6 +54,7 @@ struct Unsealed {
     groups: Vec<TextId>,
     visitors: Vec<u64>,
     sums: Vec<u64>,
+    ids: Vec<u64>,
     labels: Vec<Vec<TextId>>,
     voters: Vec<Voter>,
     /// Each with the row that caused it.
@@ -59,12 +66,14 @@ struct Unsealed {
     /// The last run of an even and of an odd slice: around a slice's edge, views alternate.
     last_runs: [Option<(Run, usize)>; 2],
     had_views: bool,
+    /// The rows that are left out.
+    copies: Vec<u32>,
 }
 
 /// A step whose rows are not summed yet.
 #[derive(Debug)]
 enum Draft {
-    Views(Run, Vec<u32>),
+    Views { run: Run, periods: Run, rows: Vec<u32> },
     Votes(Vec<u32>),
     Advance(Timestamp),
     Incomplete(Run),
@@ -80,6 +89,8 @@ impl Counter {
             shows_open_windows: settings.rules.shows_open_windows(),
             label_names: settings.rules.labels.clone(),
             rankers,
+            periods: Run { first: WindowId(0), last: WindowId(settings.dedupe_for.0 / PERIOD.0 + 1) },
+            ids: HashSet::default(),
             after_gap: false,
             gap_watch: 0,
             announced: Frontier::default(),
@@ -113,16 +124,22 @@ impl Counter {
             let (verdict, run) = self.watermark.place(time, views.arrivals[index as usize]);
             let is_in_time = matches!(verdict, Verdict::OnTime | Verdict::Correction);
             self.unsealed.had_views |= is_in_time;
-            if takes(index as usize) {
-                if verdict != Verdict::OnTime {
-                    odd(index, verdict);
-                }
-                if verdict == Verdict::Correction && self.shows_open_windows {
+            if !self.unsealed.ids.is_empty() && period_of(self.watermark.get()) != self.periods.first {
+                self.turn_period(row);
+            }
+            let is_taken = takes(index as usize);
+            if is_taken && verdict != Verdict::OnTime {
+                odd(index, verdict);
+            }
+            if is_taken && is_in_time {
+                if views.ids.get(index as usize).is_some_and(|&id| id != 0 && !self.ids.insert(id)) {
+                    self.unsealed.copies.push(row);
+                } else if verdict == Verdict::Correction && self.shows_open_windows {
                     self.draft_correction(run, row);
-                } else if is_in_time {
+                } else {
                     self.unsealed.rows_of(run).push(row);
                 }
-                if has_labels && is_in_time {
+                if has_labels {
                     self.unsealed.voting.push(row);
                 }
             }
@@ -168,9 +185,12 @@ impl Counter {
 
     /// About how much memory sealing gives back.
     pub fn bytes_held(&self) -> usize {
-        let Unsealed { urls, groups, visitors, sums, labels, voters, drafts, .. } = &self.unsealed;
-        let ids = urls.len() * (2 + 2 * labels.len()) + groups.len();
-        4 * ids + 8 * (visitors.len() + sums.len()) + 2 * voters.len() + 64 * drafts.len()
+        let Unsealed { urls, groups, visitors, sums, ids, labels, voters, drafts, .. } = &self.unsealed;
+        let texts = urls.len() * (2 + 2 * labels.len()) + groups.len();
+        4 * texts
+            + 8 * (visitors.len() + sums.len() + ids.len() + 2 * self.ids.len())
+            + 2 * voters.len()
+            + 64 * drafts.len()
     }
 
     /// Hands each ranker one partial, or more if one would be too large. With each comes, for every step, the
@@ -194,7 +214,7 @@ impl Counter {
             let mut send = |partial, causes| send(ranker, partial, causes);
             sealer.seal(&unsealed, dictionary, (ranker, self.rankers), blank.clone(), &mut send);
         }
-        self.is_move_awaited = true;
+        (self.is_move_awaited, self.ids) = (true, HashSet::default());
     }
 
     pub fn state(&self) -> CounterState {
@@ -234,27 +254,40 @@ impl Counter {
         if self.announced.watermark < self.watermark.get() {
             self.announce(self.watermark.frontier().fired, row);
         }
-        self.unsealed.drafts.push((Draft::Views(run, vec![row]), row));
+        self.unsealed.drafts.push((Draft::Views { run, periods: self.periods, rows: vec![row] }, row));
         self.is_move_awaited = true;
+    }
+
+    /// The rankers must get the waiting views before a watermark that would make them forget their IDs.
+    #[inline(never)]
+    fn turn_period(&mut self, row: u32) {
+        self.draft_waiting(WindowId::AFTER_ALL, row);
+        self.periods = self.periods.later_by(period_of(self.watermark.get()).0 - self.periods.first.0);
+        self.ids.clear();
     }
 
     /// Drafts the watermark, after the views whose first window is `shown` or an earlier one.
     fn announce(&mut self, shown: WindowId, row: u32) {
+        self.draft_waiting(shown, row);
+        let before = std::mem::replace(&mut self.announced, *self.watermark.frontier());
+        if self.announced.watermark > before.watermark {
+            self.unsealed.drafts.push((Draft::Advance(self.announced.watermark), row));
+            self.is_move_awaited = false;
+        }
+    }
+
+    fn draft_waiting(&mut self, shown: WindowId, row: u32) {
         let Unsealed { drafts, waiting, runs, voting, last_runs, .. } = &mut self.unsealed;
         // Any ranking shows the votes of all views so far, and votes follow their views.
         let shown = if voting.is_empty() { shown } else { WindowId::AFTER_ALL };
         while let Some(entry) = runs.first_entry().filter(|entry| entry.key().first <= shown) {
             let (run, place) = entry.remove_entry();
-            drafts.push((Draft::Views(run, std::mem::take(&mut waiting[place])), row));
+            let rows = std::mem::take(&mut waiting[place]);
+            drafts.push((Draft::Views { run, periods: self.periods, rows }, row));
             *last_runs = [None; 2];
         }
         if !voting.is_empty() {
             drafts.push((Draft::Votes(std::mem::take(voting)), row));
-        }
-        let before = std::mem::replace(&mut self.announced, *self.watermark.frontier());
-        if self.announced.watermark > before.watermark {
-            drafts.push((Draft::Advance(self.announced.watermark), row));
-            self.is_move_awaited = false;
         }
     }
 
@@ -280,6 +313,10 @@ impl Unsealed {
         self.groups.extend_from_slice(views.groups);
         self.visitors.extend_from_slice(views.visitors);
         self.sums.extend_from_slice(views.sums);
+        if !views.ids.is_empty() {
+            self.ids.resize(base as usize, 0);
+            self.ids.extend_from_slice(views.ids);
+        }
         self.voters.extend_from_slice(views.voters);
         self.labels.resize_with(views.labels.len(), Vec::new);
         self.labels.iter_mut().zip(&views.labels).for_each(|(column, more)| column.extend_from_slice(more));

@@ -2,7 +2,7 @@
 
 use super::{Draft, Unsealed};
 use crate::engine::dictionary::{Dictionary, Memo, TextId};
-use crate::engine::partial::{Count, Header, Link, PageName, Partial, Step, Visit, Vote};
+use crate::engine::partial::{Count, Header, Identified, Link, PageName, Partial, Step, Summed, Visit, Vote};
 use crate::engine::windows::Run;
 
 /// The most that each part takes when it is written, besides its text.
@@ -11,8 +11,9 @@ const PAGE_BYTES: usize = 6;
 const COUNT_BYTES: usize = 7;
 const SUM_BYTES: usize = 10;
 const VISIT_BYTES: usize = 11;
+const IDENTIFIED_BYTES: usize = 28;
 const VOTE_BYTES: usize = 17;
-const STEP_BYTES: usize = 27;
+const STEP_BYTES: usize = 48;
 const NONE: u32 = u32::MAX;
 
 /// Which of `count` rankers or partitions a group belongs to. Every instance and every release must agree
@@ -41,6 +42,38 @@ pub struct Sealer {
     last_votes: Vec<u32>,
 }
 
+/// A row under one of its keys, in one of its groups.
+#[derive(Clone, Copy)]
+struct Entry {
+    row: u32,
+    url: TextId,
+    group: TextId,
+    /// The places of the two among the row's.
+    nth_url: u16,
+    nth_group: u16,
+}
+
+/// The entries that belong to one of so many rankers.
+fn entries(rows: &[u32], unsealed: &Unsealed, dictionary: &Dictionary, share: (u32, u32)) -> Vec<Entry> {
+    let entry = |&row: &u32| {
+        let group = unsealed.groups.get(row as usize).copied().unwrap_or(TextId::EMPTY);
+        Entry { row, url: unsealed.urls[row as usize], group, nth_url: 0, nth_group: 0 }
+    };
+    let mut entries: Vec<_> = rows.iter().map(entry).collect();
+    if dictionary.has_sets() {
+        for whole in std::mem::take(&mut entries) {
+            for (nth_group, &group) in (0..).zip(dictionary.values(&whole.group)) {
+                let urls = (0..).zip(dictionary.values(&whole.url));
+                entries.extend(urls.map(|(nth_url, &url)| Entry { url, group, nth_url, nth_group, ..whole }));
+            }
+        }
+    }
+    if let (ranker, rankers @ 2..) = share {
+        entries.retain(|entry| shard_of(dictionary.get(entry.group), rankers) == ranker);
+    }
+    entries
+}
+
 impl Sealer {
     /// A partial ends with the first view that takes it to `full_bytes`.
     pub fn new(full_bytes: usize) -> Self {
@@ -52,37 +85,42 @@ impl Sealer {
         &mut self,
         unsealed: &Unsealed,
         dictionary: &Dictionary,
-        (ranker, rankers): (u32, u32),
+        share: (u32, u32),
         blank: Partial,
         send: &mut dyn FnMut(Partial, Vec<u32>),
     ) {
-        self.partial = blank;
-        let is_its = |row: &u32| shard_of(dictionary.get(unsealed.groups[*row as usize]), rankers) == ranker;
+        let copies = entries(&unsealed.copies, unsealed, dictionary, share);
+        self.partial =
+            Partial { copies: copies.iter().filter(|entry| entry.nth_url == 0).count() as u32, ..blank };
         for (draft, cause) in &unsealed.drafts {
-            let chosen: Vec<u32>;
-            let mut rows = match draft {
-                Draft::Views(_, rows) | Draft::Votes(rows) if rankers > 1 && !unsealed.groups.is_empty() => {
-                    chosen = rows.iter().copied().filter(is_its).collect();
-                    &chosen[..]
+            let (mut entries, mut repeats) = match draft {
+                Draft::Views { rows, .. } | Draft::Votes(rows) => {
+                    (entries(rows, unsealed, dictionary, share), Vec::new())
                 }
-                Draft::Views(_, rows) | Draft::Votes(rows) if ranker == 0 => &rows[..],
-                _ => &[],
+                _ => Default::default(),
             };
+            if dictionary.has_sets() && matches!(draft, Draft::Views { .. }) {
+                (entries, repeats) = entries.into_iter().partition(|entry| entry.nth_url == 0);
+            }
+            let (mut entries, mut repeats) = (&entries[..], &repeats[..]);
             loop {
                 if self.bytes >= self.full_bytes {
                     self.send(dictionary, send);
                 }
                 let step = match *draft {
-                    Draft::Views(..) | Draft::Votes(_) if rows.is_empty() => break,
-                    Draft::Views(run, _) => self.sum(run, &mut rows, unsealed, dictionary),
-                    Draft::Votes(_) => self.vote(&mut rows, unsealed, dictionary),
+                    Draft::Views { .. } | Draft::Votes(_) if entries.len() + repeats.len() == 0 => break,
+                    Draft::Views { run, periods, .. } => {
+                        let entries = if entries.is_empty() { &mut repeats } else { &mut entries };
+                        self.sum(run, periods, entries, unsealed, dictionary)
+                    }
+                    Draft::Votes(_) => self.vote(&mut entries, unsealed, dictionary),
                     Draft::Advance(watermark) => Step::Advance(watermark),
                     Draft::Incomplete(run) => Step::Incomplete(run),
                 };
                 self.partial.steps.push(step);
                 self.causes.push(*cause);
                 self.bytes += STEP_BYTES;
-                if rows.is_empty() {
+                if entries.len() + repeats.len() == 0 {
                     break;
                 }
             }
@@ -104,13 +142,21 @@ impl Sealer {
         [&mut self.last_counts, &mut self.last_visits, &mut self.last_votes].into_iter().for_each(Vec::clear);
     }
 
-    /// Takes rows until the partial is full.
-    fn sum(&mut self, run: Run, rows: &mut &[u32], unsealed: &Unsealed, dictionary: &Dictionary) -> Step {
-        let (first_count, first_visit) = (self.partial.counts.len(), self.partial.visits.len());
-        while let Some(&row) = rows.split_off_first() {
-            let page = self.page(row, unsealed, dictionary);
-            let (Partial { counts, sums, visits, .. }, sum) =
-                (&mut self.partial, unsealed.sums.get(row as usize));
+    /// Takes entries until the partial is full.
+    fn sum(
+        &mut self,
+        run: Run,
+        periods: Run,
+        entries: &mut &[Entry],
+        unsealed: &Unsealed,
+        dictionary: &Dictionary,
+    ) -> Step {
+        let (Partial { counts, visits, identified, .. }, is_repeat) = (&self.partial, entries[0].nth_url > 0);
+        let (first_count, first_visit, first_identified) = (counts.len(), visits.len(), identified.len());
+        while let Some(&entry) = entries.split_off_first() {
+            let (page, row) = (self.page(entry, dictionary), entry.row as usize);
+            let (Partial { counts, sums, visits, identified, .. }, sum) =
+                (&mut self.partial, unsealed.sums.get(row).copied());
             let last = &mut self.last_counts[page as usize];
             if !(first_count..counts.len()).contains(&(*last as usize)) {
                 *last = counts.len() as u32;
@@ -119,10 +165,15 @@ impl Sealer {
                 self.bytes += COUNT_BYTES + sum.map_or(0, |_| SUM_BYTES);
             }
             counts[*last as usize].views += 1;
-            if let Some(&sum) = sum {
+            if let Some(sum) = sum {
                 sums[*last as usize] = sums[*last as usize].saturating_add(sum);
             }
-            if let Some(&visitor @ 1..) = unsealed.visitors.get(row as usize) {
+            let visitor = unsealed.visitors.get(row).copied().unwrap_or(0);
+            if let Some(&id @ 1..) = unsealed.ids.get(row) {
+                let id = id ^ (u64::from(entry.nth_group) << 16 | u64::from(entry.nth_url));
+                identified.push(Identified { count: *last, id, sum: sum.unwrap_or(0), visitor });
+                self.bytes += IDENTIFIED_BYTES;
+            } else if visitor != 0 {
                 let last = &mut self.last_visits[page as usize];
                 let is_repeated = visits.get(*last as usize).is_some_and(|visit| visit.visitor == visitor);
                 if !is_repeated || (*last as usize) < first_visit {
@@ -135,15 +186,20 @@ impl Sealer {
                 break;
             }
         }
-        let Partial { counts, visits, .. } = &self.partial;
-        Step::Views { run, counts: first_count..counts.len(), visits: first_visit..visits.len() }
+        let Partial { counts, visits, identified, .. } = &self.partial;
+        Step::Views(Summed {
+            is_repeat,
+            identified: (identified.len() > first_identified)
+                .then_some((periods, first_identified..identified.len())),
+            ..Summed::new(run, first_count..counts.len(), first_visit..visits.len())
+        })
     }
 
-    /// Takes rows until the partial is full.
-    fn vote(&mut self, rows: &mut &[u32], unsealed: &Unsealed, dictionary: &Dictionary) -> Step {
+    /// Takes entries until the partial is full.
+    fn vote(&mut self, entries: &mut &[Entry], unsealed: &Unsealed, dictionary: &Dictionary) -> Step {
         let (first, labels) = (self.partial.votes.len(), unsealed.labels.len());
-        while let Some(&row) = rows.split_off_first() {
-            let (page, voter) = (self.page(row, unsealed, dictionary), unsealed.voters[row as usize]);
+        while let Some(&entry @ Entry { row, .. }) = entries.split_off_first() {
+            let (page, voter) = (self.page(entry, dictionary), unsealed.voters[row as usize]);
             for (label, values) in unsealed.labels.iter().enumerate() {
                 if values[row as usize] == TextId::EMPTY {
                     continue;
@@ -181,11 +237,10 @@ impl Sealer {
         Step::Votes(first..self.partial.votes.len())
     }
 
-    /// The row's index among the partial's pages.
+    /// The entry's index among the partial's pages.
     #[inline]
-    fn page(&mut self, row: u32, unsealed: &Unsealed, dictionary: &Dictionary) -> u32 {
-        let (url, group) = (unsealed.urls[row as usize], unsealed.groups.get(row as usize));
-        let (group, next) = (group.copied().unwrap_or(TextId::EMPTY), self.partial.pages.len() as u32);
+    fn page(&mut self, Entry { url, group, .. }: Entry, dictionary: &Dictionary) -> u32 {
+        let next = self.partial.pages.len() as u32;
         let page = self.pages.get(url, group, || next);
         if page == next {
             self.add_page(group, url, dictionary);

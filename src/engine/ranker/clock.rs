@@ -62,7 +62,7 @@ impl Ranker {
         groups.first()?;
         self.marks.unfinished_ranked_at = self.progress.clock();
         for (group, totals, top) in
-            self.survey(window, groups).into_iter().filter(|(_, totals, _)| totals.views > 0)
+            self.survey(window, groups).into_iter().filter(|(_, totals, _)| totals.pages > 0)
         {
             self.follow_event_time(group);
             if self.groups[group].state.latest.reach(window) {
@@ -128,7 +128,7 @@ impl Ranker {
             slots.filter(|slot| slot.is_live).for_each(|slot| show(first, last, slot.group));
         }
         let unranked =
-            groups.iter().filter(|&&id| cursor > self.frontier().passed && self.groups[id].totals.views > 0);
+            groups.iter().filter(|&&id| cursor > self.frontier().passed && self.groups[id].totals.pages > 0);
         unranked.for_each(|&group| show(cursor, cursor + (windows.per_record() - 1), group));
         skipped.values_mut().for_each(|groups| self.groups.sort(groups));
         skipped
@@ -175,7 +175,7 @@ impl Ranker {
     fn rank_early(&mut self, window: WindowId, group: GroupId, totals: Totals, top: &[Standing]) {
         let latest = &mut self.groups[group].state.latest;
         (latest.ranked_at, latest.early_is_current, latest.is_empty) =
-            (self.progress.clock(), true, totals.views == 0);
+            (self.progress.clock(), true, totals.pages == 0);
         if !self.groups[group].is_hidden {
             let (status, incomplete) = (Status::Early, self.is_incomplete(window, group));
             self.pending.add_ranking(

@@ -1,5 +1,6 @@
 //! How a ranker takes a partial's views and votes, and corrects the windows that have fired.
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::ops::Range;
 
@@ -12,7 +13,7 @@ use super::tables::Measure;
 use super::tally::Change;
 use super::visitors::{Visitors, visitor_key};
 use super::{Ranker, Task};
-use crate::engine::partial::{Count, Partial, Visit, Vote};
+use crate::engine::partial::{Count, Identified, Partial, Summed, Visit, Vote};
 use crate::engine::prefetch::{LOOK_AHEAD, prefetch};
 use crate::engine::records::{DropReason, Status};
 use crate::engine::settings::RankBy;
@@ -37,9 +38,9 @@ impl Resolved {
 /// A count that was dropped, or that has changed fired windows.
 #[derive(Debug)]
 pub struct Item {
-    /// Among the partial's counts.
     index: usize,
     sent: Run,
+    count: Count,
     fate: Result<Taken, DropReason>,
 }
 
@@ -47,27 +48,83 @@ pub struct Item {
 struct Taken {
     page: PageId,
     run: Run,
-    views: u32,
     sum: u64,
+    is_repeat: bool,
+}
+
+/// Counts in one run of windows, with their sums and visits.
+#[derive(Debug)]
+pub struct Counted<'a> {
+    run: Run,
+    is_repeat: bool,
+    /// The `Cause::Count` of the first.
+    first: usize,
+    counts: Cow<'a, [Count]>,
+    sums: Cow<'a, [u64]>,
+    visits: Cow<'a, [Visit]>,
 }
 
 impl Ranker {
-    pub(super) fn count(&mut self, partial: &Partial, sent: Run, counts: Range<usize>, visits: Range<usize>) {
+    pub(super) fn count(&mut self, partial: &Partial, summed: Summed) {
+        let Summed { run, counts, visits, is_repeat, identified } = summed;
+        let (mut completions, first) = (VecDeque::new(), counts.start);
+        let mut counted = Counted {
+            run,
+            is_repeat,
+            first,
+            sums: partial.sums.get(counts.clone()).unwrap_or_default().into(),
+            counts: partial.counts[counts].into(),
+            visits: partial.visits[visits].into(),
+        };
+        if let Some((periods, range)) = identified {
+            let (views, windows) =
+                (&partial.identified[range.clone()], (run, self.shape.windows.per_record()));
+            let visit = |view: &Identified| {
+                (view.visitor != 0)
+                    .then(|| Visit { page: partial.counts[view.count as usize].page, visitor: view.visitor })
+            };
+            let mut unvisited = 0;
+            self.event_ids.meet(views, windows, periods, self.watermark(), |index, lacking| {
+                let (view, at) = (&views[index], views[index].count as usize - first);
+                self.notes.copies += u64::from(!is_repeat);
+                counted.counts.to_mut()[at].views = counted.counts[at].views.saturating_sub(1);
+                counted.sums.to_mut().get_mut(at).into_iter().for_each(|sum| *sum -= view.sum.min(*sum));
+                counted.visits.to_mut().extend(views[unvisited..index].iter().filter_map(visit));
+                unvisited = index + 1;
+                completions.extend((lacking.last > self.marks.frontier.closed && !lacking.is_empty()).then(
+                    || Counted {
+                        run: lacking,
+                        is_repeat,
+                        first: partial.counts.len() + range.start + index,
+                        counts: vec![Count { views: 1, ..counted.counts[at] }].into(),
+                        sums: vec![view.sum].into(),
+                        visits: visit(view).into_iter().collect(),
+                    },
+                ));
+            });
+            counted.visits.to_mut().extend(views[unvisited..].iter().filter_map(visit));
+        }
+        self.task = Task::Counting(self.take(partial, counted), completions);
+    }
+
+    fn take(&mut self, partial: &Partial, counted: Counted<'_>) -> VecDeque<Item> {
+        let Counted { run: sent, is_repeat, first, counts, sums: amounts, visits } = counted;
         let run = sent.from(self.frontier().closed + 1);
-        if run != sent {
-            let views = partial.counts[counts.clone()].iter().map(|count| u64::from(count.views));
-            self.notes.behind_watermark_views += views.sum::<u64>();
+        if run != sent && !is_repeat {
+            self.notes.behind_watermark_views += counts.iter().map(|it| u64::from(it.views)).sum::<u64>();
         }
         let (mut views, mut sums, mut items) =
             (Vec::with_capacity(counts.len()), Vec::new(), VecDeque::new());
         let mut sum_room = (i64::MAX as u64).saturating_sub(self.tables[Measure::Sum].total());
-        for index in counts.clone() {
-            if (index - counts.start).is_multiple_of(LOOK_AHEAD) && counts.len() > 1 {
-                self.look_ahead(partial, &partial.counts[index..counts.end.min(index + LOOK_AHEAD)]);
+        for (index, &count) in counts.iter().enumerate() {
+            if index.is_multiple_of(LOOK_AHEAD) && counts.len() > 1 {
+                self.look_ahead(partial, &counts[index..counts.len().min(index + LOOK_AHEAD)]);
             }
-            let count = partial.counts[index];
+            if count.views == 0 {
+                continue;
+            }
             let fate = self.place(partial, count.page, run).map(|(page, own_run)| {
-                let mut sum = partial.sums.get(index).copied().unwrap_or(0);
+                let mut sum = amounts.get(index).copied().unwrap_or(0);
                 if sum > sum_room {
                     sum = 0;
                     self.mark_incomplete(self.pages[page].group, own_run);
@@ -78,25 +135,36 @@ impl Ranker {
                     views.push(change(count.views.into()));
                     sums.extend((sum > 0).then(|| change(sum as i64)));
                 } else {
-                    self.add(own_run, &[change(count.views.into())], &[change(sum as i64)]);
+                    self.add_views(own_run, &[change(count.views.into())], &[change(sum as i64)], is_repeat);
                 }
-                Taken { page, run: own_run, views: count.views, sum }
+                Taken { page, run: own_run, sum, is_repeat }
             });
             if !fate.is_ok_and(|taken| taken.run.first > self.tables.cursor) {
-                items.push_back(Item { index, sent, fate });
+                items.push_back(Item { index: first + index, sent, count, fate });
             }
         }
-        self.add(run, &views, &sums);
-        self.count_visits(&partial.visits[visits], run);
-        self.task = Task::Counting(items);
+        self.add_views(run, &views, &sums, is_repeat);
+        self.count_visits(&visits, run);
+        items
     }
 
-    fn add(&mut self, run: Run, views: &[Change], sums: &[Change]) {
-        self.tables.add(Measure::Views, run, views);
-        self.tables.add(Measure::Sum, run, sums);
-        if self.rules.rank_by == RankBy::Growth {
-            self.tables.add(Measure::PreviousViews, run.later_by(self.comparison_distance()), views);
+    fn add_views(&mut self, run: Run, views: &[Change], sums: &[Change], is_repeat: bool) {
+        self.add(Measure::Views, run, views);
+        self.add(Measure::Sum, run, sums);
+        if is_repeat {
+            self.add(Measure::RepeatedViews, run, views);
+            self.add(Measure::RepeatedSum, run, sums);
         }
+    }
+
+    fn add(&mut self, measure: Measure, run: Run, counts: &[Change]) {
+        self.tables.add(measure, run, counts);
+        let previous = match (measure, self.rules.rank_by) {
+            (Measure::Views, RankBy::Growth | RankBy::VisitorGrowth) => Measure::PreviousViews,
+            (Measure::Visitors, RankBy::VisitorGrowth) => Measure::PreviousVisitors,
+            _ => return,
+        };
+        self.tables.add(previous, run.later_by(self.comparison_distance()), counts);
     }
 
     /// Resolves those of the counts' pages that exist, all at once.
@@ -234,15 +302,15 @@ impl Ranker {
                             match uncounted.from(part.first).through(part.last) {
                                 whole if whole == run => usual.push(change),
                                 part if part.is_empty() => {}
-                                part => self.tables.add(measure, part, &[change]),
+                                part => self.add(measure, part, &[change]),
                             }
                         }
                     }
                 }
             }
         }
-        self.tables.add(Measure::Visitors, run, &usual[0]);
-        self.tables.add(Measure::GroupVisitors, run, &usual[1]);
+        self.add(Measure::Visitors, run, &usual[0]);
+        self.add(Measure::GroupVisitors, run, &usual[1]);
     }
 
     /// Votes for a page that is not held, or for a label that is not asked for, are ignored.
@@ -281,13 +349,20 @@ impl Ranker {
         pages.flat_map(|page| &page.polls).filter_map(Poll::value).for_each(|value| prefetch(value));
     }
 
-    pub(super) fn follow_up(&mut self, mut items: VecDeque<Item>, partial: &Partial) -> Option<Cause> {
-        let Item { index, sent, fate } = items.pop_front()?;
-        self.task = Task::Counting(items);
+    pub(super) fn follow_up(
+        &mut self,
+        mut items: VecDeque<Item>,
+        mut completions: VecDeque<Counted<'static>>,
+        partial: &Partial,
+    ) -> Option<Cause> {
+        while items.is_empty() {
+            items = self.take(partial, completions.pop_front()?);
+        }
+        let Item { index, sent, count: Count { page, views }, fate } = items.pop_front()?;
+        self.task = Task::Counting(items, completions);
         match fate {
-            Ok(taken) => self.correct(taken),
+            Ok(taken) => self.correct(taken, views),
             Err(reason) => {
-                let Count { page, views } = partial.counts[index];
                 let (group, url) =
                     (self.group_name(partial, page), partial.names.get(partial.pages[page as usize].url));
                 self.pending.lost.push(Lost::of_page(reason, group, url, views.into(), sent.last));
@@ -297,7 +372,7 @@ impl Ranker {
     }
 
     /// The tables have taken these views, and some of their windows have fired.
-    fn correct(&mut self, Taken { page, run, views, sum }: Taken) {
+    fn correct(&mut self, Taken { page, run, sum, is_repeat }: Taken, views: u32) {
         let compared = run.later_by(self.comparison_distance());
         let Self { tables, pages, groups, boards, pending, rules, is_stale, .. } = self;
         let (id, cursor) = (pages[page].group, tables.cursor);
@@ -306,7 +381,11 @@ impl Ranker {
                 let standing = Standing::at(index, page, counts);
                 boards.change(window, id, |board| {
                     board.totals.apply(views.into(), standing.views);
-                    board.totals.sum = board.totals.sum.wrapping_add(sum);
+                    if is_repeat {
+                        board.totals.views = board.totals.views.wrapping_sub(views.into());
+                    } else {
+                        board.totals.sum = board.totals.sum.wrapping_add(sum);
+                    }
                     board.totals.visitors = counts.get(Measure::GroupVisitors, index);
                     *is_stale |= !amend(&mut board.top, standing, pages, rules);
                     if window == cursor {
@@ -320,7 +399,7 @@ impl Ranker {
             }
         });
         // The views that these fired windows are compared with have grown, so the page's score has sunk.
-        if rules.rank_by == RankBy::Growth && compared.first <= cursor {
+        if rules.rank_by.is_growth() && compared.first <= cursor {
             tables.with_page(page, id, compared.through(cursor), |counts| {
                 for (index, window) in compared.through(cursor).windows().enumerate() {
                     let standing = Standing::at(index, page, counts);

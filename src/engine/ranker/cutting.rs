@@ -1,4 +1,5 @@
-//! At a limit, the coldest pages or groups make room, or visitors become estimates.
+//! At a limit, the oldest events' IDs are forgotten, visitors become estimates, or the coldest pages or groups
+//! make room.
 //!
 //! Choosing a cut depends on memory and on this release's policy. Applying one depends on neither, so a ranker
 //! that replays its partials is told the cuts that were made, and does not choose again.
@@ -36,6 +37,8 @@ pub enum Cut<Name = u64> {
     Pages(DropReason, Vec<Name>),
     Groups(DropReason, Vec<Name>),
     Visitors(Sampling),
+    /// Those that end before this period.
+    EventIds(WindowId),
 }
 
 /// A cut in this ranker's ids, to be applied at once.
@@ -81,6 +84,11 @@ impl Ranker {
         if self.swept_at <= self.marks.settled {
             self.sweep_visitors();
         }
+        self.event_ids.sweep(self.watermark());
+        // A copy that counts is the least harm, and most copies come within seconds.
+        if self.bytes_held() > room && self.event_ids.bytes() > 0 {
+            return Some(Choice(Cut::EventIds(self.event_ids.after_older_half(self.watermark()))));
+        }
         if self.bytes_held() > room && self.pages.unused_bytes() > self.bytes_held() / PARTS_OF_ROOM {
             self.renumber(self.pages.live().collect());
         }
@@ -121,6 +129,14 @@ impl Ranker {
         let (views, previous) = (peaks(Measure::Views), peaks(Measure::PreviousViews));
         let heats = match self.rules.rank_by {
             RankBy::Visitors => Some(peaks(Measure::Visitors)),
+            RankBy::VisitorGrowth => {
+                let (now, before) = (peaks(Measure::Visitors), peaks(Measure::PreviousVisitors));
+                Some(
+                    (0..now.len().max(before.len()))
+                        .map(|at| *now.get(at).max(before.get(at)).unwrap_or(&0))
+                        .collect(),
+                )
+            }
             RankBy::Sum => Some(peaks(Measure::Sum)),
             RankBy::Views | RankBy::Growth => None,
         };
@@ -156,15 +172,23 @@ impl Ranker {
     }
 
     /// The choice in terms that outlast this ranker.
-    pub fn fact_of(&self, Choice(cut): &Choice) -> Cut {
+    pub fn fact_of(&self, choice: &Choice) -> Cut {
+        self.spell(choice, |group, url| self.hash(group, url))
+    }
+
+    pub(super) fn spell<Name>(
+        &self,
+        Choice(cut): &Choice,
+        name: impl Fn(GroupId, &str) -> Name,
+    ) -> Cut<Name> {
+        let page = |&id: &u32| name(self.pages[PageId(id)].group, self.pages.url(PageId(id)));
         match cut {
-            Cut::Pages(reason, ids) => {
-                Cut::Pages(*reason, ids.iter().map(|&id| self.page_hash(PageId(id))).collect())
-            }
+            Cut::Pages(reason, ids) => Cut::Pages(*reason, ids.iter().map(page).collect()),
             Cut::Groups(reason, ids) => {
-                Cut::Groups(*reason, ids.iter().map(|&id| self.hash(GroupId(id), "")).collect())
+                Cut::Groups(*reason, ids.iter().map(|&id| name(GroupId(id), "")).collect())
             }
             Cut::Visitors(sampling) => Cut::Visitors(*sampling),
+            Cut::EventIds(period) => Cut::EventIds(*period),
         }
     }
 
@@ -181,6 +205,7 @@ impl Ranker {
                 Cut::Groups(*reason, named.map(|group| group.0).collect())
             }
             Cut::Visitors(sampling) => Cut::Visitors(*sampling),
+            Cut::EventIds(period) => Cut::EventIds(*period),
         })
     }
 
@@ -203,6 +228,10 @@ impl Ranker {
             Cut::Visitors(sampling) => {
                 self.visitors.thin(sampling);
                 return self.sweep_visitors();
+            }
+            Cut::EventIds(period) => {
+                self.event_ids.kept_from = period;
+                return self.notes.forgotten_ids += self.event_ids.sweep(self.watermark()) as u64;
             }
             Cut::Pages(reason, ids) => (reason, ids.into_iter().map(PageId).collect(), Vec::new()),
             Cut::Groups(reason, ids) => {

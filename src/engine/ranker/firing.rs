@@ -19,6 +19,7 @@ impl Ranker {
         let (before, watermark) = (self.marks.frontier, self.progress.allowed());
         if watermark > before.watermark {
             self.marks.frontier.move_to(watermark, &self.shape.windows, self.rules.lateness);
+            self.event_ids.follow(watermark);
             // A replay has no clock, so event time paces its early rankings.
             let early_every = self.rules.early_every.filter(|_| self.progress.clock().is_none());
             let ranks_early =
@@ -99,7 +100,7 @@ impl Ranker {
     fn slide(&mut self, window: WindowId) {
         self.tables.slide(window, self.shape.windows.per_record());
         let (counts, pages) = (self.tables.at_cursor(), &mut self.pages);
-        for measure in Measure::OF_PAGES {
+        for &measure in Measure::OF_PAGES {
             for change in self.tables[measure].changes(window) {
                 let page = PageId(change.id);
                 if !pages[page].is_live {
@@ -109,6 +110,12 @@ impl Ranker {
                 match measure {
                     Measure::Views => group.totals.apply(change.by, standing.views),
                     Measure::Sum => group.totals.sum = group.totals.sum.wrapping_add_signed(change.by),
+                    Measure::RepeatedViews => {
+                        group.totals.views = group.totals.views.wrapping_add_signed(-change.by)
+                    }
+                    Measure::RepeatedSum => {
+                        group.totals.sum = group.totals.sum.wrapping_sub(change.by as u64)
+                    }
                     _ => {}
                 }
                 group.shortlist.offer(standing, pages, &self.rules);
@@ -124,7 +131,7 @@ impl Ranker {
             let group = &mut self.groups[id];
             let totals =
                 Totals { visitors: counts.get(Measure::GroupVisitors, id.0 as usize), ..group.totals };
-            let top = if totals.views > 0 {
+            let top = if totals.pages > 0 {
                 group.shortlist.top(&group.members, counts, &mut self.pages, &self.rules)
             } else {
                 group.shortlist.clear(&mut self.pages);
@@ -212,6 +219,8 @@ impl Ranker {
 
     pub(super) fn sweep_visitors(&mut self) {
         self.swept_at = self.marks.settled + 1;
+        let first_shown = self.swept_at - self.visitor_distance();
+        self.visitors.samplings.retain(|sampling| sampling.through >= first_shown);
         self.visitors.sweep(self.swept_at);
     }
 
@@ -271,7 +280,7 @@ impl Ranker {
                 .for_each(|page| *page = new_ids[page.0 as usize].expect("a member is live"));
         }
         self.pages.renumber(&new_ids);
-        self.tables.rewrite(&Measure::OF_PAGES, |id| new_ids[id as usize].map(|page| page.0));
+        self.tables.rewrite(Measure::OF_PAGES, |id| new_ids[id as usize].map(|page| page.0));
         self.recount();
     }
 }

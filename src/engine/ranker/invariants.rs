@@ -20,7 +20,7 @@ impl Ranker {
             assert_eq!(groups[slot.group].members[slot.member as usize], page);
             assert!((self.kept_from..=groups[slot.group].state.last_window).contains(&slot.last_window));
         }
-        for measure in Measure::OF_PAGES {
+        for &measure in Measure::OF_PAGES {
             for (&window, slice) in tables[measure].slices(Edge::Last) {
                 assert!(slice.iter().all(|count| pages[PageId(count.id)].last_window >= window));
             }
@@ -32,7 +32,7 @@ impl Ranker {
                         (&groups[id].members, counts.get(Measure::GroupVisitors, id.0 as usize));
                     let totals = Totals { visitors, ..Totals::of(members, counts) };
                     let Some(board) = boards_of_window.get(&id) else {
-                        assert_eq!(totals.views, 0, "{window:?} lacks a board");
+                        assert_eq!(totals.pages, 0, "{window:?} lacks a board");
                         continue;
                     };
                     assert_eq!(
@@ -46,11 +46,13 @@ impl Ranker {
         }
     }
 
-    /// The group and the URL of each page that a cut of pages evicts.
-    pub fn evicted_by(&self, Choice(cut): &Choice) -> Vec<(String, String)> {
-        let Cut::Pages(_, ids) = cut else { panic!("{cut:?} is no cut of pages") };
-        let pages = ids.iter().map(|&id| self.pages.get(PageId(id)));
-        pages.map(|page| (self.groups[page.group].state.name.to_string(), page.url.to_string())).collect()
+    /// The cut with each page's group and URL, or with each group and an empty URL.
+    pub fn names_of(&self, choice: &Choice) -> Cut<(String, String)> {
+        self.spell(choice, |group, url| (self.groups[group].state.name.to_string(), url.to_owned()))
+    }
+
+    pub fn group_names(&self) -> Vec<String> {
+        self.groups.ids().iter().map(|&group| self.groups[group].state.name.to_string()).collect()
     }
 
     /// Makes it like another release's ranker: its pages have other ids, and memory has another price.

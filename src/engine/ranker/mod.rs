@@ -10,6 +10,7 @@ mod clock;
 mod counting;
 mod cutting;
 mod difference;
+mod event_ids;
 mod firing;
 mod groups;
 #[cfg(test)]
@@ -31,9 +32,10 @@ mod visitors;
 
 use std::collections::VecDeque;
 
-use self::counting::{Item, Resolved};
+use self::counting::{Counted, Item, Resolved};
 pub use self::cutting::Cut;
 use self::cutting::Eviction;
+use self::event_ids::EventIds;
 use self::groups::{GroupId, GroupState, Groups};
 pub use self::labels::Labels;
 use self::pages::{PageId, Pages};
@@ -62,6 +64,7 @@ pub struct Ranker {
     /// Their cursor is the newest fired window, or the newest closed one if nothing shows open windows.
     tables: Tables,
     visitors: Visitors,
+    event_ids: EventIds,
     boards: Boards,
     /// What is left of the step, and the results of the cause that was polled last.
     task: Task,
@@ -84,8 +87,8 @@ pub struct Ranker {
 enum Task {
     #[default]
     Done,
-    /// Counts that have results of their own.
-    Counting(VecDeque<Item>),
+    /// Counts that have results of their own, and then copies for windows that lack their views.
+    Counting(VecDeque<Item>, VecDeque<Counted<'static>>),
     /// The watermark has passed no window after `before` until now.
     Advancing {
         before: WindowId,
@@ -127,6 +130,7 @@ impl Ranker {
             pages: Pages::default(),
             tables: Tables::new(cursor),
             visitors: Visitors::default(),
+            event_ids: EventIds::new(WindowId::BEFORE_ALL),
             boards: Boards::default(),
             task: Task::Done,
             pending: Pending::default(),
@@ -151,7 +155,7 @@ impl Ranker {
     pub fn begin(&mut self, partial: &Partial, step: u32) {
         let Some(index) = (step as usize).checked_sub(1) else { return self.observe(partial) };
         match partial.steps.get(index).cloned() {
-            Some(Step::Views { run, counts, visits }) => self.count(partial, run, counts, visits),
+            Some(Step::Views(summed)) => self.count(partial, summed),
             Some(Step::Votes(votes)) => self.vote(partial, votes),
             Some(Step::Advance(watermark)) => {
                 self.progress.advance(watermark);
@@ -169,7 +173,7 @@ impl Ranker {
             self.pending.clear();
             let cause = match std::mem::take(&mut self.task) {
                 Task::Done => return None,
-                Task::Counting(items) => self.follow_up(items, partial),
+                Task::Counting(items, completions) => self.follow_up(items, completions, partial),
                 Task::Advancing { before, ranks_early } => self.advance(before, ranks_early),
                 Task::RankingUnfinished => self.rank_unfinished(),
                 Task::StandingIn(windows) => self.stand_in(windows),
@@ -184,6 +188,7 @@ impl Ranker {
 
     fn observe(&mut self, partial: &Partial) {
         self.resolved.start(partial);
+        self.notes.copies += u64::from(partial.copies);
         self.note_traffic(partial);
         self.progress.observe(partial);
         let advance = |step: &Step| if let Step::Advance(watermark) = *step { Some(watermark) } else { None };
@@ -201,7 +206,7 @@ impl Ranker {
     pub fn change_rules(&mut self, rules: &Rules) {
         self.progress.change_rules(rules);
         let before = std::mem::replace(&mut self.rules, rules.clone());
-        if rules.rank_by == RankBy::Growth && before.rank_by != RankBy::Growth {
+        if rules.rank_by.is_growth() && ![rules.rank_by, RankBy::VisitorGrowth].contains(&before.rank_by) {
             // Views counted so far were not kept for comparison.
             self.marks.history_from = self.tables.newest_window().max(self.marks.frontier.fired) + 1;
         }
@@ -268,6 +273,7 @@ impl Ranker {
         let bytes = self.group_bytes()
             + self.pages.bytes()
             + self.tables.bytes()
+            + self.event_ids.bytes()
             + VISITOR_BYTES * self.visitors.len();
         #[cfg(test)]
         let bytes = bytes * self.price;
@@ -288,7 +294,11 @@ impl Ranker {
 
     /// How many windows later views are needed again, to rank by growth.
     fn comparison_distance(&self) -> i64 {
-        if self.rules.rank_by == RankBy::Growth { self.shape.windows.per_record() } else { 0 }
+        if self.rules.rank_by.is_growth() { self.shape.windows.per_record() } else { 0 }
+    }
+
+    fn visitor_distance(&self) -> i64 {
+        if self.rules.rank_by == RankBy::VisitorGrowth { self.comparison_distance() } else { 0 }
     }
 
     fn next_serial(&mut self) -> u64 {

@@ -83,7 +83,7 @@ impl Boards {
         top: Vec<Standing>,
         is_due: impl FnOnce(Totals) -> bool,
     ) {
-        if totals.views > 0 || self.get(window, group).is_some() {
+        if totals.pages > 0 || self.get(window, group).is_some() {
             self.update(window, group, |board| {
                 board.top = top;
                 is_due(std::mem::replace(&mut board.totals, totals))
@@ -145,10 +145,12 @@ impl Ranker {
     /// By how much each group's views in the next window differ from those in this one, as far as is known.
     fn changes_after(&self, window: WindowId) -> HashMap<GroupId, i64> {
         let mut changes = HashMap::<_, i64>::default();
-        self.tables[Measure::Views].between(window, window + 1, |change| {
-            let slot = &self.pages[PageId(change.id)];
-            *changes.entry(slot.group).or_default() += if slot.is_live { change.by } else { 0 };
-        });
+        for (measure, sign) in [(Measure::Views, 1), (Measure::RepeatedViews, -1)] {
+            self.tables[measure].between(window, window + 1, |change| {
+                let slot = &self.pages[PageId(change.id)];
+                *changes.entry(slot.group).or_default() += if slot.is_live { sign * change.by } else { 0 };
+            });
+        }
         changes
     }
 

@@ -23,7 +23,7 @@ const URLS_AHEAD: usize = 16;
 /// the cuts alone. So a stored position can name one, whatever a ranker is like inside.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Cause {
-    /// The partial's count with this index corrected windows, or was dropped.
+    /// The partial's count with this index corrected windows, or was dropped. Its identified views follow its counts.
     Count(u32),
     Window(WindowId, Phase),
     Cut,
@@ -210,8 +210,12 @@ impl<'a> Reader<'a> {
             views: standing.views,
             visitors: has_visitors.then_some(standing.visitors),
             sum: has_sums.then_some(standing.sum),
-            growth: (rules.rank_by == RankBy::Growth)
-                .then(|| Growth { previous_views: standing.previous_views, score: standing.growth() }),
+            growth: rules.rank_by.is_growth().then(|| Growth {
+                previous_views: standing.previous_views,
+                previous_visitors: (rules.rank_by == RankBy::VisitorGrowth)
+                    .then_some(standing.previous_visitors),
+                score: standing.growth(rules.rank_by),
+            }),
             labels: (!rules.labels.is_empty())
                 .then(|| Labels { names: &rules.labels, polls: &pages.get(standing.page).polls }),
         };
@@ -221,7 +225,7 @@ impl<'a> Reader<'a> {
             revision: heading.revision,
             latest: heading.latest,
             incomplete: heading.incomplete,
-            estimated: visitors.is_estimated(heading.window),
+            estimated: visitors.is_estimated(heading.window - self.ranker.visitor_distance()),
             ranked_by: rules.rank_by,
             views: totals.views,
             pages: totals.pages,

@@ -30,7 +30,9 @@ impl Totals {
         pages.iter().map(|page| page.0 as usize).fold(Self::default(), |mut totals, index| {
             let views = counts.get(Measure::Views, index);
             totals.apply(views as i64, views);
-            totals.sum = totals.sum.wrapping_add(counts.get(Measure::Sum, index));
+            totals.views = totals.views.wrapping_sub(counts.get(Measure::RepeatedViews, index));
+            let sum = counts.get(Measure::Sum, index).wrapping_sub(counts.get(Measure::RepeatedSum, index));
+            totals.sum = totals.sum.wrapping_add(sum);
             totals
         })
     }
@@ -43,16 +45,19 @@ pub struct Standing {
     pub views: u64,
     pub visitors: u64,
     pub previous_views: u64,
+    pub previous_visitors: u64,
     pub sum: u64,
 }
 
 impl Standing {
     #[inline]
     pub fn at(index: usize, page: PageId, counts: Counts<'_>) -> Self {
-        let [views, visitors, previous_views, sum] =
-            Measure::OF_PAGES.map(|measure| counts.get(measure, index));
+        let get = |measure| counts.get(measure, index);
+        let (views, previous_views) = (get(Measure::Views), get(Measure::PreviousViews));
         // Only an estimate can be higher.
-        Self { page, views, visitors: visitors.min(views), previous_views, sum }
+        let (visitors, previous_visitors) =
+            (get(Measure::Visitors).min(views), get(Measure::PreviousVisitors).min(previous_views));
+        Self { page, views, visitors, previous_views, previous_visitors, sum: get(Measure::Sum) }
     }
 
     #[inline]
@@ -62,9 +67,12 @@ impl Standing {
 
     /// The change in standard deviations of counting noise: 1 to 3 scores 1, 1,000 to 2,500 scores 25.
     #[inline]
-    pub fn growth(&self) -> f64 {
-        let (now, before) = (self.views as f64, self.previous_views as f64);
-        (now - before) / (now + before).sqrt()
+    pub fn growth(&self, rank_by: RankBy) -> f64 {
+        let (now, before) = match rank_by {
+            RankBy::VisitorGrowth => (self.visitors as f64, self.previous_visitors as f64),
+            _ => (self.views as f64, self.previous_views as f64),
+        };
+        (now - before) / (now + before).max(1.0).sqrt()
     }
 
     /// An integer, since a float could not tell two large sums apart.
@@ -75,7 +83,7 @@ impl Standing {
             RankBy::Visitors => self.visitors,
             RankBy::Sum => self.sum,
             // A float's bits are in the order of its size, apart from the sign.
-            RankBy::Growth => match self.growth() {
+            RankBy::Growth | RankBy::VisitorGrowth => match self.growth(rank_by) {
                 growth if growth < 0.0 => !growth.to_bits(),
                 growth => growth.to_bits() | 1 << 63,
             },
@@ -136,7 +144,7 @@ pub fn amend(top: &mut Vec<Standing>, standing: Standing, pages: &Pages, rules: 
     let scored = |standing: &Standing| (standing.score(rules.rank_by), standing.page);
     let is_ahead = |listed: &Standing| compare(&scored(listed), &scored(&standing), pages).is_lt();
     let is_full = top.len() >= rules.top;
-    if (is_full && top.last().is_some_and(is_ahead) && rules.rank_by != RankBy::Growth)
+    if (is_full && top.last().is_some_and(is_ahead) && !rules.rank_by.is_growth())
         || pages[standing.page].is_hidden
     {
         return true;

@@ -67,6 +67,8 @@ pub struct Head {
     /// The newest window that has been fired.
     pub cursor: WindowId,
     pub samplings: Vec<Sampling>,
+    /// The first period whose events' IDs were not given up.
+    pub ids_kept_from: WindowId,
 }
 
 /// A part refers to groups and pages by number, and only to those that came before it.
@@ -81,6 +83,8 @@ pub enum Part {
     Boards(WindowId, Vec<(u32, u32, bool)>),
     /// Keys, each with windows that count it.
     Visitors(Vec<(u64, Run)>),
+    /// Likewise, with periods.
+    EventIds(Vec<(u64, Run)>),
 }
 
 #[derive(Debug)]
@@ -103,6 +107,7 @@ impl Ranker {
             marks: self.marks.clone(),
             cursor: self.tables.cursor,
             samplings: self.visitors.samplings.clone(),
+            ids_kept_from: self.event_ids.kept_from,
         };
         let groups = Vec::from_iter(
             self.groups.in_order().into_iter().map(|id| Part::Group(id.0, self.groups[id].state.clone())),
@@ -128,7 +133,8 @@ impl Ranker {
             boards.sort_unstable();
             Part::Boards(window, boards)
         }));
-        let visitors = self.visitors.share().map(Part::Visitors);
+        let visitors =
+            self.visitors.share().map(Part::Visitors).chain(self.event_ids.seen.share().map(Part::EventIds));
         (head, groups.into_iter().chain(pages).chain(counts).chain(boards).chain(visitors))
     }
 }
@@ -141,9 +147,10 @@ pub struct Restoring {
 
 impl Restoring {
     /// The ranker has the rules that it had then, so that replaying the later partials repeats what happened.
-    pub fn new(shape: &Shape, Head { rules, progress, marks, cursor, samplings }: Head) -> Self {
+    pub fn new(shape: &Shape, head: Head) -> Self {
+        let Head { rules, progress, marks, cursor, samplings, ids_kept_from } = head;
         let mut ranker = Ranker::without_counts(shape, rules, progress, marks, cursor);
-        ranker.visitors.samplings = samplings;
+        (ranker.visitors.samplings, ranker.event_ids.kept_from) = (samplings, ids_kept_from);
         Self { ranker, groups: HashMap::default() }
     }
 
@@ -197,7 +204,10 @@ impl Restoring {
                 }
             }
             Part::Visitors(entries) => {
-                entries.into_iter().try_for_each(|(key, run)| ranker.visitors.restore(key, run))?
+                entries.into_iter().try_for_each(|(key, run)| ranker.visitors.add(key, run))?
+            }
+            Part::EventIds(entries) => {
+                entries.into_iter().try_for_each(|(key, run)| ranker.event_ids.seen.add(key, run))?
             }
         }
         Some(())

@@ -15,15 +15,27 @@ pub enum Measure {
     Visitors,
     /// The views again, one window length later, for ranking by growth.
     PreviousViews,
+    PreviousVisitors,
     Sum,
+    /// The part of a page's views and sum that its group has counted under another key.
+    RepeatedViews,
+    RepeatedSum,
     /// The only one whose ids are groups. A group's other totals are sums over its pages.
     GroupVisitors,
 }
 
 impl Measure {
-    pub const OF_PAGES: [Self; 4] = [Self::Views, Self::Visitors, Self::PreviousViews, Self::Sum];
-    pub const ALL: [Self; 5] =
-        [Self::Views, Self::Visitors, Self::PreviousViews, Self::Sum, Self::GroupVisitors];
+    pub const ALL: [Self; 8] = [
+        Self::Views,
+        Self::Visitors,
+        Self::PreviousViews,
+        Self::PreviousVisitors,
+        Self::Sum,
+        Self::RepeatedViews,
+        Self::RepeatedSum,
+        Self::GroupVisitors,
+    ];
+    pub const OF_PAGES: &[Self] = Self::ALL.split_at(Self::GroupVisitors as usize).0;
 }
 
 #[derive(Debug)]

@@ -79,8 +79,8 @@ impl Visitors {
         (0..=LAST_WINDOW.0).contains(&run.last.0) && (0..LONGEST_RUN).contains(&(run.last.0 - run.first.0))
     }
 
-    /// Takes a run of any length from a snapshot. `None` if no ranker could have held it.
-    pub fn restore(&mut self, key: u64, mut run: Run) -> Option<()> {
+    /// Takes a run of any length, and joins it with none. `None` if no ranker could have held it.
+    pub fn add(&mut self, key: u64, mut run: Run) -> Option<()> {
         (run.last.0.checked_sub(run.first.0)? < 1024 * LONGEST_RUN).then_some(())?;
         while !run.is_empty() {
             let part = run.from(run.last - (LONGEST_RUN - 1));
@@ -134,6 +134,11 @@ impl Visitors {
         uncounted
     }
 
+    pub fn each_run(&self, key: u64, mut each: impl FnMut(Run)) {
+        let tables = self.shards.get(shard_index(key)).into_iter().flat_map(Shard::tables);
+        tables.for_each(|table| table.find(key, |_, run| each(run)));
+    }
+
     /// For `insert`.
     #[inline]
     pub fn prefetch(&self, key: u64) {
@@ -144,7 +149,6 @@ impl Visitors {
 
     /// Frees the entries that no window from `window` on follows.
     pub fn sweep(&mut self, window: WindowId) {
-        self.samplings.retain(|sampling| sampling.through >= window);
         let is_needed = |&(key, run): &(u64, Run)| {
             let sampling = self.samplings.iter().find(|sampling| run.last <= sampling.through);
             run.last >= window && sampling.is_none_or(|sampling| sampling.follows(key))
@@ -162,6 +166,14 @@ impl Visitors {
         let newest = self.samplings.last().map_or(1, |sampling| sampling.one_in);
         let one_in = reaches.get(kept).map_or(2, |reach| reach.saturating_add(1)).max(newest);
         Sampling { through: ends.fold(WindowId::BEFORE_ALL, Ord::max), one_in }
+    }
+
+    /// About half of the entries end with this window or before it.
+    pub fn median_last(&self) -> Option<WindowId> {
+        let all = self.shards.iter().flat_map(Shard::tables).flat_map(VisitorTable::entries);
+        let mut lasts: Vec<_> = all.take(SAMPLE).map(|(_, run)| run.last).collect();
+        lasts.sort_unstable();
+        lasts.get(lasts.len() / 2).copied()
     }
 
     /// A sweep must follow.

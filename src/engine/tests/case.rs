@@ -33,6 +33,7 @@ impl Case {
         let [grouped, has_visitors, has_sums, has_labels] = [(); 4].map(|()| rng.u8(..3) == 0);
         let is_even = !matches!(windows, Windows::Sliding { length, slide } if length.0 % slide.0 != 0);
         let (rank_by, rank_by_name) = match rng.u8(..3) {
+            0 if is_even && has_visitors && rng.bool() => (RankBy::VisitorGrowth, "growth of visitors"),
             0 if is_even => (RankBy::Growth, "growth"),
             1 if has_visitors => (RankBy::Visitors, "visitors"),
             _ if has_sums && rng.bool() => (RankBy::Sum, "sum"),
@@ -66,6 +67,7 @@ impl Case {
             delay: Span(model.delay),
             watermark_step: Span(model.step),
             max_future: Span::ZERO,
+            dedupe_for: Span::seconds(30 * 86_400),
             rules: Rules {
                 skips_replaced: false,
                 history: model.has_history.then_some(Span::LONGEST),
@@ -83,8 +85,23 @@ impl Case {
             ..settings("")
         };
         let partitions = rng.usize(1..=max_partitions);
-        let views = random_views(rng, &engine.shape, partitions, tick, start);
+        let mut views = random_views(rng, &engine.shape, partitions, tick, start);
+        if rng.u8(..4) == 0 {
+            add_values(rng, &mut views);
+        }
+        if rng.bool() && start > 0 && matches!(windows, Windows::Sliding { .. }) {
+            add_copies(rng, &mut views, partitions);
+        }
         Self { engine, model, partitions, views }
+    }
+
+    pub fn has_several_values(&self) -> bool {
+        self.views.iter().any(|(_, view)| view.more_urls.len() + view.more_groups.len() > 0)
+    }
+
+    pub fn without_ids(mut self) -> Self {
+        self.views.iter_mut().for_each(|(_, view)| view.id = None);
+        self
     }
 }
 
@@ -144,10 +161,30 @@ fn random_views(
             // Sums of the largest differ by less than a float could tell.
             sum: if shape.sum_field.is_some() { pick(rng, [0, 1, 1500, MAX_SUM - 1, MAX_SUM]) } else { 0 },
             label: pick(rng, ["", "old", "new", ["old", "new"][index / 60 % 2]]),
+            ..model::View::default()
         };
         (rng.usize(..partitions), view)
     };
     (0..count).map(view).collect()
+}
+
+fn add_values(rng: &mut Rng, views: &mut [(usize, model::View)]) {
+    for (_, view) in views {
+        view.more_urls = (0..5).map(url).filter(|url| *url != view.url && rng.u8(..4) == 0).collect();
+        view.more_groups = Vec::from_iter((!view.group.is_empty() && rng.bool()).then(|| "c.example".into()));
+    }
+}
+
+/// Copies come at once or much later, in any partition.
+fn add_copies(rng: &mut Rng, views: &mut Vec<(usize, model::View)>, partitions: usize) {
+    views.iter_mut().for_each(|(_, view)| view.id = (rng.u8(..8) > 0).then(|| rng.u64(1..)));
+    for _ in 0..views.len() / 3 {
+        let (original, distance) = (rng.usize(..views.len()), pick(rng, [1, 3, 30]));
+        views.insert(
+            views.len().min(original + distance),
+            (rng.usize(..partitions), views[original].1.clone()),
+        );
+    }
 }
 
 fn url(page: usize) -> String {
@@ -172,9 +209,12 @@ impl Counters {
 
     /// Arrival is after every view, so rule 9 never applies.
     pub fn count(&mut self, partition: usize, view: &model::View) -> Verdict {
-        let model::View { time, ref url, ref group, visitor, sum, label } = *view;
+        let model::View { time, ref url, ref group, visitor, sum, label, ref more_urls, ref more_groups, id } =
+            *view;
         let (visitor, labels) = (visitor.unwrap_or(0), &[label][..self.labels]);
-        self.counters[partition].count(View { time, url, group, visitor, sum, labels }, Timestamp::LATEST)
+        let view =
+            View { time, url, group, visitor, sum, labels, more_urls, more_groups, id: id.unwrap_or(0) };
+        self.counters[partition].count(view, Timestamp::LATEST)
     }
 
     pub fn seal(&mut self, partition: usize, clock: Option<Timestamp>) -> Partial {
@@ -204,13 +244,6 @@ pub struct Listener {
 }
 
 impl Listener {
-    pub fn evicted_views(&self) -> u64 {
-        self.outputs
-            .iter()
-            .map(|output| if let Output::Evicted { views } = output { *views } else { 0 })
-            .sum()
-    }
-
     pub fn hear(&mut self, output: engine::Output<'_>) {
         match output {
             engine::Output::Ranking(ranking) => {
@@ -234,6 +267,7 @@ impl Listener {
             visitors: page.visitors.unwrap_or(0),
             sum: page.sum.unwrap_or(0),
             previous_views: page.growth.map_or(0, |growth| growth.previous_views),
+            previous_visitors: page.growth.and_then(|growth| growth.previous_visitors).unwrap_or(0),
         };
         let Ranking { window, revision, latest, views, pages, visitors, sum, .. } = *ranking;
         let (visitors, sum, top) =
@@ -252,6 +286,10 @@ impl Listener {
         let (visitors, sum, status) = (visitors.unwrap_or(0), sum.unwrap_or(0), status.name());
         self.outputs.push(Output::Update { end, group, url, views, visitors, sum, status });
     }
+}
+
+pub fn evicted_views(outputs: &[Output]) -> u64 {
+    outputs.iter().map(|output| if let Output::Evicted { views } = output { *views } else { 0 }).sum()
 }
 
 /// Each window's last ranking that is not early. Panics unless its revisions count from 0 without a gap.

@@ -41,6 +41,7 @@ pub fn settings(flags: &str) -> Settings {
         delay: span_or("delay", "1s"),
         watermark_step: span_or("watermark-step", "100ms"),
         max_future: span_or("max-future", "10m"),
+        dedupe_for: span_or("dedupe-for", "10m"),
         rules,
         limits: Limits { pages, groups, visitors },
         memory: Budget::new(number("state-bytes", 1 << 40)),

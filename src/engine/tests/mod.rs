@@ -23,6 +23,9 @@ pub struct View<'a> {
     pub visitor: u64,
     pub sum: u64,
     pub labels: &'a [&'a str],
+    pub more_urls: &'a [String],
+    pub more_groups: &'a [String],
+    pub id: u64,
 }
 
 /// A counter that is given texts, one view at a time.
@@ -44,13 +47,20 @@ impl Source {
 
     pub fn offer(&mut self, view: View<'_>, arrival: Timestamp, is_taken: bool) -> Verdict {
         let labels = Vec::from_iter(view.labels.iter().map(|label| self.dictionary.add(label)));
+        let [urls, groups] =
+            [(view.url, view.more_urls), (view.group, view.more_groups)].map(|(first, more)| {
+                let texts = [first].into_iter().chain(more.iter().map(String::as_str));
+                let mut values = texts.map(|text| self.dictionary.add(text)).collect();
+                [self.dictionary.add_set(&mut values)]
+            });
         let views = Views {
             times: &[Timestamp(view.time)],
             arrivals: &[arrival],
-            urls: &[self.dictionary.add(view.url)],
-            groups: &[self.dictionary.add(view.group)],
+            urls: &urls,
+            groups: &groups,
             visitors: &[view.visitor],
             sums: &[view.sum][..usize::from(self.has_sums)],
+            ids: &[view.id][..usize::from(view.id != 0)],
             labels: labels.chunks(1).collect(),
             voters: &[view.visitor as Voter],
         };

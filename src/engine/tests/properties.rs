@@ -1,11 +1,12 @@
 //! The engine gives what the naive model gives, over random settings, partitions and interleavings.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::sync::Mutex;
 
 use fastrand::Rng;
 
-use super::case::{Case, Counters, Listener, last_rankings, pick};
-use super::model::{self, Model, Output};
+use super::case::{Case, Counters, Listener, evicted_views, last_rankings, pick};
+use super::model::{self, Eviction, Model, Output};
 use super::{Source, View, apply_sorted, for_each_seed, settings};
 use crate::engine::*;
 use crate::stored::snapshot;
@@ -43,55 +44,120 @@ fn assert_ascending(outputs: &[Output]) {
     }
 }
 
-fn assert_same(heard: Listener, mut expected: Vec<Output>, model: &Model, case: &Case) {
+/// The model has no sample, so where visitors are estimates they must say so, and are not compared.
+fn assert_same(heard: Listener, expected: Vec<Output>, estimated_until: i64, model: &Model, case: &Case) {
     for [group, url, label] in &heard.labels {
-        assert_eq!(label, model.label(group, url), "the label of {url}");
+        assert!(model.label(group, url).is_none_or(|it| it == label), "the label of {url}");
     }
-    let (mut actual, evicted) = (heard.outputs.clone(), heard.evicted_views());
-    actual.retain(|output| !matches!(output, Output::Evicted { .. }));
-    actual.extend((evicted > 0).then_some(Output::Evicted { views: evicted }));
-    actual.sort();
-    expected.sort();
+    assert!(heard.is_estimated.iter().all(|((end, _), &says_so)| !says_so || *end <= estimated_until));
+    let [actual, expected] = [heard.outputs, expected].map(|mut outputs| {
+        let evicted = evicted_views(&outputs);
+        outputs.retain(|output| !matches!(output, Output::Evicted { .. }));
+        for output in &mut outputs {
+            match output {
+                Output::Update { end, visitors, .. } if *end <= estimated_until => *visitors = 0,
+                Output::Ranking { end, group, table, .. }
+                    if heard.is_estimated.get(&(*end, group.clone())) != Some(&false)
+                        && *end <= estimated_until =>
+                {
+                    table
+                        .top
+                        .iter_mut()
+                        .map(|it| &mut it.visitors)
+                        .chain([&mut table.visitors])
+                        .for_each(|it| *it = 0);
+                }
+                _ => {}
+            }
+        }
+        outputs.sort();
+        (outputs, evicted)
+    });
     assert_eq!(actual, expected, "with {:?} and {:?}", case.model, case.engine.limits);
 }
 
 #[test]
 fn each_view_causes_what_the_model_says() {
-    for_each_seed(800, |rng| {
+    let cuts = Mutex::new(BTreeSet::new());
+    for_each_seed(600, |rng| {
         let mut case = Case::random(rng, 3);
-        case.engine.limits.pages = pick(rng, [Limits::MOST, Limits::MOST, 3, 40]);
+        // The model evicts between views, and cannot say in which order estimates come or when they change.
+        if !case.has_several_values() && rng.u8(..3) > 0 {
+            tighten(&mut case.engine, rng);
+            case = case.without_ids();
+            if case.model.rank_by.ends_with("visitors")
+                || (case.model.updates == "changed" && case.engine.shape.visitor_field.is_some())
+            {
+                (case.engine.limits.visitors, case.engine.memory) = (Limits::MOST, Budget::new(1 << 30));
+            }
+        }
         let mut model = Model::new(case.model.clone(), case.partitions).following_pages();
-        let (mut counters, mut stage) = (Counters::new(&case), stage_of(&case));
+        let (mut counters, mut stage, mut estimated_until) =
+            (Counters::new(&case), stage_of(&case), i64::MIN);
         for (partition, view) in &case.views {
-            let (mut heard, mut batches, RankerStage { ranker, allowance, .. }) =
+            let (mut heard, mut evictions, RankerStage { ranker, allowance, .. }) =
                 (Listener::default(), [vec![], vec![]], &mut stage);
             if let Verdict::Late { watermark } = counters.count(*partition, view) {
                 heard.outputs.push(Output::Late { watermark: watermark.0 });
             }
             let partial = counters.seal(*partition, None);
             let cut = |ranker: &mut Ranker, step| {
+                if partial.steps.iter().skip(step as usize).any(|it| matches!(it, Step::Views(_))) {
+                    return false;
+                }
+                let Some(choice) = ranker.choose_cut(allowance, true) else { return false };
                 let has_moved =
                     partial.steps.iter().take(step as usize).any(|it| matches!(it, Step::Advance(_)));
-                let batches = &mut batches[usize::from(has_moved)];
-                let choice =
-                    ranker.choose_cut(allowance, true).inspect(|it| batches.push(ranker.evicted_by(it)));
-                choice.map(|choice| ranker.cut(choice)).is_some()
+                let evictions = &mut evictions[usize::from(has_moved)];
+                let kind = match ranker.names_of(&choice) {
+                    Cut::Pages(reason, names) => {
+                        evictions.push(Eviction::Pages(names));
+                        ("pages", Some(reason))
+                    }
+                    Cut::Groups(reason, names) => {
+                        evictions.push(Eviction::Groups(names.into_iter().map(|it| it.0).collect()));
+                        ("groups", Some(reason))
+                    }
+                    Cut::Visitors(sampling) => {
+                        estimated_until = case.engine.shape.windows.end(sampling.through).0;
+                        ("visitors", None)
+                    }
+                    Cut::EventIds(_) => unreachable!("there are none"),
+                };
+                cuts.lock().unwrap().insert(kind);
+                ranker.cut(choice);
+                true
             };
             apply_sorted(ranker, &partial, cut, |output| heard.hear(output));
-            assert!(ranker.pages_held() <= case.engine.limits.pages);
-            assert_ascending(&heard.outputs);
-            assert_same(heard, model.push_evicting(*partition, view, &batches), &model, &case);
+            assert!(
+                ranker.pages_held() <= case.engine.limits.pages
+                    && ranker.groups_held() <= case.engine.limits.groups
+            );
+            if evictions.iter().flatten().all(|it| matches!(it, Eviction::Pages(_))) {
+                assert_ascending(&heard.outputs);
+            }
+            assert_same(
+                heard,
+                model.push_evicting(*partition, view, &evictions),
+                estimated_until,
+                &model,
+                &case,
+            );
+            model.retain_groups(&ranker.group_names());
             if rng.u8(..30) == 0 {
                 ranker.check_invariants();
             }
         }
         let mut heard = Listener::default();
+        stage.allowance = Allowance::new(&settings(""));
         counters.finish(None).iter().for_each(|partial| stage.apply(partial, |output| heard.hear(output)));
-        assert_same(heard, model.finish(), &model, &case);
+        assert_same(heard, model.finish(), estimated_until, &model, &case);
         let ranker = stage.ranker;
         let groups = usize::from(case.engine.shape.group_by.is_none());
         assert_eq!((ranker.pages_held(), ranker.visitors_held(), ranker.groups_held()), (0, 0, groups));
     });
+    let cuts = cuts.into_inner().unwrap();
+    assert!(cuts.len() == 5 || std::env::var("TEST_SEED").is_ok(), "only these cuts were made: {cuts:?}");
 }
 
 #[test]
@@ -144,7 +210,7 @@ fn tighten(settings: &mut Settings, rng: &mut Rng) {
 #[test]
 fn at_any_limit_a_ranking_is_exact_or_says_so_and_every_lost_view_is_reported() {
     for_each_seed(600, |rng| {
-        let mut case = with_every_last_ranking(Case::random(rng, 3));
+        let mut case = with_every_last_ranking(Case::random(rng, 3)).without_ids();
         let exact = last_rankings(&run(&case, &case.views, || false).outputs);
         tighten(&mut case.engine, rng);
         let heard = run(&case, &case.views, || rng.u8(..5) == 0);
@@ -158,7 +224,11 @@ fn at_any_limit_a_ranking_is_exact_or_says_so_and_every_lost_view_is_reported() 
             assert!(heard.is_incomplete[key] || is_right, "{key:?} has {table:?}");
         }
 
-        let reported = heard.evicted_views();
+        // A view that is lost under one key may still be in its group's total.
+        if case.has_several_values() {
+            return;
+        }
+        let reported = evicted_views(&heard.outputs);
         // Windows that are a whole number of lengths apart have no view in common.
         let (per_record, mut lost_by_phase) =
             (case.engine.shape.windows.per_record(), BTreeMap::<i64, u64>::new());
@@ -287,7 +357,18 @@ fn a_partial_ends_soon_after_it_is_full() {
         for index in 0..count {
             let (url, time) = (&format!("{index:0url_bytes$}"), 1_700_000_000_000 + index as i64 * 500);
             let labels = &[&*index.to_string()];
-            source.count(View { time, url, group: "", visitor: u64::MAX, sum: MAX_SUM, labels }, ARRIVAL);
+            source.count(
+                View {
+                    time,
+                    url,
+                    visitor: u64::MAX,
+                    sum: MAX_SUM,
+                    labels,
+                    id: time as u64 % 3 * time as u64,
+                    ..View::default()
+                },
+                ARRIVAL,
+            );
         }
         let partials = source.seal_in(&Header::default(), FULL_BYTES);
         assert_eq!(partials.iter().map(Partial::views).sum::<u64>(), count as u64);

@@ -61,6 +61,7 @@ impl Scenario {
                     visitor,
                     sum,
                     labels: &labels,
+                    ..View::default()
                 };
                 let verdict = self.counters[partition]
                     .count(view, option("arrival").map_or(Timestamp::LATEST, instant));

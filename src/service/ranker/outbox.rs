@@ -48,6 +48,8 @@ struct Unpublished {
     dropped_views: [u64; DropReason::ALL.len()],
     behind_watermark_views: u64,
     dropped_visitors: u64,
+    copies: u64,
+    forgotten_ids: u64,
 }
 
 impl<'a> Outbox<'a> {
@@ -86,6 +88,8 @@ impl<'a> Outbox<'a> {
     pub fn add_notes(&mut self, notes: Notes) {
         self.unpublished.behind_watermark_views += notes.behind_watermark_views;
         self.unpublished.dropped_visitors += notes.dropped_visitors;
+        self.unpublished.copies += notes.copies;
+        self.unpublished.forgotten_ids += notes.forgotten_ids;
     }
 
     pub fn add_to_journal(&mut self, entry: Entry<'_>) {
@@ -269,6 +273,8 @@ impl Unpublished {
         metrics.incomplete_rankings.with_label_values(&[list]).inc_by(self.incomplete_rankings);
         metrics.behind_watermark_views.with_label_values(&[list]).inc_by(self.behind_watermark_views);
         metrics.dropped_visitors.with_label_values(&[list]).inc_by(self.dropped_visitors);
+        metrics.dropped_views.with_label_values(&[list, "duplicate"]).inc_by(self.copies);
+        metrics.forgotten_ids.with_label_values(&[list]).inc_by(self.forgotten_ids);
     }
 }
 

@@ -8,7 +8,7 @@ use std::ops::Range;
 use anyhow::Result;
 
 use super::snapshots::Kept;
-use crate::engine::{RankBy, Ranker, Timestamp, Windows};
+use crate::engine::{Ranker, Timestamp, Windows};
 use crate::service::deployment::{Deployment, RankerId};
 use crate::service::logs::Logs;
 use crate::service::newest_headers::NewestHeaders;
@@ -165,8 +165,7 @@ fn start_of_current_window(list: &List, now: Timestamp) -> Timestamp {
         Windows::Sliding { .. } => windows.last_ended(watermark),
         Windows::Calendar { .. } => windows.last_started(watermark),
     };
-    windows
-        .start(current - if list.engine.rules.rank_by == RankBy::Growth { windows.per_record() } else { 0 })
+    windows.start(current - if list.engine.rules.rank_by.is_growth() { windows.per_record() } else { 0 })
 }
 
 struct Snapshot {

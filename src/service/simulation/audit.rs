@@ -148,18 +148,20 @@ impl<'a> Audit<'a> {
                 for name in record["lists"].as_array().unwrap() {
                     let list = self.scenario.lists.iter().position(|list| name == list.name).unwrap();
                     assert!(self.lists[list].late.insert(source.clone()), "{record} twice");
-                    unaccounted[list] -= 1;
+                    let arrival = &self.input[&(source.0.clone(), source.1)][&source.2];
+                    unaccounted[list] -= self.scenario.lists[list].groups_of(arrival);
                 }
                 continue;
             };
             let partial = stored::partial::read(value).unwrap();
-            unaccounted[list] -= partial.views() as i64;
+            unaccounted[list] -= partial.views() as i64 + i64::from(partial.copies);
             if to.partition == Some(0) && partial.header.link != Link::Continues {
                 let (place, offsets) =
                     ((partial.header.topic, partial.header.partition), partial.header.offsets);
                 let arrivals = self.input[&place].range(offsets.clone());
                 let spec = &self.scenario.lists[list];
-                unaccounted[list] += arrivals.filter(|(_, arrival)| spec.takes(arrival)).count() as i64;
+                let taken = arrivals.filter(|(_, arrival)| spec.takes(arrival));
+                unaccounted[list] += taken.map(|(_, arrival)| spec.groups_of(arrival)).sum::<i64>();
                 if !self.lists[list].counted.contains_key(&place) && self.scenario.kind != Kind::Wild {
                     let log = &cluster.topics[&place.0][place.1 as usize];
                     spec.check_start(self.lists[list].since, offsets.start, log);
@@ -274,6 +276,7 @@ impl<'a> Audit<'a> {
             let Some((mut view, _)) = arrival.view.clone() else { continue };
             view.visitor.take_if(|_| !spec.has_visitors);
             view.group.retain(|_| spec.is_grouped);
+            view.more_groups.retain(|_| spec.is_grouped && spec.takes(arrival));
             // A view that the list does not take still moves its watermark.
             view.group = if spec.takes(arrival) { view.group } else { NOT_TAKEN.into() };
             if matches!(model.push(index, &view)[..], [Output::Late { .. }, ..]) && spec.takes(arrival) {
@@ -356,6 +359,15 @@ impl ListSpec {
                 mark!("an added list starts by default amid the input");
             }
         }
+    }
+
+    fn groups_of(&self, arrival: &Arrival) -> i64 {
+        1 + arrival
+            .view
+            .iter()
+            .filter(|_| self.is_grouped)
+            .map(|(view, _)| view.more_groups.len() as i64)
+            .sum::<i64>()
     }
 
     fn takes(&self, arrival: &Arrival) -> bool {

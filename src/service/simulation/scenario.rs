@@ -68,9 +68,11 @@ impl Arrival {
     pub fn record(&self) -> String {
         let Some((view, is_marked)) = &self.view else { return "{".into() };
         let visitor = view.visitor.map(|visitor| format!(r#","who":"{visitor}""#)).unwrap_or_default();
+        let id = view.id.map(|id| format!(r#","id":{id}"#)).unwrap_or_default();
+        let groups = Vec::from_iter([&view.group].into_iter().chain(&view.more_groups));
         format!(
-            r#"{{"ts":{},"url":"{}","shop":"{}","mark":"{is_marked}"{visitor}}}"#,
-            view.time, view.url, view.group
+            r#"{{"ts":{},"url":"{}","shop":{groups:?},"mark":"{is_marked}"{visitor}{id}}}"#,
+            view.time, view.url
         )
     }
 }
@@ -177,13 +179,16 @@ fn random_input(kind: Kind, partitions: &[u32], rng: &mut Rng) -> Vec<Arrival> {
             _ => i64::from(rng.bool()),
         };
         let disorder = pick(rng, [0, 0, 0, 0, 4, 30]);
+        let group = pick(rng, ["", "a", "b", "d"]);
         let view = model::View {
             time: now - rng.i64(0..=disorder),
             url: format!(
                 "/{}",
                 if kind == Kind::Backlog { index } else { rng.usize(..pages).min(rng.usize(..pages)) }
             ),
-            group: pick(rng, ["", "a", "b", "d"]).into(),
+            group: group.into(),
+            more_groups: Vec::from_iter((group == "a" && rng.bool()).then(|| "d".into())),
+            id: (kind != Kind::Backlog && rng.bool()).then_some(index as u64 + 1),
             visitor: (rng.u8(..8) > 0).then(|| rng.u64(..5)),
             ..model::View::default()
         };
@@ -195,6 +200,11 @@ fn random_input(kind: Kind, partitions: &[u32], rng: &mut Rng) -> Vec<Arrival> {
         }
     };
     let mut input: Vec<_> = (0..count).map(arrival).collect();
+    for _ in 0..if kind == Kind::Backlog { 0 } else { count / 4 } {
+        let (original, topic) = (rng.usize(..input.len()), rng.usize(..partitions.len()));
+        let copy = Arrival { topic, partition: rng.u32(..partitions[topic]), ..input[original].clone() };
+        input.insert(input.len().min(original + pick(rng, [1, 5, 30])), copy);
+    }
     if kind == Kind::Backlog {
         // No partition is ever idle, so one that ended sooner would keep the others paused.
         let last = model::View { time: now + 1000, url: "/last".into(), ..model::View::default() };

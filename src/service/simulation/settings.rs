@@ -1,6 +1,7 @@
 //! A list of a scenario as the engine's and the view's settings.
 
 use super::scenario::{ListSpec, Variant};
+use crate::decode::{self, IdField};
 use crate::engine::tests::model;
 use crate::engine::{self, Budget, Limits, RankBy, Rules, Shape, Span, Windows};
 use crate::view::{self, Field, Grouping, PageRules, Selection};
@@ -27,6 +28,7 @@ pub fn engine(
         delay: Span(delay),
         watermark_step: Span(step),
         max_future: Span::seconds(600),
+        dedupe_for: Span::seconds(600),
         rules: Rules {
             skips_replaced: true,
             history: spec.model.has_history.then_some(Span::LONGEST),
@@ -61,6 +63,13 @@ pub fn view(specs: &[&ListSpec]) -> view::Settings {
         visitor: spec.has_visitors.then(|| Field::parse_visitor(VISITOR).unwrap()),
         ..Selection::default()
     };
-    view::Settings::new(Default::default(), PageRules::default(), &[], specs.iter().map(selection).collect())
-        .unwrap()
+    let input = decode::Settings { id_field: IdField::Named("id".into()), ..Default::default() };
+    view::Settings::new(
+        input,
+        PageRules::default(),
+        &Default::default(),
+        &[],
+        specs.iter().map(selection).collect(),
+    )
+    .unwrap()
 }

@@ -4,7 +4,7 @@
 use std::collections::VecDeque;
 
 use super::cluster::Log;
-use crate::engine::{Output, Partial, Ranker, Settings};
+use crate::engine::{Cut, Output, Partial, Ranker, Settings};
 use crate::mark::mark;
 use crate::output::json::JsonWriter;
 use crate::stored::checkpoint::Place;
@@ -74,6 +74,9 @@ impl Undisturbed {
                     self.ranker.change_rules(&rules);
                 }
                 Decision::Cut(_, fact) => {
+                    if let Cut::EventIds(_) = fact {
+                        mark!("events' IDs make room");
+                    }
                     self.ranker.cut(self.ranker.choice_of(&fact));
                     self.drain(partial, epoch);
                 }

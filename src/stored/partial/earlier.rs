@@ -119,11 +119,11 @@ fn fill(
             | Step::Visit { url: page, run: index, views, sum, .. } => {
                 partial.counts.push(Count { page, views });
                 partial.sums.push(sum);
-                engine::Step::Views {
-                    run: run(index)?,
-                    counts: counts..counts + 1,
-                    visits: visits..partial.visits.len(),
-                }
+                engine::Step::Views(engine::Summed::new(
+                    run(index)?,
+                    counts..counts + 1,
+                    visits..partial.visits.len(),
+                ))
             }
             Step::Label { url: page, name, value, votes: views } => {
                 let (label, value) = (name.try_into().ok()?, *values.get(value as usize)?);

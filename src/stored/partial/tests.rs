@@ -40,12 +40,14 @@ fn with_every_field() -> Partial {
         counts: vec![Count { page: 2, views: 20 }, Count { page: 0, views: 22 }],
         sums: vec![21_500, 23],
         visits: vec![Visit { page: 0, visitor: 0x0102_0304_0506_0708 }],
+        identified: Vec::new(),
+        copies: 0,
         votes: vec![Vote { page: 2, label: 1, value: 5, votes: 19, first_voter: 0, last_voter: 0 }],
         steps: vec![
             Step::Incomplete(Run { first: WindowId::BEFORE_ALL, last: WindowId(1) }),
-            Step::Views { run, counts: 0..1, visits: 0..0 },
+            Step::Views(Summed::new(run, 0..1, 0..0)),
             Step::Votes(0..1),
-            Step::Views { run, counts: 1..2, visits: 0..1 },
+            Step::Views(Summed::new(run, 1..2, 0..1)),
             Step::Advance(Timestamp(9000)),
         ],
     }
@@ -64,10 +66,10 @@ fn version_1_is_read_whole() {
         partial.steps[..],
         [
             Step::Incomplete(_),
-            Step::Views { .. },
-            Step::Views { .. },
+            Step::Views(_),
+            Step::Views(_),
             Step::Advance(Timestamp(17_000)),
-            Step::Views { .. },
+            Step::Views(_),
             Step::Advance(Timestamp(21_000))
         ]
     ));
@@ -83,6 +85,10 @@ fn version_3_is_written_and_read_as_its_fixture_has_it() {
     let (mut partial, mut bytes) = (with_every_field(), Vec::new());
     (partial.header.link, partial.votes[0].first_voter, partial.votes[0].last_voter) =
         (Link::Continues, 24, 25);
+    (partial.identified, partial.copies) =
+        (vec![Identified { count: 1, id: 0x1112_1314_1516_1718, sum: 3, visitor: 26 }], 27);
+    let Step::Views(summed) = &mut partial.steps[3] else { unreachable!() };
+    (summed.is_repeat, summed.identified) = (true, Some((summed.run.later_by(28), 0..1)));
     write(&partial, &mut bytes);
     assert_is_fixture(&bytes, "v3/partial.bin");
     assert_eq!(read(&bytes), Ok(partial));

@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::{self, Count, CounterState, Link, PageName, Run, Timestamp, Visit, Vote, WindowId};
+use crate::engine::{
+    self, Count, CounterState, Identified, Link, PageName, Run, Summed, Timestamp, Visit, Vote, WindowId,
+};
 use crate::stored::decision::place;
 
 const LINKS: [Link; 3] = [Link::Follows, Link::Continues, Link::MayLeap];
@@ -24,6 +26,9 @@ pub struct Partial<'a> {
     sums: Vec<u64>,
     /// A hash is shorter as eight bytes than as a number of variable length.
     visits: Vec<(u32, [u8; 8])>,
+    /// A count, an ID, a sum and a visitor.
+    identified: Vec<(u32, [u8; 8], u64, Option<[u8; 8]>)>,
+    copies: u32,
     /// A page, a label, its value, the votes, and the first and the last voter.
     votes: Vec<(u32, u8, u32, u32, u16, u16)>,
     steps: Vec<Step>,
@@ -64,7 +69,13 @@ pub struct Names<'a> {
 
 #[derive(Serialize, Deserialize)]
 enum Step {
-    Views { run: (i64, i64), counts: u32, visits: u32 },
+    Views {
+        run: (i64, i64),
+        counts: u32,
+        visits: u32,
+        is_repeat: bool,
+        identified: Option<((i64, i64), u32)>,
+    },
     Votes(u32),
     Advance(i64),
     Incomplete((i64, i64)),
@@ -76,10 +87,14 @@ impl<'a> Partial<'a> {
         let engine::Header { topic, offsets, clock, report, link, .. } = &partial.header;
         let (offsets, clock, report) = (offsets.clone(), clock.map(|clock| clock.0), report.map(Report::of));
         let step = |step: &engine::Step| match step {
-            engine::Step::Views { run, counts, visits } => Step::Views {
+            engine::Step::Views(Summed { run, counts, visits, is_repeat, identified }) => Step::Views {
                 run: (run.first.0, run.last.0),
                 counts: counts.len() as u32,
                 visits: visits.len() as u32,
+                is_repeat: *is_repeat,
+                identified: identified
+                    .as_ref()
+                    .map(|(run, views)| ((run.first.0, run.last.0), views.len() as u32)),
             },
             engine::Step::Votes(votes) => Step::Votes(votes.len() as u32),
             engine::Step::Advance(watermark) => Step::Advance(watermark.0),
@@ -87,6 +102,9 @@ impl<'a> Partial<'a> {
         };
         let vote =
             |vote: &Vote| (vote.page, vote.label, vote.value, vote.votes, vote.first_voter, vote.last_voter);
+        let identified = |it: &Identified| {
+            (it.count, it.id.to_le_bytes(), it.sum, (it.visitor != 0).then(|| it.visitor.to_le_bytes()))
+        };
         Self {
             header: Header {
                 identity,
@@ -107,21 +125,25 @@ impl<'a> Partial<'a> {
             counts: partial.counts.iter().map(|count| (count.page, count.views)).collect(),
             sums: partial.sums.clone(),
             visits: partial.visits.iter().map(|visit| (visit.page, visit.visitor.to_le_bytes())).collect(),
+            identified: partial.identified.iter().map(identified).collect(),
+            copies: partial.copies,
             votes: partial.votes.iter().map(vote).collect(),
             steps: partial.steps.iter().map(step).collect(),
         }
     }
 
     pub fn into_engine(self) -> Option<engine::Partial> {
-        let mut ends = [0; 3];
+        let mut ends = [0; 4];
         let mut next = |column: usize, rows: u32| {
             ends[column] += rows as usize;
             ends[column] - rows as usize..ends[column]
         };
         let step = |step| match step {
-            Step::Views { run: wire, counts, visits } => {
-                engine::Step::Views { run: run(wire), counts: next(0, counts), visits: next(1, visits) }
-            }
+            Step::Views { run: wire, counts, visits, is_repeat, identified } => engine::Step::Views(Summed {
+                is_repeat,
+                identified: identified.map(|(periods, views)| (run(periods), next(3, views))),
+                ..Summed::new(run(wire), next(0, counts), next(1, visits))
+            }),
             Step::Votes(votes) => engine::Step::Votes(next(2, votes)),
             Step::Advance(watermark) => engine::Step::Advance(Timestamp(watermark)),
             Step::Incomplete(wire) => engine::Step::Incomplete(run(wire)),
@@ -133,6 +155,12 @@ impl<'a> Partial<'a> {
             votes,
             first_voter,
             last_voter,
+        };
+        let identified = |(count, id, sum, visitor): (_, _, _, Option<_>)| Identified {
+            count,
+            id: u64::from_le_bytes(id),
+            sum,
+            visitor: visitor.map_or(0, u64::from_le_bytes),
         };
         Some(engine::Partial {
             header: self.header.into_engine(*LINKS.get(usize::from(self.link))?),
@@ -147,6 +175,8 @@ impl<'a> Partial<'a> {
                 .into_iter()
                 .map(|(page, hash)| Visit { page, visitor: u64::from_le_bytes(hash) })
                 .collect(),
+            identified: self.identified.into_iter().map(identified).collect(),
+            copies: self.copies,
             votes: self.votes.into_iter().map(vote).collect(),
             steps: self.steps.into_iter().map(step).collect(),
         })

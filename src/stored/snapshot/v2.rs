@@ -131,7 +131,14 @@ impl Assembly {
                 marks.settled = if rules.rankings.has_interim() { closed.min(passed) } else { closed };
                 *ranker = Some(Restoring::new(
                     shape,
-                    Head { rules, progress, marks, cursor, samplings: Vec::new() },
+                    Head {
+                        rules,
+                        progress,
+                        marks,
+                        cursor,
+                        samplings: Vec::new(),
+                        ids_kept_from: WindowId::BEFORE_ALL,
+                    },
                 ));
             }
             (Record::Group(wire), Some(ranker), group @ None) => {

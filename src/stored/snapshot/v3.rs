@@ -9,11 +9,19 @@ use crate::engine::state::{
     Candidate, Change, Edge, GroupState, Head, Latest, Marks, Measure, PageState, Part, Poll, Restoring,
     Sampling,
 };
-use crate::engine::{Ranker, Shape, Timestamp, WindowId};
+use crate::engine::{Ranker, Run, Shape, Timestamp, WindowId};
 use crate::stored::decision::{RulesV3, place};
 
-const MEASURES: [Measure; 5] =
-    [Measure::Views, Measure::Visitors, Measure::PreviousViews, Measure::Sum, Measure::GroupVisitors];
+const MEASURES: [Measure; 8] = [
+    Measure::Views,
+    Measure::Visitors,
+    Measure::PreviousViews,
+    Measure::Sum,
+    Measure::GroupVisitors,
+    Measure::PreviousVisitors,
+    Measure::RepeatedViews,
+    Measure::RepeatedSum,
+];
 
 #[derive(Serialize, Deserialize)]
 pub enum Record {
@@ -29,6 +37,7 @@ pub enum Record {
     },
     Boards(i64, Vec<(u32, u32, bool)>),
     Visitors(Vec<WireVisitor>),
+    EventIds(Vec<WireVisitor>),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -40,6 +49,7 @@ pub struct WireHead {
     cursor: i64,
     /// The last window, and one in how many.
     samplings: Vec<(i64, u32)>,
+    ids_kept_from: i64,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -66,13 +76,14 @@ pub struct WirePage {
 }
 
 pub fn records(ranker: &mut Ranker) -> impl Iterator<Item = Record> + Send + use<> {
-    let (Head { rules, progress, marks, cursor, samplings }, parts) = ranker.state();
+    let (Head { rules, progress, marks, cursor, samplings, ids_kept_from }, parts) = ranker.state();
     let head = WireHead {
         rules: RulesV3::of(&rules),
         marks: WireMarks::of(&marks, &progress),
         settled: marks.settled.0,
         unfinished_ranked_at: millis(marks.unfinished_ranked_at),
         cursor: cursor.0,
+        ids_kept_from: ids_kept_from.0,
         samplings: samplings.iter().map(|sampling| (sampling.through.0, sampling.one_in)).collect(),
     };
     [Record::Head(Box::new(head))].into_iter().chain(parts.map(Record::of))
@@ -89,6 +100,8 @@ pub fn add(ranker: &mut Option<Restoring>, record: Record, shape: &Shape) -> Opt
 
 impl Record {
     fn of(part: Part) -> Self {
+        let entry =
+            |(key, run): (u64, Run)| (key.to_le_bytes(), run.last.0, (run.last.0 - run.first.0) as u32);
         match part {
             Part::Group(number, group) => Self::Group(number, WireGroup::of(&group)),
             Part::Pages(pages) => Self::Pages(pages.into_iter().map(|page| page.map(WirePage::of)).collect()),
@@ -105,16 +118,13 @@ impl Record {
                 }
             }
             Part::Boards(window, boards) => Self::Boards(window.0, boards),
-            Part::Visitors(entries) => Self::Visitors(
-                entries
-                    .into_iter()
-                    .map(|(key, run)| (key.to_le_bytes(), run.last.0, (run.last.0 - run.first.0) as u32))
-                    .collect(),
-            ),
+            Part::Visitors(entries) => Self::Visitors(entries.into_iter().map(entry).collect()),
+            Part::EventIds(entries) => Self::EventIds(entries.into_iter().map(entry).collect()),
         }
     }
 
     fn read(self) -> Option<Part> {
+        let read = |entries: Vec<_>| entries.into_iter().map(visitor).collect::<Option<_>>();
         Some(match self {
             Self::Head(_) => return None,
             Self::Group(number, group) => Part::Group(number, group.read()?),
@@ -131,9 +141,8 @@ impl Record {
                 Part::Counts(*MEASURES.get(usize::from(measure))?, edge, window(at)?, counts.collect())
             }
             Self::Boards(at, boards) => Part::Boards(window(at)?, boards),
-            Self::Visitors(entries) => {
-                Part::Visitors(entries.into_iter().map(visitor).collect::<Option<_>>()?)
-            }
+            Self::Visitors(entries) => Part::Visitors(read(entries)?),
+            Self::EventIds(entries) => Part::EventIds(read(entries)?),
         })
     }
 }
@@ -148,6 +157,7 @@ impl WireHead {
             progress,
             marks: Marks { settled: window(self.settled)?, unfinished_ranked_at, ..marks },
             cursor: window(self.cursor)?,
+            ids_kept_from: window(self.ids_kept_from)?,
             samplings: self.samplings.into_iter().map(sampling).collect::<Option<_>>()?,
         })
     }

@@ -11,4 +11,4 @@ mod static_files;
 pub use pattern::{Collapse, agent_patterns, pattern_set};
 pub use requests::{Evidence, RequestFilter};
 pub use rewrite::Rewriter;
-pub use rules::{OriginRule, PageRules, Query, TrailingSlash};
+pub use rules::{OriginRule, OtherEvents, PageRules, Query, TrailingSlash};

@@ -3,14 +3,14 @@
 use std::ops::AddAssign;
 
 use super::bots::{Bots, Sender};
-use super::events::is_page_view;
-use super::rules::PageRules;
+use super::events;
+use super::rules::{OtherEvents, PageRules};
 use super::static_files::is_static_file;
 use crate::decode::{Entry, EventTime, Fields, LOCAL_TIME_WARNING, Role, THOUSANDS_WARNING};
 use crate::view::outcome::Filter;
 
-#[derive(Default)]
 pub struct RequestFilter {
+    has_rules: bool,
     bots: Bots,
     agent: Vec<u8>,
 }
@@ -32,16 +32,38 @@ pub struct Evidence {
 }
 
 impl RequestFilter {
-    /// Gives the first rule that drops the entry.
+    pub fn new(rules: &PageRules) -> Self {
+        Self { has_rules: rules.checks_request(), bots: Bots::default(), agent: Vec::new() }
+    }
+
+    /// Gives the first rule that drops the entry, or else whether it is only for the lists that ask for it.
+    #[inline]
     pub fn check(
         &mut self,
         entry: &Entry<'_>,
         rules: &PageRules,
         evidence: &mut Evidence,
-    ) -> Result<(), Filter> {
+    ) -> Result<bool, Filter> {
+        let fields = entry.fields;
+        let is_page_view = if self.has_rules { self.check_request(entry, rules, evidence)? } else { None };
+        Ok(match rules.other_events {
+            OtherEvents::WhereAsked => {
+                fields.tracker().is_some() && events::is_page_view(fields) == Some(false)
+            }
+            OtherEvents::WhereNamed => is_page_view == Some(false),
+            OtherEvents::Everywhere => false,
+        })
+    }
+
+    fn check_request(
+        &mut self,
+        entry: &Entry<'_>,
+        rules: &PageRules,
+        evidence: &mut Evidence,
+    ) -> Result<Option<bool>, Filter> {
         let fields = entry.fields;
         let (method, status, is_page_view) =
-            (fields.get(Role::Method), fields.status(), is_page_view(fields));
+            (fields.get(Role::Method), fields.status(), events::is_page_view(fields));
         match is_page_view {
             Some(true) => evidence.page_views += 1,
             Some(false) => evidence.other_events += 1,
@@ -55,7 +77,7 @@ impl RequestFilter {
         let is_allowed =
             |method: &[u8]| rules.methods.iter().any(|m| m.as_bytes().eq_ignore_ascii_case(method));
         let is_counted = |status| rules.statuses.iter().any(|range| range.contains(&status));
-        if rules.drop_other_events && (is_page_view == Some(false) || fields.has(Role::Subrequest)) {
+        if rules.other_events == OtherEvents::WhereNamed && fields.has(Role::Subrequest) {
             Err(Filter::Event)
         } else if !rules.methods.is_empty() && method.is_some_and(|method| !is_allowed(method.raw)) {
             Err(Filter::Method)
@@ -67,7 +89,7 @@ impl RequestFilter {
         {
             Err(Filter::StaticFile)
         } else {
-            Ok(())
+            Ok(is_page_view)
         }
     }
 
@@ -115,7 +137,11 @@ impl Evidence {
                 flags.join(" "),
             ));
         }
-        if rules.drop_other_events && self.other_events > 0 && self.page_views == 0 && self.requests > 0 {
+        if rules.other_events == OtherEvents::WhereNamed
+            && self.other_events > 0
+            && self.page_views == 0
+            && self.requests > 0
+        {
             warnings
                 .push(format!("--pages-only drops every event that has a name: {}", Filter::Event.remedy()));
         }

@@ -1,9 +1,12 @@
 //! Applies the rules that look at a URL.
 
+use std::borrow::Cow;
+
 use super::rules::{OriginRule, PageRules, Query, TrailingSlash};
 use crate::decode::site::split_origin;
 use crate::decode::text::{hex_byte, push_percent_encoded};
 use crate::engine::hidden::without_session_ids;
+use crate::view::Template;
 use crate::view::outcome::{Filter, Rewrite};
 
 /// Which rules changed a URL, in the order of `Rewrite::ALL`.
@@ -33,12 +36,17 @@ impl Rewriter {
             self.push_origin(host);
         }
         self.lowercase(0, rules);
-        let path_start = self.page.len();
         self.push_path(if path.is_empty() && rules.origin != OriginRule::Keep { "/" } else { path }, rules);
         self.push_query(query, &rules.query);
         // It is a parameter too, only in another place.
         self.applied[Rewrite::Query as usize] |= has_session_id;
         self.push_unless(rules.drop_fragment, Rewrite::Fragment, fragment);
+        for Template { regex, text } in &rules.rewrites {
+            if let Cow::Owned(page) = regex.replace(&self.page, text) {
+                self.applied[Rewrite::Replace as usize] |= page != self.page;
+                self.page = page;
+            }
+        }
 
         if !rules.include.is_empty() && !rules.include.matches(&self.page, url) {
             return Err(Filter::Include);
@@ -49,7 +57,7 @@ impl Rewriter {
         if let Some(collapse) =
             rules.collapse.iter().find(|collapse| collapse.pattern.matches(&self.page, url))
         {
-            self.page.replace_range(path_start.., &collapse.path);
+            self.page.replace_range(split_origin(self.page.as_bytes()).0.len().., &collapse.path);
             self.note(Rewrite::Collapse, true);
         }
         if self.page.is_empty() {

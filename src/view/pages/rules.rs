@@ -5,16 +5,18 @@ use std::ops::RangeInclusive;
 use regex::bytes;
 
 use super::pattern::Collapse;
+use super::rewrite::Rewriter;
 use crate::engine::hidden::{Likeness, Patterns};
+use crate::view::{Rewrite, Template};
 
-/// By default no rule applies. A rule passes a record that lacks the field it looks at.
+/// By default only `other_events` applies. A rule passes a record that lacks the field it looks at.
 #[derive(Clone, Debug, Default)]
 pub struct PageRules {
     /// Empty for any.
     pub methods: Vec<String>,
     /// Empty for any.
     pub statuses: Vec<RangeInclusive<u16>>,
-    pub drop_other_events: bool,
+    pub other_events: OtherEvents,
     pub drop_bots: bool,
     /// User agents that are bots besides the known ones.
     pub bots: bytes::RegexSet,
@@ -28,9 +30,21 @@ pub struct PageRules {
     pub decode_percent: bool,
     pub lowercase: bool,
     pub trailing_slash: TrailingSlash,
+    pub rewrites: Vec<Template>,
     pub include: Patterns,
     pub exclude: Patterns,
     pub collapse: Vec<Collapse>,
+}
+
+/// Where events that are no page views count.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum OtherEvents {
+    /// A known tracker's, only in lists that ask for them by a condition, a key or a sum.
+    #[default]
+    WhereAsked,
+    /// Anybody's, only in lists that have a condition on the event's name.
+    WhereNamed,
+    Everywhere,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -70,6 +84,24 @@ impl PageRules {
         Ok(self)
     }
 
+    /// The patterns, and what `--rewrite` makes of each that is no regular expression.
+    pub fn and_rewritten(&self, patterns: &[String]) -> Vec<String> {
+        let (mut rewriter, mut all) = (Rewriter::default(), patterns.to_vec());
+        let rules = Self {
+            include: Patterns::default(),
+            exclude: Patterns::default(),
+            collapse: Vec::new(),
+            ..self.clone()
+        };
+        for pattern in patterns.iter().filter(|pattern| !pattern.starts_with('~')) {
+            let page = rewriter.page(pattern, b"", &rules).ok();
+            all.extend(
+                page.filter(|(_, applied)| applied[Rewrite::Replace as usize]).map(|(page, _)| page.into()),
+            );
+        }
+        all
+    }
+
     pub fn likeness(&self) -> Likeness {
         Likeness {
             any_case: self.lowercase,
@@ -89,7 +121,7 @@ impl PageRules {
     }
 
     pub fn checks_request(&self) -> bool {
-        let drops = self.drop_other_events || self.drop_bots || self.drop_static_files;
+        let drops = self.other_events == OtherEvents::WhereNamed || self.drop_bots || self.drop_static_files;
         drops || !self.methods.is_empty() || !self.statuses.is_empty()
     }
 
@@ -97,6 +129,10 @@ impl PageRules {
         let cuts = self.origin != OriginRule::Keep || self.drop_fragment;
         let respells = self.decode_percent || self.lowercase || self.trailing_slash != TrailingSlash::Keep;
         let matches = !self.include.is_empty() || !self.exclude.is_empty() || !self.collapse.is_empty();
-        cuts || respells || matches || self.query != Query::Keep || self.drop_session_ids
+        cuts || respells
+            || matches
+            || self.query != Query::Keep
+            || self.drop_session_ids
+            || !self.rewrites.is_empty()
     }
 }

@@ -1,0 +1,72 @@
+//! The setting `fields`: new fields, each made by the first of its rules that applies.
+
+use super::condition::Condition;
+use super::field::Field;
+use super::template::Template;
+
+/// No field is made from itself.
+#[derive(Clone, Debug, Default)]
+pub struct Definitions(Vec<(String, Vec<Rule>)>);
+
+/// It applies if its conditions hold, the record has `from`, and that matches.
+#[derive(Clone, Debug, Default)]
+pub struct Rule {
+    pub when: Vec<Condition>,
+    pub from: Option<Field>,
+    pub value: Value,
+    /// Makes several values of one.
+    pub split: Option<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub enum Value {
+    #[default]
+    AsItIs,
+    Text(String),
+    Captured(Template),
+}
+
+impl Rule {
+    pub fn fields(&self) -> impl Iterator<Item = &Field> {
+        self.when.iter().map(|condition| &condition.field).chain(&self.from)
+    }
+}
+
+impl Definitions {
+    pub fn new(fields: Vec<(String, Vec<Rule>)>) -> Result<Self, String> {
+        let definitions = Self(fields);
+        for (name, rules) in &definitions.0 {
+            for (number, rule) in (1..).zip(rules) {
+                if rule.fields().any(|field| definitions.names_behind(field).contains(&name.as_str())) {
+                    return Err(format!(
+                        "{name}, rule {number}: the field is made from itself; to build on a record's field, \
+                         give yours another name"
+                    ));
+                }
+            }
+        }
+        Ok(definitions)
+    }
+
+    pub fn get(&self, name: &str) -> Option<&[Rule]> {
+        self.0.iter().find(|(defined, _)| defined == name).map(|(_, rules)| &rules[..])
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|(name, _)| name.as_str())
+    }
+
+    /// The names in the field, and those in all rules that it is made by.
+    pub fn names_behind<'a>(&'a self, field: &'a Field) -> Vec<&'a str> {
+        let (mut names, mut next) = (Vec::from_iter(field.names()), 0);
+        while let Some(name) = names.get(next) {
+            for name in self.get(name).into_iter().flatten().flat_map(Rule::fields).flat_map(Field::names) {
+                if !names.contains(&name) {
+                    names.push(name);
+                }
+            }
+            next += 1;
+        }
+        names
+    }
+}
