@@ -6,6 +6,7 @@ mod explain;
 mod generate;
 mod hidden;
 mod inspect;
+mod json_output;
 mod json_schema;
 mod lists;
 mod many_files;
