@@ -18,6 +18,7 @@ mod kafka;
 mod mark;
 mod merge;
 mod output;
+mod question;
 mod replay;
 mod scan;
 mod service;

@@ -51,8 +51,14 @@ pub fn serve(service: Arc<Service>, job: Job, server: Option<Server>) -> Result<
             let service = Arc::clone(&service);
             tokio::task::spawn_blocking(move || watch(&hide_file, &service));
         }
-        let new_feed =
-            || Feed::new(job.plan.lists.clone(), job.hide_file.clone(), Arc::clone(&service.health));
+        let new_feed = || {
+            Feed::new(
+                job.plan.lists.clone(),
+                job.hide_file.clone(),
+                service.health.clone(),
+                service.questions.clone(),
+            )
+        };
         let feed = server.is_some().then(new_feed).map(Arc::new);
         let http = async {
             let Some((server, feed)) = server.zip(feed.clone()) else { return std::future::pending().await };

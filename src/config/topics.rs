@@ -3,7 +3,7 @@
 use super::lists::Definition;
 use super::problems::Problems;
 use super::values::topic_name;
-use crate::service::ListTopics;
+use crate::service::{ListTopics, Plan};
 
 const MAX_INPUTS: usize = 64;
 
@@ -15,7 +15,7 @@ pub struct TopicRoles<'a> {
 impl<'a> TopicRoles<'a> {
     /// With the internal topics, whose names cannot be chosen. The group's name must make them all valid.
     pub fn new(group: &'a str, lists: &[Definition], problems: &mut Problems) -> Self {
-        let mut roles = Vec::new();
+        let mut roles = Vec::from(Plan::question_topics(group).map(|topic| (topic, "an internal topic")));
         for ListTopics { partials, snapshots, .. } in
             lists.iter().map(|list| ListTopics::of(group, list.name()))
         {

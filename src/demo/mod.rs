@@ -70,7 +70,8 @@ impl Broker {
         let of_lists = of_lists.flat_map(|topics| {
             [&topics.rankings, &topics.updates, &topics.partials, &topics.snapshots, &topics.history]
         });
-        for topic in of_lists.chain(&plan.late_topic).collect::<BTreeSet<_>>() {
+        let for_questions = Plan::question_topics(GROUP);
+        for topic in of_lists.chain(&plan.late_topic).chain(&for_questions).collect::<BTreeSet<_>>() {
             create_topic(topic, 1)?;
         }
         let job = Job {

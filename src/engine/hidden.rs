@@ -5,7 +5,7 @@ mod patterns;
 
 use std::sync::Arc;
 
-pub use address::{Address, spellings, split_scheme, without_session_ids};
+pub use address::{Address, spellings, split_scheme, unescaped, without_session_ids};
 pub use patterns::{Likeness, Patterns, Syntax, check_pattern, compile_regex};
 
 /// Patterns are stored as regular expressions, and one with wildcards stands between these.

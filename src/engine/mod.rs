@@ -44,7 +44,7 @@ pub use partial::{
 };
 pub use pipeline::{CounterStage, RankerStage, Sealed};
 pub use progress::{Continuity, PartitionProgress, ProgressState, TopicProgress};
-pub use ranker::{Cause, Cut, Labels, Phase, Ranker, Results, state};
+pub use ranker::{Cause, Cut, Excerpt, Labels, NoSheet, Phase, Ranker, Results, Sheet, state};
 pub use records::*;
 pub use settings::*;
 pub use time::{Span, Timestamp};

@@ -20,12 +20,12 @@ use super::bodies::Form;
 use super::feed::Feed;
 use super::history::History;
 use super::list_settings;
-use super::parameters::parameters;
-use super::past;
+use super::parameters::{Format, parameters};
 use super::peer::Peer;
 use super::reader::{Audience, Reader};
-use super::refusal::{Refusal, json_response};
+use super::refusal::{Refusal, json_response, truncated_if};
 use super::stream::Follower;
+use super::{pages, past};
 use crate::telemetry::Health;
 
 struct Api {
@@ -46,6 +46,8 @@ struct Parameters {
     recent: bool,
     #[serde(default)]
     search: String,
+    #[serde(default)]
+    format: Format,
 }
 
 type Answer = Result<Response, Refusal>;
@@ -55,6 +57,8 @@ pub fn router(feed: Arc<Feed>, health: Arc<Health>, access: Arc<Access>) -> Rout
     let api = Arc::new(Api { feed, health, access, insiders, strangers });
     Router::new()
         .route("/api/v1/rankings", get(past::rankings))
+        .route("/api/v1/page", get(pages::page))
+        .route("/api/v1/pages", get(pages::pages))
         .route_layer(from_fn_with_state(api.clone(), insiders_only))
         .route("/api/v1/rankings/latest", get(latest))
         .route("/api/v1/rankings/trend", get(trend))
@@ -104,9 +108,13 @@ async fn insiders_only(State(api): State<Arc<Api>>, request: Request, next: Next
 }
 
 async fn latest(Extension(reader): Extension<Reader>, uri: Uri, headers: HeaderMap) -> Answer {
-    let Parameters { group, top, .. } = parameters(&uri, &["list", "group", "top"])?;
+    let Parameters { group, top, format, .. } = parameters(&uri, &["list", "group", "top", "format"])?;
     let form = Form::Latest { top: top.map_or(usize::MAX, NonZeroUsize::get) };
-    Ok(reader.answer(group.as_deref(), form).await?.answer(&headers))
+    let latest = reader.answer(group.as_deref(), form).await?;
+    Ok(match format {
+        Format::Json => latest.answer(&headers),
+        Format::Csv => reader.audience.turns.run(|| reader.csv([latest.json])).await,
+    })
 }
 
 async fn trend(Extension(reader): Extension<Reader>, uri: Uri, headers: HeaderMap) -> Answer {
@@ -119,28 +127,36 @@ async fn recent(
     Extension(peer): Extension<Arc<Peer>>,
     uri: Uri,
 ) -> Answer {
-    let Parameters { group, limit, .. } = parameters(&uri, &["list", "group", "limit"])?;
+    let Parameters { group, limit, format, .. } = parameters(&uri, &["list", "group", "limit", "format"])?;
     reader.audience.turns.take().await;
     let group = reader.find_group(group.as_deref());
     let limit = limit.unwrap_or(usize::MAX);
     let (ends, has_forgotten) = reader.read(group.as_deref(), |history| {
         (Vec::from_iter(history.windows().take(limit).map(|it| it.window_end)), history.has_forgotten)
     })?;
-    let lacks_older = has_forgotten || reader.feed.began_midway(reader.list);
-    let is_truncated = Arc::new(AtomicBool::new(lacks_older && ends.len() < limit));
-    let has_missed = is_truncated.clone();
-    // Each ranking is fetched when the reader is ready for it, so a slow one pins no history.
-    let rankings = stream::iter(ends).filter_map(move |end| {
-        let (reader, group, has_missed) = (reader.clone(), group.clone(), has_missed.clone());
+    let lacks_older = (has_forgotten || reader.feed.began_midway(reader.list)) && ends.len() < limit;
+    let own = reader.clone();
+    // Each ranking is fetched when the reader is ready for it, so a slow one pins no history, and may miss some.
+    let rankings = stream::iter(ends).then(move |end| {
+        let (reader, group) = (own.clone(), group.clone());
         async move {
             let find = |history: &History| history.windows().find(|kept| kept.window_end == end).cloned();
-            let fetch = || Some(reader.shown(group.as_deref(), reader.read(group.as_deref(), find).ok()??));
-            let ranking = reader.audience.turns.run(fetch).await;
-            has_missed.fetch_or(ranking.is_none(), Ordering::Relaxed);
-            ranking
+            let fetch = || {
+                let json = reader.shown(group.as_deref(), reader.read(group.as_deref(), find).ok()??);
+                Some(if format == Format::Csv { reader.csv_rows([json]).into() } else { json })
+            };
+            reader.audience.turns.run(fetch).await
         }
     });
-    let items = rankings.flat_map(|ranking| stream::iter([",".into(), ranking])).skip(1);
+    if format == Format::Csv {
+        let table = stream::iter([Some(reader.csv_writer().header().into())]).chain(rankings);
+        let body = peer.fallible_body(table.map(|rows| rows.ok_or("a ranking has been forgotten")));
+        return Ok(truncated_if(lacks_older, reader.download(body)));
+    }
+    let is_truncated = Arc::new(AtomicBool::new(lacks_older));
+    let has_missed = is_truncated.clone();
+    let rankings = rankings.inspect(move |it| _ = has_missed.fetch_or(it.is_none(), Ordering::Relaxed));
+    let items = rankings.flat_map(stream::iter).flat_map(|it| stream::iter([",".into(), it])).skip(1);
     let end = async move {
         if is_truncated.load(Ordering::Relaxed) { r#"],"truncated":true}"# } else { "]}" }.into()
     };
@@ -186,6 +202,7 @@ async fn lists(State(api): State<Arc<Api>>, uri: Uri, headers: HeaderMap) -> Ans
     let listing = json!({
         "lists": readable.map(|list| api.describe(list, shows_counts)).collect::<Value>(),
         "public_only": !reads_all,
+        "takes_token": api.access.token.is_some(),
         "ready": trouble.is_none(),
         // It may name brokers, topics and other lists.
         "trouble": trouble.filter(|_| reads_all),

@@ -20,7 +20,7 @@ use super::history::{History, Ranking};
 use super::sieve::{entries, texts};
 use crate::engine::{Hidden, Span, Timestamp};
 use crate::hide_file::HideFile;
-use crate::kafka::TailRecord;
+use crate::kafka::{Questions, TailRecord};
 use crate::service::{DEFAULT_LIST, List};
 use crate::telemetry::{Health, Throttle};
 
@@ -34,6 +34,7 @@ pub struct Feed {
     lists: Vec<List>,
     hide_file: Option<HideFile>,
     health: Arc<Health>,
+    pub(super) questions: Arc<Questions>,
     state: Mutex<State>,
     changes: watch::Sender<()>,
 }
@@ -82,9 +83,14 @@ struct Parsed<'a> {
 
 /// Filling.
 impl Feed {
-    pub fn new(lists: Vec<List>, hide_file: Option<HideFile>, health: Arc<Health>) -> Self {
+    pub fn new(
+        lists: Vec<List>,
+        hide_file: Option<HideFile>,
+        health: Arc<Health>,
+        questions: Arc<Questions>,
+    ) -> Self {
         let (archive, state, changes) = Default::default();
-        let feed = Self { archive, lists, hide_file, health, state, changes };
+        let feed = Self { archive, lists, hide_file, health, questions, state, changes };
         feed.clear();
         feed
     }

@@ -13,6 +13,7 @@ mod history;
 mod list_settings;
 mod loader;
 mod page;
+mod pages;
 mod parameters;
 mod past;
 mod peer;

@@ -50,13 +50,7 @@ pub async fn rankings(
             "this list keeps no history; set --history, as in --history 30d",
         ));
     }
-    let (windows, group) = (engine.shape.windows, reader.find_group(group.as_deref()));
-    match (&engine.shape.group_by, &group) {
-        (Some(_), None) => Err(Missing::GroupRequired)?,
-        (None, Some(_)) => Err(Missing::NotGrouped)?,
-        _ if !reader.sieve().shows_group(group.as_deref()) => Err(Missing::UnknownGroup)?,
-        _ => {}
-    }
+    let (windows, group) = (engine.shape.windows, reader.required_group(group.as_deref())?);
     let wrong = |problem: String| Refusal::new(StatusCode::BAD_REQUEST, problem);
     let time = |name, text: Option<String>| {
         let time = text.map(|text| moment_in(&text, windows.zone()));

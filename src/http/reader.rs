@@ -66,6 +66,16 @@ impl Reader {
         group.map(|name| self.feed.read_groups(self.list, |groups| groups.spelling_of(name, prefers_busiest)))
     }
 
+    /// For an answer that does not come from the feed.
+    pub fn required_group(&self, group: Option<&str>) -> Result<Option<String>, Missing> {
+        match (&self.feed.lists()[self.list].engine.shape.group_by, self.find_group(group)) {
+            (Some(_), None) => Err(Missing::GroupRequired),
+            (None, Some(_)) => Err(Missing::NotGrouped),
+            (_, group) if self.sieve().shows_group(group.as_deref()) => Ok(group),
+            _ => Err(Missing::UnknownGroup),
+        }
+    }
+
     /// To the reader, a group that it may not see does not exist.
     pub fn read<T>(&self, group: Option<&str>, read: impl FnOnce(&History) -> T) -> Result<T, Missing> {
         let found = self.feed.read(self.list, group, read)?;

@@ -56,9 +56,19 @@ impl IntoResponse for Refusal {
             headers.insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
         } else if self.status == StatusCode::SERVICE_UNAVAILABLE {
             headers.insert(RETRY_AFTER, HeaderValue::from_static("5"));
+        } else if self.status == StatusCode::TOO_MANY_REQUESTS {
+            headers.insert(RETRY_AFTER, HeaderValue::from_static("1"));
         }
         response
     }
+}
+
+/// A table has no place to say that it is cut short, so a header does.
+pub fn truncated_if(is_truncated: bool, mut table: Response) -> Response {
+    if is_truncated {
+        table.headers_mut().insert("hotpages-truncated", HeaderValue::from_static("true"));
+    }
+    table
 }
 
 pub fn json_response(json: impl Into<Body>) -> Response {

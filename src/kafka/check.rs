@@ -3,7 +3,8 @@
 use anyhow::{Result, anyhow, bail, ensure};
 
 use super::admin::{
-    Admin, Creator, Role, ServiceTopic, ensure_own_topics, patiently, resting_lists, service_topics,
+    Admin, Creator, QuestionTopics, Role, ServiceTopic, ensure_own_topics, patiently, resting_lists,
+    service_topics,
 };
 use super::client::{Observer, Writer};
 use super::settings::Job;
@@ -49,6 +50,7 @@ fn check_cluster(job: &Job, findings: &mut Vec<Result<String>>) -> Result<()> {
         let outcome = outcome.map_err(|error| anyhow!(creator.refusal(topic, job, &error)));
         findings.push(outcome.map(|()| format!("topic {:?} will be created", topic.name)));
     }
+    findings.push(Ok(QuestionTopics::of(plan).check(job, &observer, &admin)));
     for group in [plan.group.clone(), plan.rankers_group()] {
         let described = admin.describe_group(&group);
         findings

@@ -11,6 +11,7 @@ use super::admin::{self, Admin};
 use super::client::{Claim, Event, Reader};
 use super::cluster_logs::ClusterLogs;
 use super::monitor::Monitor;
+use super::questions::Desks;
 use super::ranker_gauges::RankerGauges;
 use super::settings::Job;
 use super::stage::Stage;
@@ -32,6 +33,7 @@ pub struct RankerStage<'a> {
     deployment: &'a Deployment<'a>,
     monitor: &'a Monitor<'a>,
     reader: Reader,
+    pub desks: Desks,
 }
 
 impl<'a> RankerStage<'a> {
@@ -40,7 +42,13 @@ impl<'a> RankerStage<'a> {
             1 => job.connection.clone(),
             _ => job.connection.with_default("queued.max.messages.kbytes", SHARED_QUEUE_KBYTES),
         };
-        Ok(Self { job, deployment, monitor, reader: Reader::new(&connection, &job.plan.rankers_group())? })
+        Ok(Self {
+            job,
+            deployment,
+            monitor,
+            reader: Reader::new(&connection, &job.plan.rankers_group())?,
+            desks: Desks::default(),
+        })
     }
 
     fn ranker_of(&self, claim: &Claim<'_>) -> Option<RankerId> {
@@ -98,6 +106,7 @@ impl<'a> Stage<'a> for RankerStage<'a> {
             RankerSession::resume(self.deployment, id, committed, fastrand::u32(1..), &logs, now())?;
         let stream = self.reader.open(&[&topics.partials], [(0, id.index, session.position())])?;
         let mut outlet = worker.outlet(|offsets| self.monitor.note_rankers(offsets));
+        let desk = self.desks.open(id, stream.waker());
         let (mut trimmer, mut hidden_version) = (Trimmer(None), None);
         while !stop.is_requested() {
             pulse.beat();
@@ -113,6 +122,11 @@ impl<'a> Stage<'a> for RankerStage<'a> {
                 trimmer.trim(self.job, topics, id.index, fallback, self.deployment.metrics);
             }
             gauges.update(&session, &outlook);
+            // Another instance may have taken over, and got further.
+            let committed = outlook.rankers[id.list][id.index as usize].committed.as_ref();
+            let is_current =
+                !session.is_replaying() && committed.is_some_and(|it| it.0 <= session.position());
+            desk.serve(is_current.then(|| session.ranker()));
             drop(outlook);
             let timeout = if session.is_busy() {
                 BUSY_POLL

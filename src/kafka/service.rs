@@ -15,6 +15,7 @@ use super::lag_gauges::LagGauges;
 use super::list_reports::ListReports;
 use super::monitor::Monitor;
 use super::outages::Outages;
+use super::questions::{Answering, Questions};
 use super::ranker::RankerStage;
 use super::settings::Job;
 use super::setup;
@@ -33,6 +34,7 @@ const NOT_CAUGHT_UP: &str = "stopped before it had caught up; the next run goes 
 pub struct Service {
     pub metrics: Arc<Metrics>,
     pub health: Arc<Health>,
+    pub questions: Arc<Questions>,
     pub stop: Stop,
 }
 
@@ -40,7 +42,7 @@ impl Service {
     /// Runs until stopped, caught up if the job says so, or refused. `companion` starts once the topics
     /// exist, and must return when the service stops.
     pub fn run(&self, job: &Job, companion: impl FnOnce() + Send) -> Result<()> {
-        let Self { metrics, health, stop } = self;
+        let Self { metrics, health, questions, stop } = self;
         job.plan.lists.iter().for_each(|list| metrics.start_list(list.label()));
         let (pulse, observer) =
             (health.watch("Kafka"), &Observer::new(&job.connection, &job.plan.rankers_group())?);
@@ -58,6 +60,7 @@ impl Service {
         let instance: String = std::iter::repeat_with(fastrand::alphanumeric).take(12).collect();
         let member =
             Member { job, observer, admin, monitor, supervisor, health, metrics, instance: &instance };
+        let answering = Answering { job, deployment: &deployment, monitor, desks: &rankers.desks, questions };
         thread::scope(|scope| {
             supervisor.spawn(scope, "counters".into(), || member.run(&counters));
             supervisor.spawn(scope, "rankers".into(), || member.run(&rankers));
@@ -81,6 +84,8 @@ impl Service {
                     Err(error) => supervisor.fail(error),
                 }
                 stop.request();
+            } else {
+                supervisor.spawn(scope, "questions".into(), || answering.run(observer, admin, supervisor));
             }
         });
         supervisor.outcome()

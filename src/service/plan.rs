@@ -95,6 +95,11 @@ impl Plan {
         format!("{}.rankers", self.group)
     }
 
+    /// Of questions to rankers, and of their answers.
+    pub fn question_topics(group: &str) -> [String; 2] {
+        ["questions", "answers"].map(|name| format!("{group}.{name}"))
+    }
+
     /// `None` unless the topic is an input.
     pub fn partition(&self, topic: &str, index: u32) -> Option<PartitionId> {
         Some(PartitionId { topic: self.inputs.iter().position(|input| input == topic)?, index })

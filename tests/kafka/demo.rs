@@ -21,6 +21,7 @@ fn the_demo_shows_rankings_and_takes_views_from_outside() {
         demo.wait_for_status(&format!("/api/v1/rankings/latest?list={query}"), 200);
         demo.wait_for_status(&format!("/api/v1/rankings?list={query}&at=5m"), 200);
     }
+    assert!(demo.wait_for_status(&format!("/api/v1/page?url={story}"), 200).contains("series"));
     assert!(demo.wait_for_status("/example", 200).contains("<hotpages-list "));
 
     let hint = demo.wait_for_log(&["kcat"]);

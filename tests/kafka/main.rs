@@ -7,6 +7,7 @@ pub mod support;
 pub mod history;
 
 mod administration;
+mod any_page;
 mod backfill;
 mod bad_input;
 mod catching_up;

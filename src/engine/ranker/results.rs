@@ -6,13 +6,13 @@ use std::ops::Range;
 use super::Ranker;
 use super::groups::GroupId;
 use super::labels::Labels;
-use super::pages::PageId;
+use super::pages::{Page, PageId};
 use super::standings::{Standing, Totals};
 use crate::engine::partial::Header;
 use crate::engine::records::{
     DropReason, Dropped, Growth, Output, RankedPage, Ranking, Status, Update, Window,
 };
-use crate::engine::settings::RankBy;
+use crate::engine::settings::{RankBy, Rules, Shape};
 use crate::engine::time::Timestamp;
 use crate::engine::windows::WindowId;
 
@@ -205,20 +205,7 @@ impl<'a> Reader<'a> {
     fn ranking(&self, heading: Heading, totals: Totals, top: &[Standing]) -> Ranking<'a> {
         let Ranker { shape, rules, pages, visitors, .. } = self.ranker;
         let (has_visitors, has_sums) = (shape.visitor_field.is_some(), shape.sum_field.is_some());
-        let ranked = |standing: &Standing| RankedPage {
-            url: pages.url(standing.page),
-            views: standing.views,
-            visitors: has_visitors.then_some(standing.visitors),
-            sum: has_sums.then_some(standing.sum),
-            growth: rules.rank_by.is_growth().then(|| Growth {
-                previous_views: standing.previous_views,
-                previous_visitors: (rules.rank_by == RankBy::VisitorGrowth)
-                    .then_some(standing.previous_visitors),
-                score: standing.growth(rules.rank_by),
-            }),
-            labels: (!rules.labels.is_empty())
-                .then(|| Labels { names: &rules.labels, polls: &pages.get(standing.page).polls }),
-        };
+        let ranked = |standing: &Standing| ranked_page(pages.get(standing.page), standing, shape, rules);
         Ranking {
             window: self.window(heading.window, heading.group),
             status: heading.status,
@@ -249,5 +236,25 @@ impl<'a> Reader<'a> {
             partition: header.partition,
             offsets: header.offsets.clone(),
         })
+    }
+}
+
+pub fn ranked_page<'a>(
+    page: &'a Page,
+    standing: &Standing,
+    shape: &Shape,
+    rules: &'a Rules,
+) -> RankedPage<'a> {
+    RankedPage {
+        url: &page.url,
+        views: standing.views,
+        visitors: shape.visitor_field.is_some().then_some(standing.visitors),
+        sum: shape.sum_field.is_some().then_some(standing.sum),
+        growth: rules.rank_by.is_growth().then(|| Growth {
+            previous_views: standing.previous_views,
+            previous_visitors: (rules.rank_by == RankBy::VisitorGrowth).then_some(standing.previous_visitors),
+            score: standing.growth(rules.rank_by),
+        }),
+        labels: (!rules.labels.is_empty()).then(|| Labels { names: &rules.labels, polls: &page.polls }),
     }
 }

@@ -133,13 +133,18 @@ impl Series {
     /// Gives all that turns the counts of one window into those of another, earlier or later.
     #[inline]
     pub fn between(&self, from: WindowId, to: WindowId, mut each: impl FnMut(Change)) {
-        let (low, high) = (from.min(to), from.max(to));
-        let entering = self.entering.range(low..=high).filter(|&(&first, _)| first > low);
-        let slices = entering.map(|(_, slice)| (slice, from < to));
-        for (slice, adds) in slices.chain(self.leaving.range(low..high).map(|(_, slice)| (slice, from > to)))
-        {
+        for (slice, adds) in self.slices_between(from, to) {
             slice.iter().for_each(|count| each(if adds { count } else { -count }));
         }
+    }
+
+    /// Each with whether it is to be added.
+    #[inline]
+    pub fn slices_between(&self, from: WindowId, to: WindowId) -> impl Iterator<Item = (&Slice, bool)> {
+        let (low, high) = (from.min(to), from.max(to));
+        let entering = self.entering.range(low..=high).filter(move |&(&first, _)| first > low);
+        let slices = entering.map(move |(_, slice)| (slice, from < to));
+        slices.chain(self.leaving.range(low..high).map(move |(_, slice)| (slice, from > to)))
     }
 
     /// Moves the cursor on to `window`, which is no later than `next_change`.

@@ -77,7 +77,7 @@ impl Standing {
 
     /// An integer, since a float could not tell two large sums apart.
     #[inline]
-    fn score(&self, rank_by: RankBy) -> u64 {
+    pub fn score(&self, rank_by: RankBy) -> u64 {
         match rank_by {
             RankBy::Views => self.views,
             RankBy::Visitors => self.visitors,

@@ -103,7 +103,7 @@ impl Fixture {
         let (_running, stopped) = oneshot::channel();
         let (lists, health) =
             (lists.iter().map(|&(name, group_by)| list(name, group_by)), Arc::<Health>::default());
-        let feed = Arc::new(Feed::new(lists.collect(), hide_file, health.clone()));
+        let feed = Arc::new(Feed::new(lists.collect(), hide_file, health.clone(), Arc::default()));
         let fixture = Self { address: server.local_addr().unwrap(), feed, health, _running };
         let serving = server.serve(Arc::default(), fixture.health.clone(), fixture.feed.clone());
         thread::spawn(|| {

@@ -142,3 +142,24 @@ fn beside_a_public_list_all_else_needs_the_token_or_is_closed() {
         drop(pulse);
     }
 }
+
+#[test]
+fn any_page_and_the_past_are_never_public() {
+    let server = plain(PublicRules { counts: true, ..Default::default() });
+    for path in ["/api/v1/page?url=/a", "/api/v1/pages", "/api/v1/rankings?at=now"] {
+        assert_eq!(server.get(path).status, 401, "{path}");
+        assert_ne!(server.request("GET", path, TOKEN).status, 401, "{path}");
+    }
+}
+
+#[test]
+fn a_table_tells_no_more_than_the_json() {
+    let server = plain(PublicRules::default());
+    server.publish(with_top(json!([{ "url": "/a?secret", "views": 777 }, { "url": "/b", "views": 777 }])));
+    for path in [LATEST, RECENT] {
+        let path = format!("{path}?format=csv");
+        let (public, whole) = (server.get(&path).text(), server.request("GET", &path, TOKEN).text());
+        assert!(public.contains(r#",1,"/b",,"#) && public.lines().count() == 2, "{public}");
+        assert!(whole.contains(r#""/a?secret",777,"#) && whole.lines().count() == 3, "{whole}");
+    }
+}

@@ -74,6 +74,7 @@ fn recent_says_when_it_lacks_windows_that_were_asked_for() {
     assert!(!truncated(&server, "?limit=500"));
     server.publish(ranking(121, "on_time", true, 1));
     assert_eq!(["", "?limit=121", "?limit=120"].map(|query| truncated(&server, query)), [true, true, false]);
+    assert_eq!(server.get(&format!("{RECENT}?format=csv")).header("hotpages-truncated"), Some("true"));
 
     let restarted = Fixture::starting(Setup::default());
     let latest = restarted.publish(ranking(5, "on_time", true, 1));
@@ -147,4 +148,27 @@ fn a_parameter_that_a_route_does_not_know_is_refused_by_name() {
         assert_eq!((refusal.status, server.get(&format!("{path}?_=1&")).status), (400, 200), "{path}");
         assert!(refusal.text().contains(&format!("`{name}`")), "{path}");
     }
+}
+
+#[test]
+fn a_wrong_question_is_refused_by_name_and_too_many_are_told_to_wait() {
+    let server = Fixture::start(Setup::default());
+    let long = format!("pages?search={}", "a".repeat(1001));
+    for (query, cause) in [
+        ("page", "url"),
+        ("page?key=a", "`key`"),
+        ("page?url=/a&group=a", "not grouped"),
+        ("pages?top=5", "`top`"),
+        ("pages?limit=10001", "`limit`"),
+        ("pages?offset=-1", "offset"),
+        ("pages?format=xls", "format"),
+        (&long, "`search`"),
+    ] {
+        let refusal = server.get(&format!("/api/v1/{query}"));
+        assert!(refusal.status == 400 && refusal.text().contains(cause), "{query}");
+    }
+    // No ranker answers here.
+    let mut answers = (0..10_000).map(|_| server.get("/api/v1/pages"));
+    assert!(answers.by_ref().take(50).all(|it| it.status == 503 && it.header("retry-after").is_some()));
+    assert_eq!(answers.find(|it| it.status == 429).unwrap().header("retry-after"), Some("1"));
 }

@@ -117,10 +117,15 @@ impl Creator {
                 set(Wish::Needed, "retention.ms", &millis);
                 set(Wish::SmallSegments, "segment.ms", &millis.min(SEGMENT_MILLIS));
             }
+            (Role::Questions, _) => {
+                set(Wish::Useful, "retention.ms", &HOUR_MILLIS);
+                set(Wish::SmallSegments, "segment.bytes", &SEGMENT_BYTES);
+                set(Wish::SmallSegments, "segment.ms", &HOUR_MILLIS);
+            }
             _ => {}
         }
         let partitions = match topic.role {
-            Role::Rankings { .. } => Some(1),
+            Role::Rankings { .. } | Role::Questions => Some(1),
             Role::Internal { rankers } | Role::History { rankers, .. } => Some(rankers),
             Role::Input | Role::Updates | Role::Late => None,
         };

@@ -3,6 +3,7 @@
 mod client;
 mod creation;
 mod native;
+mod question_topics;
 mod requirements;
 mod reset;
 mod stored_lists;
@@ -10,6 +11,7 @@ mod topics;
 
 pub use client::{Admin, patiently};
 pub use creation::{Creator, provide_topics};
+pub use question_topics::QuestionTopics;
 pub use requirements::requirements;
 pub use reset::Reset;
 pub use stored_lists::{ensure_own_topics, resting_lists};

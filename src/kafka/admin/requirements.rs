@@ -1,6 +1,7 @@
 //! What the service needs from a cluster, as shell commands for its administrator.
 
 use super::creation::{Creator, Wish};
+use super::question_topics::QuestionTopics;
 use super::topics::{Role, service_topics};
 use crate::service::Plan;
 
@@ -23,6 +24,8 @@ pub fn requirements(plan: &Plan) -> String {
     lines.extend(written.map(|topic| {
         format!("kafka-topics.sh {}", Creator::default().arguments(topic, Wish::SmallSegments))
     }));
+    lines.push("# Only /api/v1/page and /api/v1/pages need these two.".into());
+    lines.extend(QuestionTopics::of(plan).commands(Wish::SmallSegments));
     lines.push("# ACLs, here for the user hotpages. Leave out Create if the topics exist.".into());
     for topic in topics.iter().filter(|topic| !topic.name.starts_with(&prefix)) {
         lines.push(acl(

@@ -12,7 +12,7 @@ use super::stored_lists::{ensure_own_list, ensure_own_topics, unconfigured_lists
 use super::topics::{Role, ServiceTopic, service_topics};
 use crate::kafka::client::{Observer, error_code, is_silence};
 use crate::kafka::settings::Job;
-use crate::service::{List, ListTopics};
+use crate::service::{List, ListTopics, Plan};
 
 pub struct Reset<'a> {
     job: &'a Job,
@@ -30,6 +30,7 @@ enum Step {
         can_return: bool,
     },
     Group(String),
+    Questions(String),
     RankerOffsets {
         topic: String,
         partitions: u32,
@@ -55,6 +56,7 @@ impl<'a> Reset<'a> {
         self.steps.iter().map(|step| match step {
             Step::Topic { name, can_return: true, .. } => format!("the topic {name}"),
             Step::Topic { name, can_return: false, .. } => format!("all records of the topic {name}"),
+            Step::Questions(name) => format!("all records of the topic {name}"),
             Step::Group(group) => format!("the consumer group {group} and its offsets"),
             Step::RankerOffsets { topic, .. } => {
                 format!("the offsets of the consumer group {} in {topic}", self.job.plan.rankers_group())
@@ -90,6 +92,11 @@ impl<'a> Reset<'a> {
                 deleted => deleted?,
             },
             Step::Topic { name, partitions, .. } => self.admin.delete_all_records(name, *partitions)?,
+            Step::Questions(name) => {
+                let refused = self.admin.delete_all_records(name, 1).err();
+                let explain = |error| self.job.connection.explain(&error);
+                return Ok(refused.map(|it| format!("The topic {name} is left to expire: {}", explain(it))));
+            }
             Step::Group(group) => self.admin.delete_group(group)?,
             Step::RankerOffsets { topic, partitions } => {
                 self.admin.delete_offsets(&self.job.plan.rankers_group(), topic, *partitions)?;
@@ -114,6 +121,9 @@ impl<'a> Reset<'a> {
             }
             partials.extend(self.topic_step(topics.partials, observer)?);
         }
+        // They hold no state, but answers name pages. We may have no right to them.
+        let names = Plan::question_topics(&plan.group).into_iter().filter(|name| visible.contains(name));
+        let questions = Vec::from_iter(names.filter(|_| self.list.is_none()).map(Step::Questions));
         let (counters, rankers) = match (self.list, partials.first()) {
             (None, _) => (Some(Step::Group(plan.group.clone())), Some(Step::Group(plan.rankers_group()))),
             // The counters' positions stay. They are ignored once the list has begun a new life.
@@ -122,7 +132,14 @@ impl<'a> Reset<'a> {
             }
             (Some(_), _) => (None, None),
         };
-        Ok(snapshots.into_iter().chain(histories).chain(counters).chain(partials).chain(rankers).collect())
+        Ok(snapshots
+            .into_iter()
+            .chain(histories)
+            .chain(counters)
+            .chain(partials)
+            .chain(rankers)
+            .chain(questions)
+            .collect())
     }
 
     fn lists(&self) -> Result<Vec<String>> {

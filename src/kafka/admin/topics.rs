@@ -25,6 +25,8 @@ pub enum Role {
     },
     Updates,
     Late,
+    /// Or their answers. These are no `service_topics`, since the service runs without them.
+    Questions,
     Internal {
         rankers: u32,
     },
@@ -80,7 +82,7 @@ impl ServiceTopic<'_> {
     pub fn operations(&self) -> &'static [&'static str] {
         match self.role {
             Role::Input => &["Read"],
-            Role::Rankings { .. } | Role::History { .. } => &["Read", "Write"],
+            Role::Rankings { .. } | Role::History { .. } | Role::Questions => &["Read", "Write"],
             Role::Updates | Role::Late => &["Write"],
             Role::Internal { .. } => &["Read", "Write", "Delete"],
         }

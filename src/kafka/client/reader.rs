@@ -33,10 +33,24 @@ pub struct Reader(Arc<Observer>);
 /// The records of some partitions, which no other stream of its reader may have.
 pub struct Stream {
     /// Declared first, since librdkafka wants its queues gone before the client.
-    queue: Queue,
+    queue: Arc<Queue>,
     reader: Reader,
     topics: Vec<CString>,
     assigned: TopicPartitionList,
+}
+
+/// Ends a stream's wait from another thread.
+pub struct Waker {
+    queue: Arc<Queue>,
+    _reader: Reader,
+}
+
+impl Waker {
+    /// If the stream is not waiting, its next wait ends at once.
+    pub fn wake(&self) {
+        // SAFETY: the queue and its client are alive.
+        unsafe { sys::rd_kafka_queue_yield(self.queue.0.as_ptr()) }
+    }
 }
 
 impl Reader {
@@ -92,11 +106,15 @@ impl Reader {
             )?;
         }
         self.0.consumer.incremental_assign(&assigned)?;
-        Ok(Stream { queue, reader: self.clone(), topics: names, assigned })
+        Ok(Stream { queue: Arc::new(queue), reader: self.clone(), topics: names, assigned })
     }
 }
 
 impl Stream {
+    pub fn waker(&self) -> Waker {
+        Waker { queue: self.queue.clone(), _reader: self.reader.clone() }
+    }
+
     /// Discards what was fetched of the partition. It resumes after the last record that was handed over.
     pub(super) fn set_paused(&self, topic: usize, partition: u32, is_paused: bool) -> Result<()> {
         let (consumer, list) =
@@ -186,6 +204,8 @@ struct Queue(NonNull<sys::rd_kafka_queue_t>);
 
 // SAFETY: librdkafka's queues may be used from any thread.
 unsafe impl Send for Queue {}
+// SAFETY: and from several at once.
+unsafe impl Sync for Queue {}
 
 impl Queue {
     fn own(queue: *mut sys::rd_kafka_queue_t) -> Result<Self> {

@@ -74,6 +74,34 @@ fn a_policy_is_quoted_and_reset_deletes_no_topic_that_could_not_return() {
 }
 
 #[test]
+fn without_the_topics_for_questions_all_else_works_and_their_routes_say_what_to_create() {
+    let job = job("unasked").with("--idle-after 1h");
+    let topics = [job.topic("questions"), job.topic("answers")];
+    let commands = ["--create --topic unasked.questions", "--create --topic unasked.answers"];
+    job.produce([(0, view(1, "/a")), (0, view(11, "/a"))]);
+    job.catch_up("");
+    // As where the ACLs name each topic.
+    let refusal = RentedBroker::shared().refuse("METADATA", &topics[0]);
+    assert_mentions(&job.expect_exit(0, "validate", "--connect"), &[commands[0], "missing ACL"]);
+    drop(refusal);
+    assert_mentions(&job.expect_exit(0, "validate", "--print-kafka"), &commands);
+
+    job.produce([(0, view(12, "/a")), (0, view(21, "/b"))]);
+    let mut instance = job.start();
+    for route in ["page?url=/a", "pages"] {
+        assert_mentions(&instance.wait_for_status(&format!("/api/v1/{route}"), 501), &commands);
+    }
+    instance.wait_until_ready();
+    assert_top(&job.wait_for_ranking(20), &[("/a", 2)]);
+
+    topics.iter().for_each(|topic| job.client.create_topic(topic, 1, &[("flush.ms", "1000")]));
+    assert_mentions(&instance.wait_for_status("/api/v1/page?url=/a", 200), &[r#""views":2"#]);
+    instance.stop();
+    job.expect_exit(0, "reset", "--yes");
+    assert!(is_empty(&job, "questions") && is_empty(&job, "answers"));
+}
+
+#[test]
 fn a_reset_that_fails_at_any_step_can_be_repeated() {
     let (job, broker) = (job("halting"), RentedBroker::shared());
     store_state(&job, "", &[""]);

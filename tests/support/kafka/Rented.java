@@ -31,7 +31,7 @@ import org.apache.kafka.server.policy.CreateTopicPolicy;
 
 /** Plugins that make an Apache Kafka broker as strict as a rented one. */
 public final class Rented {
-    /** Refuses segment.bytes, and unlimited retention for topics whose names start with "capped". */
+    /** Refuses segment.bytes, unlimited retention for "capped" topics, and new ones that are not the owner's. */
     public static final class TopicPolicy implements CreateTopicPolicy {
         @Override
         public void validate(RequestMetadata topic) {
@@ -40,6 +40,9 @@ public final class Rented {
             }
             if (topic.topic().startsWith("capped") && "-1".equals(topic.configs().get("retention.ms"))) {
                 throw new PolicyViolationException("this plan keeps records for a week at most");
+            }
+            if (topic.topic().matches("unasked.(questions|answers)") && !topic.configs().containsKey("flush.ms")) {
+                throw new PolicyViolationException("only the owner adds topics");
             }
         }
 

@@ -1,0 +1,255 @@
+//! One group's current window, copied so that another thread can find any page in it while the ranker goes on.
+//!
+//! The copy shares the pages and the packed slices with the ranker. All that takes a look at every page is
+//! left to its reader.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use super::Ranker;
+use super::labels::Poll;
+use super::pages::{Page, PageId};
+use super::results::ranked_page;
+use super::segments::Segments;
+use super::series::Edge;
+use super::slice::Slice;
+use super::standings::{Standing, Totals};
+use super::tables::{Counts, Measure};
+use crate::engine::records::{Ranking, Status, Window};
+use crate::engine::settings::{Rules, Shape};
+use crate::engine::time::Timestamp;
+use crate::engine::windows::{WindowId, Windows};
+
+/// Beyond this, each point of a series has several slides.
+const MAX_POINTS: i64 = 100_000;
+
+pub struct Sheet {
+    shape: Shape,
+    rules: Rules,
+    group: String,
+    group_index: usize,
+    window: WindowId,
+    status: Status,
+    revision: Option<u32>,
+    incomplete: bool,
+    estimated: bool,
+    pages: Segments<Option<Page>>,
+    members: Vec<PageId>,
+    hidden: Vec<PageId>,
+    /// Those that have one of the names asked for.
+    named: Vec<PageId>,
+    /// By measure: the counts at the cursor, and what to add or take away to get this window's.
+    tables: [Vec<u64>; Measure::ALL.len()],
+    unapplied: [Vec<(Slice, bool)>; Measure::ALL.len()],
+    /// The views of each slide, by the last window that holds them.
+    slides: Vec<(WindowId, Slice)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NoSheet {
+    NoWindowYet,
+    UnknownGroup,
+    HiddenPage,
+}
+
+/// Some pages of a window.
+pub struct Excerpt<'a> {
+    pub ranking: Ranking<'a>,
+    /// Of the entries of its `top`, among all pages.
+    pub ranks: Vec<usize>,
+    /// How many pages were wanted.
+    pub total: usize,
+}
+
+impl Ranker {
+    /// Between two partials. `groups` are spellings of one group, and `names` of one page, the best first.
+    pub fn sheet(&self, groups: &[String], names: &[String]) -> Result<Sheet, NoSheet> {
+        let id =
+            groups.iter().find_map(|name| self.groups.find(name)).filter(|&id| !self.groups[id].is_hidden);
+        let has_begun = self.watermark() > Timestamp::BEFORE_ALL;
+        let id = id.ok_or(if has_begun { NoSheet::UnknownGroup } else { NoSheet::NoWindowYet })?;
+        let (group, frontier, windows) = (&self.groups[id], self.frontier(), &self.shape.windows);
+        let is_unfinished = self.rules.early_every.is_some() || matches!(windows, Windows::Calendar { .. });
+        let reached = has_begun.then(|| frontier.passed + i64::from(is_unfinished));
+        let window =
+            reached.max(group.state.latest.newest()).ok_or(NoSheet::NoWindowYet)?.max(self.kept_from);
+        let revision = self.boards.get(window, id).map_or(0, |board| board.next_revision.saturating_sub(1));
+        let named = Vec::from_iter(names.iter().filter_map(|name| self.pages.find(id, name)));
+        if named.iter().any(|&page| self.pages[page].is_hidden) {
+            return Err(NoSheet::HiddenPage);
+        }
+        let may_be_hidden = if self.rules.hide.is_empty() { &[][..] } else { &group.members };
+        let slides =
+            self.tables[Measure::Views].slices(Edge::Last).range(window..window + windows.per_record());
+        Ok(Sheet {
+            shape: self.shape.clone(),
+            rules: self.rules.clone(),
+            group: group.state.name.to_string(),
+            group_index: id.0 as usize,
+            window,
+            status: match revision {
+                _ if window > frontier.fired => Status::Early,
+                0 => Status::OnTime,
+                _ => Status::Corrected,
+            },
+            revision: (window <= frontier.fired).then_some(revision),
+            incomplete: self.is_incomplete(window, id),
+            estimated: self.visitors.is_estimated(window),
+            pages: self.pages.share(),
+            members: group.members.clone(),
+            hidden: may_be_hidden.iter().copied().filter(|&page| self.pages[page].is_hidden).collect(),
+            named,
+            tables: Measure::ALL.map(|measure| self.tables[measure].table().to_vec()),
+            unapplied: Measure::ALL.map(|measure| {
+                let slices = self.tables[measure].slices_between(self.tables.cursor, window);
+                slices.map(|(slice, adds)| (slice.clone(), adds)).collect()
+            }),
+            slides: slides
+                .filter(|_| !names.is_empty())
+                .map(|(&last, slice)| (last, slice.clone()))
+                .collect(),
+        })
+    }
+}
+
+/// Less is better: the highest score first, and ties by the URL's bytes.
+type Key<'a> = (Reverse<u64>, &'a str, PageId);
+
+impl Sheet {
+    /// A stretch of the pages that have a wanted name or label.
+    pub fn stretch(&mut self, is_wanted: impl Fn(&str) -> bool, stretch: Range<usize>) -> Excerpt<'_> {
+        let totals = self.settle();
+        let has_text =
+            |page: &Page| is_wanted(&page.url) || page.polls.iter().filter_map(Poll::value).any(&is_wanted);
+        let wanted = Vec::from_iter(self.ranked().filter(|&(_, page)| has_text(self.get(page))));
+        self.excerpt(totals, wanted.len(), &self.cut_out(wanted, stretch))
+    }
+
+    /// The first named page that has views, or else the best for which `is_it`. With its views slide by slide.
+    pub fn page(&mut self, is_it: impl Fn(&str) -> bool) -> (Excerpt<'_>, Vec<(Timestamp, u64)>) {
+        let totals = self.settle();
+        let named = self.named.iter().find_map(|&page| self.scored(page)).map(|page| self.key(page));
+        let alike = || self.ranked().map(|page| self.key(page)).filter(|(_, url, _)| is_it(url)).min();
+        let found = named.or_else(alike);
+        (
+            self.excerpt(totals, found.iter().len(), found.as_slice()),
+            self.series(found.map(|(.., page)| page)),
+        )
+    }
+
+    /// Brings the tables to the window. Hidden pages count in its totals, and then lose their views.
+    fn settle(&mut self) -> Totals {
+        for (table, slices) in self.tables.iter_mut().zip(std::mem::take(&mut self.unapplied)) {
+            for (slice, adds) in slices {
+                slice.iter().for_each(|count| if adds { count } else { -count }.apply(table));
+            }
+        }
+        let visitors = self.counts().get(Measure::GroupVisitors, self.group_index);
+        let totals = Totals { visitors, ..Totals::of(&self.members, self.counts()) };
+        for page in &self.hidden {
+            self.tables[Measure::Views as usize]
+                .get_mut(page.0 as usize)
+                .into_iter()
+                .for_each(|views| *views = 0);
+        }
+        totals
+    }
+
+    /// Sorts only the stretch, and looks at no URL of a page whose score is too low for it.
+    fn cut_out(
+        &self,
+        mut pages: Vec<(Reverse<u64>, PageId)>,
+        Range { start, end }: Range<usize>,
+    ) -> Vec<Key<'_>> {
+        let Some(last) = end.min(pages.len()).checked_sub(1).filter(|&last| start <= last) else {
+            return Vec::new();
+        };
+        let lowest = pages.select_nth_unstable_by_key(last, |&(score, _)| score).1.0;
+        let mut keys = Vec::from_iter(pages.into_iter().filter(|it| it.0 <= lowest).map(|it| self.key(it)));
+        keys.select_nth_unstable(last);
+        keys[..=last].select_nth_unstable(start);
+        keys[start..=last].sort_unstable();
+        keys[start..=last].to_vec()
+    }
+
+    /// `chosen` are in order.
+    fn excerpt(&self, totals: Totals, total: usize, chosen: &[Key<'_>]) -> Excerpt<'_> {
+        // First, for each: the pages from the one before it up to itself.
+        let mut ranks = vec![0; chosen.len()];
+        if let Some((first, last)) = chosen.first().zip(chosen.last()) {
+            for page in self.ranked().filter(|&(score, _)| score <= last.0) {
+                let place =
+                    if page.0 < first.0 { 0 } else { chosen.partition_point(|it| *it < self.key(page)) };
+                ranks.get_mut(place).into_iter().for_each(|rank| *rank += 1);
+            }
+        }
+        (1..ranks.len()).for_each(|place| ranks[place] += ranks[place - 1]);
+        let Self { shape, rules, window, .. } = self;
+        let entry = |&(.., page): &Key<'_>| {
+            ranked_page(self.get(page), &Standing::of(page, self.counts()), shape, rules)
+        };
+        let ranking = Ranking {
+            window: Window {
+                start: shape.windows.start(*window),
+                end: shape.windows.end(*window),
+                group: shape.group_by.is_some().then_some(&self.group),
+            },
+            status: self.status,
+            revision: self.revision,
+            latest: true,
+            incomplete: self.incomplete,
+            estimated: self.estimated,
+            ranked_by: rules.rank_by,
+            views: totals.views,
+            pages: totals.pages,
+            visitors: shape.visitor_field.is_some().then_some(totals.visitors),
+            sum: shape.sum_field.is_some().then_some(totals.sum),
+            top: chosen.iter().map(entry).collect(),
+        };
+        Excerpt { ranking, ranks, total }
+    }
+
+    fn series(&self, page: Option<PageId>) -> Vec<(Timestamp, u64)> {
+        let windows = &self.shape.windows;
+        let step = (windows.per_record() - 1) / MAX_POINTS + 1;
+        let starts =
+            (0..windows.per_record()).step_by(step as usize).map(|slide| windows.start(self.window + slide));
+        let mut series = Vec::from_iter(starts.map(|start| (start, 0)));
+        let Some(page) = page else { return series };
+        // The slides also have views that only later windows hold: past the end of this one, where the slide does
+        // not divide it, or too late for it. The newest slides go without as many.
+        let mut left = self.counts().get(Measure::Views, page.0 as usize);
+        for (last, slice) in &self.slides {
+            let counts = slice.iter().filter(|count| count.id == page.0);
+            let views = counts.map(|count| count.by as u64).sum::<u64>().min(left);
+            series[((last.0 - self.window.0) / step) as usize].1 += views;
+            left -= views;
+        }
+        series
+    }
+
+    fn ranked(&self) -> impl Iterator<Item = (Reverse<u64>, PageId)> {
+        self.members.iter().filter_map(|&page| self.scored(page))
+    }
+
+    #[inline]
+    fn scored(&self, page: PageId) -> Option<(Reverse<u64>, PageId)> {
+        let standing = Standing::of(page, self.counts());
+        (standing.views > 0).then(|| (Reverse(standing.score(self.rules.rank_by)), page))
+    }
+
+    #[inline]
+    fn key(&self, (score, page): (Reverse<u64>, PageId)) -> Key<'_> {
+        (score, &self.get(page).url, page)
+    }
+
+    #[inline]
+    fn get(&self, page: PageId) -> &Page {
+        self.pages.get(page.0 as usize).as_ref().expect("a member is live")
+    }
+
+    #[inline]
+    fn counts(&self) -> Counts<'_> {
+        Counts(self.tables.each_ref().map(Vec::as_slice))
+    }
+}

@@ -1,0 +1,105 @@
+//! Answers the questions for this instance's rankers, on two threads that give way to all others.
+//!
+//! A ranker only makes a copy, and a thread asks it for the next when it is done with the last. So however many
+//! questions there are, a partial waits for two copies at most.
+
+use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::{Desks, Questions};
+use crate::clock::now;
+use crate::engine::hidden::spellings;
+use crate::engine::shard_of;
+use crate::kafka::admin::Admin;
+use crate::kafka::client::Observer;
+use crate::kafka::monitor::Monitor;
+use crate::kafka::settings::Job;
+use crate::kafka::supervisor::Supervisor;
+use crate::question::{Answer, Declined, Inquiry, Question, Wanted};
+use crate::service::{Deployment, RankerId};
+
+/// Counters report every second. A figure that lacks more of the input than this is not given.
+const CURRENT_FOR: Duration = Duration::from_secs(5);
+/// In a queue, and again for the ranker. With the work, it fits the asker's patience.
+const LONGEST_WAIT: Duration = Duration::from_millis(600);
+const LONGEST_QUEUE: usize = 256;
+
+pub struct Answering<'a> {
+    pub job: &'a Job,
+    pub deployment: &'a Deployment<'a>,
+    pub monitor: &'a Monitor<'a>,
+    pub desks: &'a Desks,
+    pub questions: &'a Questions,
+}
+
+struct Queued {
+    id: u64,
+    question: Question,
+    ranker: RankerId,
+    since: Instant,
+}
+
+impl Answering<'_> {
+    /// Returns when the service stops.
+    pub fn run(&self, observer: &Observer, admin: &Admin, supervisor: &Supervisor<'_>) {
+        thread::scope(|scope| {
+            // A search takes ten times as long as a page, so each kind has its queue.
+            let queues = ["page", "pages"].map(|name| {
+                let (queue, queued) = mpsc::sync_channel(LONGEST_QUEUE);
+                supervisor.spawn(scope, format!("answer-{name}"), move || self.work_off(&queued));
+                queue
+            });
+            self.questions.exchange(self.job, observer, admin, supervisor.stop, |record| {
+                _ = self.take(record, &queues)
+            });
+        });
+    }
+
+    fn take(&self, record: &[u8], [for_pages, for_stretches]: &[SyncSender<Queued>; 2]) -> Option<()> {
+        let (id, question): (u64, Question) = serde_json::from_slice(record).ok()?;
+        let list = self.job.plan.lists.iter().position(|list| list.name == question.list)?;
+        let ranker =
+            RankerId { list, index: shard_of(&question.group, self.deployment.layouts[list].rankers) };
+        if !self.is_current(ranker) {
+            self.questions.decline(id, Declined::Behind);
+        } else if self.desks.has(ranker) {
+            let queue = if let Wanted::Page(_) = question.wanted { for_pages } else { for_stretches };
+            if queue.try_send(Queued { id, question, ranker, since: Instant::now() }).is_err() {
+                self.questions.reply(id, &Err(Declined::Busy));
+            }
+        }
+        Some(())
+    }
+
+    /// Whether the ranker has lately committed all that every partition of the input had.
+    fn is_current(&self, RankerId { list, index }: RankerId) -> bool {
+        let outlook = self.monitor.outlook();
+        let freshness = outlook.checkpoints(list).nth(index as usize).flatten().map(|it| it.freshness);
+        let current_at = freshness.filter(|it| !it.is_behind_others).and_then(|it| it.current_at);
+        current_at
+            .is_some_and(|at| (now() - at).as_duration() <= CURRENT_FOR + 2 * self.job.plan.commit_every)
+    }
+
+    fn work_off(&self, queue: &Receiver<Queued>) {
+        // Elsewhere it would apply to the whole process.
+        #[cfg(target_os = "linux")]
+        // SAFETY: it takes and returns a number.
+        unsafe {
+            libc::nice(5)
+        };
+        for queued in queue {
+            self.questions.reply(queued.id, &self.answer(&queued));
+        }
+    }
+
+    fn answer(&self, Queued { question, ranker, since, .. }: &Queued) -> Answer {
+        if since.elapsed() > LONGEST_WAIT {
+            return Err(Declined::Busy);
+        }
+        let inquiry = Inquiry::new(&self.job.plan, ranker.list, &question.wanted);
+        let (groups, names) = (spellings(&question.group), inquiry.names());
+        let sheet = self.desks.look(*ranker, LONGEST_WAIT, move |ranker| ranker.sheet(&groups, &names));
+        Ok(inquiry.answer(sheet.ok_or(Declined::Behind)??))
+    }
+}

@@ -1,0 +1,105 @@
+//! Reads and writes the two topics. The service runs without them, so no trouble here makes it unready.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context as _, Result};
+use rdkafka::producer::{BaseRecord, Producer as _, ThreadedProducer};
+
+use super::Questions;
+use crate::kafka::admin::{Admin, QuestionTopics};
+use crate::kafka::client::{
+    Connected, Deliveries, Event, Observer, Reader, error_code, is_refusal, is_silence,
+};
+use crate::kafka::settings::Job;
+use crate::kafka::stop::Stop;
+use crate::question::Declined;
+use crate::service::StartFrom;
+use crate::sync::lock;
+
+const PRODUCER: &[(&str, &str)] = &[
+    ("linger.ms", "0"),
+    ("message.timeout.ms", "2000"),
+    ("compression.type", "zstd"),
+    ("compression.level", "1"),
+    ("allow.auto.create.topics", "false"),
+];
+const POLL: Duration = Duration::from_millis(200);
+const RETRY: Duration = Duration::from_millis(500);
+/// The cluster may log each refusal.
+const RETRY_REFUSED: Duration = Duration::from_secs(10);
+
+pub struct Line {
+    producer: Connected<ThreadedProducer<Deliveries>>,
+    topics: [String; 2],
+}
+
+impl Line {
+    pub const QUESTIONS: usize = 0;
+    pub const ANSWERS: usize = 1;
+
+    /// What is lost shows as a question without an answer.
+    pub fn send(&self, topic: usize, record: &[u8]) {
+        let _ = self.producer.send(BaseRecord::<(), _>::to(&self.topics[topic]).partition(0).payload(record));
+    }
+}
+
+impl Questions {
+    /// Gives `take` every instance's questions, until `stop`.
+    pub(super) fn exchange(
+        &self,
+        job: &Job,
+        observer: &Observer,
+        admin: &Admin,
+        stop: &Stop,
+        take: impl Fn(&[u8]),
+    ) {
+        let (topics, mut has_warned) = (QuestionTopics::of(&job.plan), false);
+        while !stop.is_requested() {
+            let error = match topics.provide(job, observer, admin, false) {
+                Err(error) => Some(error).filter(|it| !error_code(it).is_some_and(is_silence)),
+                Ok(()) => (self.follow(job, topics.0.clone(), observer, stop, &take).err())
+                    .inspect(|error| tracing::debug!("questions are interrupted: {error:#}"))
+                    .filter(|it| error_code(it).is_some_and(is_refusal)),
+            };
+            let refusal = error.map(|error| topics.remedy(job, &error));
+            if let Some(refusal) = refusal.as_ref().filter(|_| !std::mem::replace(&mut has_warned, true)) {
+                tracing::warn!("{refusal}");
+            }
+            let pause = if refusal.is_some() { RETRY_REFUSED } else { RETRY };
+            *lock(&self.line) = refusal.map(Declined::NoTopics).map(Err);
+            stop.sleep(pause);
+        }
+    }
+
+    fn follow(
+        &self,
+        job: &Job,
+        topics: [String; 2],
+        observer: &Observer,
+        stop: &Stop,
+        take: impl Fn(&[u8]),
+    ) -> Result<()> {
+        let end =
+            |topic: usize| anyhow::Ok((topic, 0, observer.offsets(&topics[topic], StartFrom::Latest)?[0]));
+        // A record ends a real broker's wait, but not the embedded one's.
+        let connection =
+            job.connection.with_default("fetch.wait.max.ms", if job.embedded { "50" } else { "1000" });
+        let stream = Reader::new(&connection, &job.plan.group)?.open(&topics, [end(0)?, end(1)?])?;
+        let line = Arc::new(Line { producer: connection.plain_producer(PRODUCER)?, topics });
+        *lock(&self.line) = Some(Ok(line.clone()));
+        while !stop.is_requested() {
+            stream.drain(POLL, |event| {
+                if let Event::Message(message) = event {
+                    let record = message.value.unwrap_or_default();
+                    if message.topic == Line::QUESTIONS { take(record) } else { self.take_piece(record) }
+                }
+                Ok(())
+            })?;
+            if let Some((topic, error)) = lock(&line.producer.context().own).take() {
+                return Err(error).with_context(|| format!("cannot write to topic {topic:?}"));
+            }
+        }
+        Ok(())
+    }
+}

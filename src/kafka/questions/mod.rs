@@ -1,0 +1,109 @@
+//! Carries a question to whichever instance holds the ranker, and the answer back.
+//!
+//! Every instance reads both topics from their ends, outside all transactions, and passes over what is not its
+//! own. Nothing is sent twice: a question that is lost ends in a refusal, and the reader asks again.
+
+mod answering;
+mod desks;
+mod exchange;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+use tokio::sync::oneshot;
+
+pub use self::answering::Answering;
+pub use self::desks::Desks;
+use self::exchange::Line;
+use crate::question::{Answer, Declined, Question};
+use crate::sync::lock;
+
+/// Until an instance is known to be gone, this is how long a failover keeps a reader waiting.
+const PATIENCE: Duration = Duration::from_secs(2);
+pub const QUESTIONS_PER_SECOND: u32 = 50;
+/// Fits Kafka's default message size.
+const PIECE_BYTES: usize = 512 << 10;
+
+/// The asking side.
+#[derive(Default)]
+pub struct Questions {
+    /// `None` while Kafka does not answer.
+    line: Mutex<Option<Result<Arc<Line>, Declined>>>,
+    waiting: Mutex<HashMap<u64, Waiting>>,
+    /// When the questions so far would all have been asked, at the highest rate.
+    due: Mutex<Option<Instant>>,
+}
+
+struct Waiting {
+    reader: oneshot::Sender<Result<Vec<u8>, Declined>>,
+    /// The last piece that was taken, and the text so far.
+    last: Option<Piece>,
+    text: Vec<u8>,
+}
+
+/// What a record of the answers topic starts with.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Piece {
+    question: u64,
+    /// Random, since in a failover two instances may answer.
+    answer: u64,
+    index: usize,
+    count: usize,
+}
+
+impl Questions {
+    /// Returns the text of an `Answer`.
+    pub async fn ask(&self, question: &Question) -> Result<Vec<u8>, Declined> {
+        self.pace()?;
+        let line = lock(&self.line).clone().ok_or(Declined::Unanswered)??;
+        let (id, (reader, answered)) = (fastrand::u64(..), oneshot::channel());
+        lock(&self.waiting).retain(|_, waiting| !waiting.reader.is_closed());
+        lock(&self.waiting).insert(id, Waiting { reader, last: None, text: Vec::new() });
+        line.send(Line::QUESTIONS, &serde_json::to_vec(&(id, question)).expect("a question is JSON"));
+        drop(line);
+        let answer = tokio::time::timeout(PATIENCE, answered).await;
+        answer.ok().and_then(Result::ok).unwrap_or(Err(Declined::Unanswered))
+    }
+
+    /// A second's worth may come at once.
+    fn pace(&self) -> Result<(), Declined> {
+        let (mut due, now, second) = (lock(&self.due), Instant::now(), Duration::from_secs(1));
+        let next = due.unwrap_or(now).max(now) + second / QUESTIONS_PER_SECOND;
+        (next <= now + second).then(|| *due = Some(next)).ok_or(Declined::TooMany)
+    }
+
+    fn reply(&self, question: u64, answer: &Answer) {
+        let Some(Ok(line)) = lock(&self.line).clone() else { return };
+        let (text, answer) = (serde_json::to_vec(answer).expect("an answer is JSON"), fastrand::u64(..));
+        for (index, bytes) in text.chunks(PIECE_BYTES).enumerate() {
+            let piece = Piece { question, answer, index, count: text.len().div_ceil(PIECE_BYTES) };
+            let head = postcard::to_stdvec(&piece).expect("numbers can be written");
+            line.send(Line::ANSWERS, &[&head, bytes].concat());
+        }
+    }
+
+    fn take_piece(&self, record: &[u8]) {
+        let Ok((piece, bytes)) = postcard::take_from_bytes::<Piece>(record) else { return };
+        let mut all = lock(&self.waiting);
+        let is_next = |waiting: &&mut Waiting| {
+            waiting
+                .last
+                .map_or(piece.index == 0, |last| (last.answer, last.index + 1) == (piece.answer, piece.index))
+        };
+        let Some(waiting) = all.get_mut(&piece.question).filter(is_next) else { return };
+        waiting.last = Some(piece);
+        waiting.text.extend(bytes);
+        if piece.index + 1 == piece.count
+            && let Some(Waiting { reader, text, .. }) = all.remove(&piece.question)
+        {
+            let _ = reader.send(Ok(text));
+        }
+    }
+
+    /// Does nothing if another instance has asked.
+    fn decline(&self, question: u64, cause: Declined) {
+        lock(&self.waiting).remove(&question).map(|waiting| waiting.reader.send(Err(cause)));
+    }
+}
