@@ -1,15 +1,12 @@
 //! `hotpages generate`
 
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 use std::thread;
-use std::time::Duration;
 
 use super::failure::{Failure, written};
 use crate::clock;
-use crate::config::{Generation, KafkaArgs, Problems, TrafficArgs, topic_name};
+use crate::config::{KafkaArgs, Problems, TrafficArgs, topic_name};
 use crate::generate::{Producer, Traffic};
-
-const CHUNK_BYTES: usize = 64 * 1024;
 
 #[derive(Debug, clap::Args)]
 pub struct GenerateArgs {
@@ -25,39 +22,30 @@ pub struct GenerateArgs {
 
 impl GenerateArgs {
     pub fn execute(self, mut problems: Problems) -> Result<(), Failure> {
-        let generation = self.traffic.resolve(self.topic.is_some());
-        let Some(topic) = &self.topic else { return written(print(&problems.finish(Some(generation))?)) };
+        let Some(topic) = &self.topic else {
+            problems.finish(Some(()))?;
+            let capacity = if self.traffic.live { 0 } else { 64 * 1024 };
+            let mut stdout = BufWriter::with_capacity(capacity, io::stdout().lock());
+            let printed =
+                self.each_view(|_, view| stdout.write_all(view).and_then(|()| stdout.write_all(b"\n")));
+            return written(printed.and_then(|()| stdout.flush()));
+        };
         let connection = self.kafka.resolve(&mut problems);
-        Ok(send(&generation, Producer::connect(&problems.finish(connection)?, topic)?)?)
+        let producer = Producer::connect(&problems.finish(connection)?, topic)?;
+        self.each_view(|visitor, view| producer.send(visitor, view))?;
+        Ok(producer.finish()?)
     }
-}
 
-fn print(generation: &Generation) -> io::Result<()> {
-    let (mut stdout, mut lines) = (io::stdout().lock(), Vec::new());
-    let mut traffic = Traffic::new(&generation.traffic);
-    for _ in 0..generation.count {
-        let wait = until_due(generation, &traffic);
-        if !wait.is_zero() || lines.len() >= CHUNK_BYTES {
-            stdout.write_all(&lines)?;
-            lines.clear();
-            thread::sleep(wait);
-        }
-        traffic.write_next(&mut lines);
-        lines.push(b'\n');
+    /// Hands over each view when it is due, with its visitor.
+    fn each_view<E>(&self, mut take: impl FnMut(u32, &[u8]) -> Result<(), E>) -> Result<(), E> {
+        let (generation, count) = self.traffic.resolve(self.topic.is_some());
+        let (mut traffic, mut view) = (Traffic::new(&generation), Vec::new());
+        (0..count).try_for_each(|_| {
+            if self.traffic.live {
+                thread::sleep((traffic.due() - clock::now()).as_duration());
+            }
+            view.clear();
+            take(traffic.write_next(&mut view), &view)
+        })
     }
-    stdout.write_all(&lines)
-}
-
-fn send(generation: &Generation, producer: Producer) -> anyhow::Result<()> {
-    let (mut traffic, mut view) = (Traffic::new(&generation.traffic), Vec::new());
-    for _ in 0..generation.count {
-        thread::sleep(until_due(generation, &traffic));
-        view.clear();
-        producer.send(traffic.write_next(&mut view), &view)?;
-    }
-    producer.finish()
-}
-
-fn until_due(generation: &Generation, traffic: &Traffic) -> Duration {
-    if generation.live { (traffic.due() - clock::now()).as_duration() } else { Duration::ZERO }
 }

@@ -1,9 +1,11 @@
 //! What traffic to generate.
 
+use std::ops::RangeInclusive;
+
 use super::values::{moment, number, one_of};
 use crate::clock::now;
 use crate::engine::{Span, Timestamp};
-use crate::generate::{Settings, Style};
+use crate::generate::Style;
 
 const DEFAULT_COUNT: u64 = 100_000;
 /// 2025-01-01, so that the same seed gives the same file.
@@ -14,98 +16,89 @@ const DEFAULT_START: Timestamp = Timestamp(1_735_689_600_000);
 pub struct TrafficArgs {
     /// Send each view when the clock reaches it, instead of at once
     #[arg(long)]
-    live: bool,
+    pub live: bool,
 
     /// Views in all [default: 100000, or no end with --live]
-    #[arg(long, value_name = "N", value_parser = number(0..=1_000_000_000_000))]
-    count: Option<usize>,
-
-    /// Views per second of event time
-    #[arg(long, value_name = "N", default_value = "100", value_parser = number(1..=1_000_000_000))]
-    rate: usize,
+    #[arg(long, value_name = "N", value_parser = number_as::<u64>(0..=1_000_000_000_000))]
+    count: Option<u64>,
 
     /// Time of the first view, or a duration ago [default: 2025-01-01; now with --live; for a topic, so as to end now]
     #[arg(long, value_name = "TIME", value_parser = moment)]
     start: Option<Timestamp>,
 
+    #[command(flatten)]
+    generation: Generation,
+}
+
+#[derive(Clone, Debug, clap::Args)]
+pub struct Generation {
+    #[arg(skip)]
+    pub start: Timestamp,
+
+    /// Views per second of event time
+    #[arg(long, value_name = "N", default_value = "100", value_parser = number_as::<u64>(1..=1_000_000_000))]
+    pub rate: u64,
+
     /// The same seed and start give the same views
-    #[arg(long, value_name = "N", default_value = "1", value_parser = number(0..=usize::MAX))]
-    seed: usize,
+    #[arg(long, value_name = "N", default_value = "1", value_parser = number_as::<u64>(0..=usize::MAX))]
+    pub seed: u64,
 
     /// How a view is written: json, or combined for an access log line
     #[arg(long, value_name = "STYLE", default_value = "json")]
     #[arg(value_parser = one_of([("json", Style::Json), ("combined", Style::Combined)]))]
-    style: Style,
+    pub style: Style,
 
     /// Distinct pages, at most 20000000
-    #[arg(long, value_name = "N", default_value = "1000", value_parser = number(1..=20_000_000))]
-    pages: usize,
+    #[arg(long, value_name = "N", default_value = "1000", value_parser = number_as::<u32>(1..=20_000_000))]
+    pub pages: u32,
 
     /// Zipf exponent of the pages' popularity, from 0 (all alike) to 5
     #[arg(long, value_name = "EXPONENT", default_value = "1", value_parser = exponent)]
-    zipf: f64,
+    pub zipf: f64,
 
     /// How often another page takes the lead; 0s for never
     #[arg(long, value_name = "DURATION", default_value = "30s")]
-    drift: Span,
+    pub drift: Span,
 
     /// Distinct sites, in the field `host`
-    #[arg(long, value_name = "N", default_value = "1", value_parser = number(1..=1_000_000))]
-    sites: usize,
+    #[arg(long, value_name = "N", default_value = "1", value_parser = number_as::<u32>(1..=1_000_000))]
+    pub sites: u32,
 
     /// Distinct visitors, in the field `visitor` or as client addresses
-    #[arg(long, value_name = "N", default_value = "10000", value_parser = number(1..=16_000_000))]
-    visitors: usize,
+    #[arg(long, value_name = "N", default_value = "10000", value_parser = number_as::<u32>(1..=16_000_000))]
+    pub visitors: u32,
 
     /// Longest delay of an ordinary view; 0s with --late-share 0 gives ordered views
     #[arg(long, value_name = "DURATION", default_value = "500ms")]
-    jitter: Span,
+    pub jitter: Span,
 
     /// Share of views delayed by up to --late-by, such as 2% or 0.02
     #[arg(long, value_name = "SHARE", default_value = "2%", value_parser = share)]
-    late_share: f64,
+    pub late_share: f64,
 
     /// Longest delay of those views
     #[arg(long, value_name = "DURATION", default_value = "1m")]
-    late_by: Span,
-}
-
-#[derive(Clone, Debug)]
-pub struct Generation {
-    pub traffic: Settings,
-    pub count: u64,
-    pub live: bool,
+    pub late_by: Span,
 }
 
 impl TrafficArgs {
-    /// Views for a topic end now by default, since a service may have closed the windows of a fixed date.
-    pub fn resolve(&self, for_topic: bool) -> Generation {
-        let Self { live, style, zipf, drift, jitter, late_share, late_by, .. } = *self;
-        let count = self.count.map_or(if live { u64::MAX } else { DEFAULT_COUNT }, |count| count as u64);
-        let (seed, rate) = (self.seed as u64, self.rate as u64);
+    /// With the number of views. For a topic they end now by default, since a service may have closed the windows
+    /// of a fixed date.
+    pub fn resolve(&self, for_topic: bool) -> (Generation, u64) {
+        let count = self.count.unwrap_or(if self.live { u64::MAX } else { DEFAULT_COUNT });
         let start = match self.start {
             Some(start) => start,
-            None if live => now(),
-            None if for_topic => now() - Span((count * 1000 / rate) as i64),
+            None if self.live => now(),
+            None if for_topic => now() - Span((count * 1000 / self.generation.rate) as i64),
             None => DEFAULT_START,
         };
-        let [pages, sites, visitors] = [self.pages, self.sites, self.visitors].map(|number| number as u32);
-        let traffic = Settings {
-            seed,
-            style,
-            start,
-            rate,
-            pages,
-            zipf,
-            drift,
-            sites,
-            visitors,
-            jitter,
-            late_share,
-            late_by,
-        };
-        Generation { traffic, count, live }
+        (Generation { start, ..self.generation }, count)
     }
+}
+
+/// For another integer type, which holds the range.
+fn number_as<T: TryFrom<usize>>(range: RangeInclusive<usize>) -> impl Fn(&str) -> Result<T, String> + Clone {
+    move |text| number(range.clone())(text)?.try_into().map_err(|_| format!("{text:?} is too large"))
 }
 
 fn exponent(text: &str) -> Result<f64, String> {

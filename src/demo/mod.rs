@@ -11,9 +11,9 @@ use rdkafka::{ClientConfig, bindings as sys};
 
 pub use self::console::show_results;
 use crate::clock::now;
-use crate::config::{ProcessedList, Processing};
+use crate::config::{Generation, ProcessedList, Processing};
 use crate::engine::Span;
-use crate::generate::{Settings, Style, Traffic};
+use crate::generate::{Style, Traffic};
 use crate::hide_file::HideFile;
 use crate::kafka::{Connection, Job, Stop};
 use crate::service::{List, ListTopics, Plan};
@@ -96,7 +96,7 @@ pub fn send_traffic(job: &Job, stop: &Stop) -> Result<()> {
     let window = windows.last_started(start);
     let too_late =
         Span((windows.end(window) - windows.start(window)).0 + job.plan.lists[0].engine.rules.lateness.0);
-    let usual = Settings {
+    let usual = Generation {
         seed: 1,
         style: Style::Newsroom,
         start,
@@ -111,7 +111,7 @@ pub fn send_traffic(job: &Job, stop: &Stop) -> Result<()> {
         late_by: Span::seconds(20),
     };
     let stragglers =
-        Settings { seed: 2, rate: 1, late_share: 0.3, late_by: Span(3 * too_late.0), ..usual.clone() };
+        Generation { seed: 2, rate: 1, late_share: 0.3, late_by: Span(3 * too_late.0), ..usual.clone() };
 
     let producer: BaseProducer = job.connection.client_config().create()?;
     let (mut sources, mut view) = ([Traffic::new(&usual), Traffic::new(&stragglers)], Vec::new());

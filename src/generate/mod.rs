@@ -8,38 +8,18 @@ use fastrand::Rng;
 
 pub use self::producer::Producer;
 pub use self::spelling::Style;
-use self::spelling::{Speller, Visit};
+use self::spelling::Visit;
 use self::zipf::Zipf;
+use crate::config::Generation;
 use crate::engine::{Span, Timestamp};
 
 /// Only this many leading pages trade places as popularity drifts.
 const CONTENDERS: u32 = 40;
 const SITE_EXPONENT: f64 = 0.7;
 
-#[derive(Clone, Debug)]
-pub struct Settings {
-    pub seed: u64,
-    pub style: Style,
-    pub start: Timestamp,
-    /// Views per second of event time, above zero.
-    pub rate: u64,
-    pub pages: u32,
-    /// The Zipf exponent of the pages' popularity.
-    pub zipf: f64,
-    /// How often a page shoots to the top; never if zero.
-    pub drift: Span,
-    pub sites: u32,
-    pub visitors: u32,
-    /// Every view is delayed by up to this.
-    pub jitter: Span,
-    /// This share of views, from 0 to 1, is delayed by up to `late_by` instead.
-    pub late_share: f64,
-    pub late_by: Span,
-}
-
 /// An endless series of views that depends on its settings alone.
 pub struct Traffic {
-    settings: Settings,
+    settings: Generation,
     rng: Rng,
     pages: Zipf,
     sites: Zipf,
@@ -47,11 +27,10 @@ pub struct Traffic {
     leaders: Vec<u32>,
     next_drift: Timestamp,
     written: u64,
-    speller: Speller,
 }
 
 impl Traffic {
-    pub fn new(settings: &Settings) -> Self {
+    pub fn new(settings: &Generation) -> Self {
         Self {
             rng: Rng::with_seed(settings.seed),
             pages: Zipf::new(settings.pages, settings.zipf),
@@ -59,7 +38,6 @@ impl Traffic {
             leaders: (0..settings.pages.min(CONTENDERS)).collect(),
             next_drift: settings.start + settings.drift,
             written: 0,
-            speller: Speller::new(settings.style),
             settings: settings.clone(),
         }
     }
@@ -83,7 +61,7 @@ impl Traffic {
             site: (settings.sites > 1).then(|| self.sites.draw(rng)),
             visitor: rng.u32(..settings.visitors),
         };
-        self.speller.write(out, visit);
+        visit.write(settings.style, out).expect("memory takes every write");
         self.written += 1;
         visit.visitor
     }

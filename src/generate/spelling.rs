@@ -1,6 +1,8 @@
 //! Writes a generated view the way a tracker or a web server would.
 
-use std::io::Write;
+use std::fmt;
+use std::io::{self, Write};
+use std::net::Ipv4Addr;
 
 use chrono::DateTime;
 
@@ -44,7 +46,6 @@ const REFERRERS: [&str; 6] = [
     "https://forum.example/",
     "https://aggregator.example/",
 ];
-const DAY_MILLIS: i64 = 86_400_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Style {
@@ -65,111 +66,48 @@ pub struct Visit {
     pub visitor: u32,
 }
 
-pub struct Speller {
-    style: Style,
-    /// The last day written, and its text.
-    date: Option<(i64, String)>,
-}
-
-impl Speller {
-    pub fn new(style: Style) -> Self {
-        Self { style, date: None }
-    }
-
-    pub fn write(&mut self, out: &mut Vec<u8>, visit: Visit) {
-        match self.style {
-            Style::Json => json(out, visit),
-            Style::Newsroom => newsroom(out, visit),
-            Style::Combined => self.combined(out, visit),
-        }
-    }
-
-    fn combined(&mut self, out: &mut Vec<u8>, visit: Visit) {
-        if visit.site.is_some() {
-            host(out, visit.site);
-            text(out, ":443 ");
-        }
-        text(out, "10");
-        for &octet in &visit.visitor.to_be_bytes()[1..] {
-            text(out, ".");
-            number(out, octet);
-        }
-        text(out, " - - [");
-        self.log_time(out, visit.time);
-        text(out, " +0000] \"GET ");
-        url(out, visit.page);
-        text(out, " HTTP/1.1\" 200 ");
-        number(out, 2000 + scatter(visit.page) % 60_000);
-        text(out, " \"-\" \"");
-        text(out, AGENTS[visit.visitor as usize % AGENTS.len()]);
-        text(out, "\"");
-    }
-
-    fn log_time(&mut self, out: &mut Vec<u8>, time: Timestamp) {
-        let (day, second) = (time.0 / DAY_MILLIS, time.0 % DAY_MILLIS / 1000);
-        self.date.take_if(|(written, _)| *written != day);
-        let (_, date) = self.date.get_or_insert_with(|| {
-            (day, DateTime::from_timestamp_millis(time.0).unwrap_or_default().format("%d/%b/%Y").to_string())
+impl Visit {
+    pub fn write(self, style: Style, out: &mut impl Write) -> io::Result<()> {
+        let Self { time: Timestamp(millis), page, site, visitor } = self;
+        let [section, adjective, noun, verb] = scatter(page).to_le_bytes().map(usize::from);
+        let (adjective, noun, verb) = (pick(&ADJECTIVES, adjective), pick(&NOUNS, noun), pick(&VERBS, verb));
+        let path = format_args!("/{}/{adjective}-{noun}-{verb}-{}", pick(&SECTIONS, section), page + 1000);
+        let host = fmt::from_fn(|f| match site {
+            Some(site) => write!(f, "site{}.example.com", site + 1),
+            None => f.write_str("www.example.com"),
         });
-        text(out, date);
-        for part in [second / 3600, second / 60 % 60, second % 60] {
-            out.extend([b':', b'0' + (part / 10) as u8, b'0' + (part % 10) as u8]);
+        let id = scatter(visitor);
+        match style {
+            Style::Json => {
+                write!(
+                    out,
+                    r#"{{"timestamp":{millis},"url":"{path}","host":"{host}","visitor":"{id:08x}","status":200}}"#
+                )
+            }
+            Style::Combined => {
+                if site.is_some() {
+                    write!(out, "{host}:443 ")?;
+                }
+                let address = Ipv4Addr::from(10 << 24 | visitor);
+                let time = DateTime::from_timestamp_millis(millis).unwrap_or_default().format("%d/%b/%Y:%T");
+                let (size, agent) = (2000 + scatter(page) % 60_000, pick(&AGENTS, visitor as usize));
+                write!(out, r#"{address} - - [{time} +0000] "GET {path} HTTP/1.1" 200 {size} "-" "{agent}""#)
+            }
+            Style::Newsroom => {
+                let (host, ending) = (pick(&PUBLICATIONS, page as usize), pick(&ENDINGS, page as usize * 5));
+                let title =
+                    format!("{}{} {noun} {verb} {ending}", adjective[..1].to_uppercase(), &adjective[1..]);
+                // Half of a page's readers come from one source, a quarter from the next, and so on.
+                let referrer = pick(&REFERRERS, (page + id.trailing_zeros()) as usize);
+                write!(out, r#"{{"timestamp":{millis},"url":"https://{host}{path}","title":"{title}","#)?;
+                write!(out, r#""referrer":"{referrer}","host":"{host}","visitor":"{id:08x}"}}"#)
+            }
         }
     }
 }
 
-fn json(out: &mut Vec<u8>, visit: Visit) {
-    text(out, r#"{"timestamp":"#);
-    number(out, visit.time.0);
-    text(out, r#","url":""#);
-    url(out, visit.page);
-    text(out, r#"","host":""#);
-    host(out, visit.site);
-    let _ = write!(out, r#"","visitor":"{:08x}","status":200}}"#, scatter(visit.visitor));
-}
-
-fn newsroom(out: &mut Vec<u8>, Visit { time, page, visitor, .. }: Visit) {
-    let host = PUBLICATIONS[page as usize % PUBLICATIONS.len()];
-    let _ = write!(out, r#"{{"timestamp":{},"url":"https://{host}"#, time.0);
-    url(out, page);
-    let ([_, adjective, noun, verb], ending) = (words(page), ENDINGS[page as usize * 5 % ENDINGS.len()]);
-    let (initial, adjective) = adjective.split_at(1);
-    let _ = write!(out, r#"","title":"{}{adjective} {noun} {verb} {ending}"#, initial.to_uppercase());
-    // Half of a page's readers come from one source, a quarter from the next, and so on.
-    let referrer = REFERRERS[(page + scatter(visitor).trailing_zeros()) as usize % REFERRERS.len()];
-    let _ =
-        write!(out, r#"","referrer":"{referrer}","host":"{host}","visitor":"{:08x}"}}"#, scatter(visitor));
-}
-
-/// The page's section, and what it is about.
-fn words(page: u32) -> [&'static str; 4] {
-    let [section, adjective, noun, verb] = scatter(page).to_le_bytes().map(usize::from);
-    [
-        SECTIONS[section % SECTIONS.len()],
-        ADJECTIVES[adjective % ADJECTIVES.len()],
-        NOUNS[noun % NOUNS.len()],
-        VERBS[verb % VERBS.len()],
-    ]
-}
-
-fn url(out: &mut Vec<u8>, page: u32) {
-    for (separator, word) in ["/", "/", "-", "-"].into_iter().zip(words(page)) {
-        text(out, separator);
-        text(out, word);
-    }
-    text(out, "-");
-    number(out, page + 1000);
-}
-
-fn host(out: &mut Vec<u8>, site: Option<u32>) {
-    match site {
-        Some(site) => {
-            text(out, "site");
-            number(out, site + 1);
-        }
-        None => text(out, "www"),
-    }
-    text(out, ".example.com");
+fn pick(choices: &[&'static str], number: usize) -> &'static str {
+    choices[number % choices.len()]
 }
 
 /// One to one, and neighbours come out unlike.
@@ -177,12 +115,4 @@ fn scatter(id: u32) -> u32 {
     let mixed = id.wrapping_add(1).wrapping_mul(0x9e37_79b1);
     let mixed = (mixed ^ mixed >> 15).wrapping_mul(0x85eb_ca6b);
     mixed ^ mixed >> 13
-}
-
-fn text(out: &mut Vec<u8>, text: &str) {
-    out.extend_from_slice(text.as_bytes());
-}
-
-fn number(out: &mut Vec<u8>, number: impl itoa::Integer) {
-    text(out, itoa::Buffer::new().format(number));
 }

@@ -38,19 +38,3 @@ impl Zipf {
         if rng.f32() < column.own_share { rank } else { column.other }
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn draws_follow_the_weights() {
-        for (exponent, weights) in [(1.0, [12.0, 6.0, 4.0, 3.0]), (0.0, [1.0; 4])] {
-            let (zipf, mut rng, mut drawn) = (Zipf::new(4, exponent), Rng::with_seed(1), [0.0; 4]);
-            (0..100_000).for_each(|_| drawn[zipf.draw(&mut rng) as usize] += 1e-5);
-            for (share, weight) in drawn.iter().zip(weights) {
-                assert!((share - weight / weights.iter().sum::<f64>()).abs() < 0.01, "{drawn:?}");
-            }
-        }
-    }
-}

@@ -93,3 +93,13 @@ fn wrong_traffic_settings_are_all_reported() {
         "--style:",
     ]);
 }
+
+#[test]
+fn each_page_gets_the_share_that_its_weight_gives_it() {
+    for (exponent, shares) in [(1, [0.48, 0.24, 0.16, 0.12]), (0, [0.25; 4])] {
+        let top = ranking(&format!("--count 20000 --drift 0s --pages 4 --zipf {exponent}"), "")["top"].take();
+        for (rank, share) in shares.into_iter().enumerate() {
+            assert!((top[rank]["views"].as_f64().unwrap() / 20_000.0 - share).abs() < 0.01, "{top}");
+        }
+    }
+}
