@@ -99,7 +99,7 @@ impl Consumer for Merge {
                 reached = reached.max(time_reached(event.time, found.arrival));
             }
             // A record may have several rows.
-            if row + 1 == items.len() || items.rows.record(row + 1) != items.rows.record(row) {
+            if row + 1 == items.len() || batch.found(row + 1).starts_record {
                 self.place(found.record, reached);
             }
         }

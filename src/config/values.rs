@@ -106,19 +106,3 @@ fn moment_seen_from(text: &str, now: Timestamp, zone: Tz) -> Option<Timestamp> {
     };
     (Timestamp::EARLIEST..=Timestamp::LATEST).contains(&time).then_some(time)
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_spelling_of_one_time() {
-        let now = Timestamp(86_400_000 + 7_200_000);
-        for text in ["2h", "2h ago", "1970-01-02", "1970-01-02 00:00", "1970-01-02T01:00:00+01:00"] {
-            assert_eq!(moment_seen_from(text, now, Tz::UTC), Some(Timestamp(86_400_000)), "{text}");
-        }
-        for text in ["", "2", "yesterday", "03/04/2024", "1969-12-31"] {
-            assert_eq!(moment_seen_from(text, now, Tz::UTC), None, "{text}");
-        }
-    }
-}

@@ -6,7 +6,8 @@ use super::rejection::Rejection;
 use super::role::Role;
 use super::settings::{Settings, TimeField};
 use super::text::{Text, to_str};
-use super::time::{Time, TimeParser};
+pub use super::time::EventTime;
+use super::time::TimeParser;
 use super::url;
 use super::vocabulary::Tracker;
 use crate::engine::{Span, Timestamp};
@@ -35,19 +36,6 @@ pub struct Entry<'a> {
     pub record: &'a [u8],
     /// How many entries of the record come before it.
     pub(super) position: u32,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct EventTime {
-    pub instant: Timestamp,
-    /// It had no zone and none was set, so it was taken as UTC.
-    pub is_zoneless: bool,
-    /// It is zoneless, and as far from its Kafka timestamp as some zone is from UTC.
-    pub is_shifted: bool,
-    /// The Kafka timestamp stands in for a time beyond `--max-skew`.
-    pub is_skewed: bool,
-    /// Only a day past the 12th, or one equal to the month, made its date readable.
-    pub is_order_guessed: bool,
 }
 
 pub struct EntryMaker {
@@ -88,15 +76,14 @@ impl EntryMaker {
         settings: &Settings,
     ) -> Result<EventTime, Fault> {
         let time = match settings.time_field {
-            TimeField::Kafka => Time::exact(kafka_time.ok_or(Fault::NoKafkaTime)?.0),
-            _ => match time(fields, settings, &mut self.times, &mut self.bytes) {
-                Err(Fault::NoTime)
-                    if settings.time_field == TimeField::Detected
-                        && fields.tracker().is_some_and(Tracker::sends_no_time) =>
-                {
-                    Time::exact(kafka_time.ok_or(Fault::NoTime)?.0)
+            TimeField::Kafka => EventTime::exact(kafka_time.ok_or(Fault::NoKafkaTime)?.0),
+            _ => match time_text(fields, settings, &mut self.bytes)? {
+                Some(text) => self.times.parse(text, fields.layout)?,
+                None => {
+                    let is_left_to_server = settings.time_field == TimeField::Detected
+                        && fields.tracker().is_some_and(Tracker::sends_no_time);
+                    EventTime::exact(kafka_time.filter(|_| is_left_to_server).ok_or(Fault::NoTime)?.0)
                 }
-                time => time?,
             },
         };
         let stand_in = kafka_time.zip(settings.max_skew).and_then(|(kafka_time, max_skew)| {
@@ -106,9 +93,9 @@ impl EntryMaker {
         if !(Timestamp::EARLIEST..=Timestamp::LATEST).contains(&instant) {
             return Err(Fault::TimeOutOfRange);
         }
-        let Time { is_zoneless, is_order_guessed, .. } = time;
-        let is_shifted = is_zoneless && kafka_time.is_some_and(|sent| is_zone_offset(sent - time.instant));
-        Ok(EventTime { instant, is_zoneless, is_shifted, is_skewed: stand_in.is_some(), is_order_guessed })
+        let is_shifted =
+            time.is_zoneless && kafka_time.is_some_and(|sent| is_zone_offset(sent - time.instant));
+        Ok(EventTime { instant, is_shifted, is_skewed: stand_in.is_some(), ..time })
     }
 }
 
@@ -119,12 +106,11 @@ fn is_zone_offset(lag: Span) -> bool {
 }
 
 #[inline(always)]
-fn time(
-    fields: &Fields<'_>,
+fn time_text<'a>(
+    fields: &Fields<'a>,
     settings: &Settings,
-    parser: &mut TimeParser,
-    scratch: &mut Vec<u8>,
-) -> Result<Time, Fault> {
+    scratch: &'a mut Vec<u8>,
+) -> Result<Option<&'a [u8]>, Fault> {
     let is_clock = |time: Text<'_>| matches!(time.raw, [_, b':', ..] | [_, _, b':', ..]);
     let text = match (fields.get(Role::Date), fields.get(Role::Time)) {
         (Some(date), Some(time)) if is_clock(time) => {
@@ -134,7 +120,7 @@ fn time(
         }
         (_, Some(time)) => time.bytes(scratch)?,
         (Some(date), None) if settings.time_field == TimeField::Detected => date.bytes(scratch)?,
-        _ => return Err(Fault::NoTime),
+        _ => return Ok(None),
     };
-    parser.parse(text, fields.layout)
+    Ok(Some(text))
 }

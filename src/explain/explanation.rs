@@ -9,7 +9,7 @@ use crate::config::{ProcessedList, Processing};
 use crate::counting::{FUTURE, LOCAL_TIME, ListSet, Outcome, SetAside};
 use crate::engine::{Dictionary, RankerStage, Rankings, Rules, Settings, Span, Timestamp, Updates};
 use crate::scan::{Consumer, Counters, Fact, Found, FoundBatch, Summary};
-use crate::view::{Event, Filter, Item, Rewrite, Selected};
+use crate::view::{Event, Filter, Item, Selected};
 
 /// How far down the last window is searched.
 pub const DEEPEST_RANK: usize = 1000;
@@ -28,10 +28,10 @@ pub struct Explanation<'a> {
     pub(super) records: u64,
     pub(super) period: Option<(Timestamp, Timestamp)>,
     /// Why no list saw some, in words.
-    pub(super) drops: Findings<String>,
-    pub(super) rewrites: Findings<Rewrite>,
+    pub(super) drops: Findings,
+    pub(super) rewrites: Findings,
     /// What `fields` made of them, in words.
-    pub(super) fields: Findings<String>,
+    pub(super) fields: Findings,
     newest: Option<Timestamp>,
     unfinished: usize,
     /// It is kept from ending, or the last window would be ranked before it is known which that is.
@@ -133,10 +133,9 @@ impl<'a> Explanation<'a> {
             Item::Rejected(rejection, _) => self.drops.add(format!("rejected: {}", rejection.detail), found),
         }
         self.records += u64::from(sighting.is_some() || !counting.is_empty());
-        sighting
-            .into_iter()
-            .flat_map(|sighting| sighting.rewrites)
-            .for_each(|rule| self.rewrites.add(rule, found));
+        for rule in sighting.into_iter().flatten() {
+            self.rewrites.add(format!("rewritten by the rule {}", rule.name()), found);
+        }
 
         for list in counting {
             let standing = &mut self.standings[list];
@@ -164,12 +163,10 @@ impl Consumer for Explanation<'_> {
                 late[row] = set_aside.lists();
             }
         });
-        let mut fates = outcomes.into_iter().zip(late);
+        let mut row = 0;
         batch.each(|found, item| {
-            fates
-                .next()
-                .into_iter()
-                .for_each(|(outcome, late)| self.follow(found, item.clone(), outcome, late))
+            self.follow(found, item, outcomes[row], late[row]);
+            row += 1;
         });
     }
 

@@ -3,7 +3,6 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::explanation::{DEEPEST_RANK, Explanation};
-use super::findings::Findings;
 use super::standing::{Name, Place, Standing};
 use crate::config::ProcessedList;
 use crate::output::text::{Plural, Printable, grouped, page};
@@ -25,23 +24,10 @@ impl Display for Explanation<'_> {
             write!(f, ", from {first} to {last}")?;
         }
         writeln!(f, ".")?;
-        write_findings(f, &self.drops, ToString::to_string)?;
-        write_findings(f, &self.rewrites, |rule| format!("rewritten by the rule {}", rule.name()))?;
-        write_findings(f, &self.fields, ToString::to_string)?;
+        write!(f, "{}{}{}", self.drops, self.rewrites, self.fields)?;
         let mut lists = self.lists.iter().zip(&self.standings);
         lists.try_for_each(|(list, standing)| write_list(f, list, standing))
     }
-}
-
-fn write_findings<Kind: Ord>(
-    f: &mut Formatter<'_>,
-    findings: &Findings<Kind>,
-    words: impl Fn(&Kind) -> String,
-) -> fmt::Result {
-    findings.sorted().into_iter().try_for_each(|(kind, finding)| {
-        writeln!(f, "  {} {}", grouped(finding.records), Printable(&words(kind)))?;
-        writeln!(f, "    first at {}", finding.example)
-    })
 }
 
 fn write_list(f: &mut Formatter<'_>, list: &ProcessedList, standing: &Standing) -> fmt::Result {
@@ -50,7 +36,7 @@ fn write_list(f: &mut Formatter<'_>, list: &ProcessedList, standing: &Standing) 
     };
     let name = if list.is_named { format!("List {}: ", list.name) } else { String::new() };
     writeln!(f, "\n{name}{} counted, {} late.", Plural(standing.counted, "view"), grouped(standing.late))?;
-    write_findings(f, &standing.misses, ToString::to_string)?;
+    standing.misses.fmt(f)?;
     if standing.evicted > 0 {
         writeln!(f, "  {} gave way at a limit; see --max-pages and --max-memory", grouped(standing.evicted))?;
     }

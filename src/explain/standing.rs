@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::findings::Findings;
-use crate::engine::{DropReason, Dropped, Output, Ranking, Timestamp, Update};
+use crate::engine::{DropReason, Output, Timestamp, Window};
 
 /// A group, and a page or key in it.
 pub type Name = (Option<String>, String);
@@ -15,7 +15,7 @@ pub struct Standing {
     pub counted: u64,
     pub late: u64,
     /// Why the list did not count some, in words.
-    pub misses: Findings<String>,
+    pub misses: Findings,
     /// Views that were counted, and later gave way at a limit.
     pub evicted: u64,
     /// The end of the last window, once the input has ended.
@@ -39,38 +39,30 @@ fn name(group: Option<&str>, url: &str) -> Name {
 
 impl Standing {
     pub fn hear(&mut self, output: &Output<'_>) {
+        let is_last = |window: &Window<'_>| self.last_end == Some(window.end);
         match output {
-            Output::Update(update) => self.update(update),
-            Output::Ranking(ranking) => self.ranking(ranking),
-            Output::Dropped(dropped) => self.dropped(dropped),
-            Output::History(_) => {}
-        }
-    }
-
-    fn update(&mut self, update: &Update<'_>) {
-        if self.last_end == Some(update.window.end) {
-            let name = name(update.window.group, update.url);
-            if self.names.has(&name) {
-                self.places.entry(name).or_default().views = update.views;
+            Output::Update(update) if is_last(&update.window) => {
+                let name = name(update.window.group, update.url);
+                if self.names.has(&name) {
+                    self.places.entry(name).or_default().views = update.views;
+                }
             }
-        }
-    }
-
-    /// A window's updates come before its ranking.
-    fn ranking(&mut self, ranking: &Ranking<'_>) {
-        if self.last_end == Some(ranking.window.end) {
-            let places =
-                self.places.iter_mut().filter(|((group, _), _)| group.as_deref() == ranking.window.group);
-            for ((_, url), place) in places {
-                place.rank = ranking.top.iter().position(|page| page.url == url).map(|index| index + 1);
-                (place.pages, place.is_incomplete) = (ranking.pages, ranking.incomplete);
+            // A window's updates come before its ranking.
+            Output::Ranking(ranking) if is_last(&ranking.window) => {
+                let places =
+                    self.places.iter_mut().filter(|((group, _), _)| group.as_deref() == ranking.window.group);
+                for ((_, url), place) in places {
+                    place.rank = ranking.top.iter().position(|page| page.url == url).map(|index| index + 1);
+                    (place.pages, place.is_incomplete) = (ranking.pages, ranking.incomplete);
+                }
             }
-        }
-    }
-
-    fn dropped(&mut self, dropped: &Dropped<'_>) {
-        if dropped.reason != DropReason::WindowClosed && self.names.has(&name(dropped.group, dropped.url)) {
-            self.evicted += dropped.views;
+            Output::Dropped(dropped)
+                if dropped.reason != DropReason::WindowClosed
+                    && self.names.has(&name(dropped.group, dropped.url)) =>
+            {
+                self.evicted += dropped.views;
+            }
+            _ => {}
         }
     }
 }

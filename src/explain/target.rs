@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use percent_encoding::percent_decode_str;
 
 use crate::decode::site::{host, split_origin};
-use crate::decode::{Decoded, Decoder};
+use crate::decode::{self, Decoded, Decoder};
 use crate::scan::Found;
 use crate::view::{self, Item, PageRules, Rewrite, Rewriter};
 
@@ -20,15 +20,8 @@ pub struct Target {
     rewriter: Rewriter,
     /// Items do not keep the URL as it was received, so each record is decoded again.
     decoder: Decoder,
-    /// The record being read, and the URL and site of each of its entries that is still to come.
-    record: Option<(u32, i64)>,
+    /// The URL and site of each entry that is still to come, of the record being read.
     entries: VecDeque<Option<(String, String)>>,
-}
-
-/// An item of the page.
-#[derive(Default)]
-pub struct Sighting {
-    pub rewrites: Vec<Rewrite>,
 }
 
 impl Target {
@@ -37,8 +30,6 @@ impl Target {
         let is_bare = !url.contains("://") && url.split_once('/').is_some_and(|(host, _)| host.contains('.'));
         let whole = if is_bare { format!("https://{url}") } else { url.to_owned() };
         let (mut rewriter, rules) = (Rewriter::default(), settings.pages.clone());
-        let mut input = settings.input.clone();
-        input.needs_details = true;
         Self {
             url: url.to_owned(),
             page: rewriter.page(&whole, b"", &rules).ok().map(|(page, _)| page.to_owned()),
@@ -46,16 +37,16 @@ impl Target {
             path: loose_path(&whole),
             rules,
             rewriter,
-            decoder: Decoder::new(&input),
-            record: None,
+            decoder: Decoder::new(&decode::Settings { needs_details: true, ..settings.input.clone() }),
             entries: VecDeque::new(),
         }
     }
 
-    /// Must be given every item, in order.
-    pub fn recognise(&mut self, found: &Found<'_>, item: &Item<'_>) -> Option<Sighting> {
-        if self.record.replace((found.partition, found.offset)) != Some((found.partition, found.offset)) {
-            self.decode(found);
+    /// For an item of the page, the rules that rewrote it. Must be given every item, in order.
+    pub fn recognise(&mut self, found: &Found<'_>, item: &Item<'_>) -> Option<Vec<Rewrite>> {
+        if found.starts_record {
+            self.entries.clear();
+            found.decode(&mut self.decoder, |decoded| self.entries.push_back(url_and_site(decoded)));
         }
         let page = if let Item::Event(event) = item { event.url } else { None };
         let is_same_page = page.is_some() && page == self.page.as_deref();
@@ -64,7 +55,7 @@ impl Target {
                 self.path.len() > 1 && memchr::memmem::find(record, self.url.as_bytes()).is_some()
             };
             let is_unreadable = matches!(item, Item::Rejected(_, record) if mentions(record));
-            return (is_same_page || is_unreadable).then(Sighting::default);
+            return (is_same_page || is_unreadable).then(Vec::new);
         };
         let is_other_site =
             !self.host.is_empty() && !site.is_empty() && without_www(&site) != without_www(&self.host);
@@ -74,23 +65,14 @@ impl Target {
         let host = if self.rules.adds_origin() { site.as_bytes() } else { b"" };
         let applied = self.rewriter.page(&url, host, &self.rules).ok().filter(|_| page.is_some());
         let rules = Rewrite::ALL.into_iter().zip(applied.into_iter().flat_map(|(_, applied)| applied));
-        Some(Sighting { rewrites: rules.filter_map(|(rule, applied)| applied.then_some(rule)).collect() })
+        Some(rules.filter_map(|(rule, applied)| applied.then_some(rule)).collect())
     }
+}
 
-    fn decode(&mut self, found: &Found<'_>) {
-        let (entries, mut buffer) = (&mut self.entries, Vec::new());
-        entries.clear();
-        // The scan has just read this record, so its schema is at hand.
-        let _ = self.decoder.read(&found.record, found.kafka, |decoded| {
-            entries.push_back(match decoded {
-                Decoded::Entry(entry) => entry.url.ok().map(|url| {
-                    let site = entry.fields.site(&mut buffer).unwrap_or_default();
-                    (url.to_owned(), String::from_utf8_lossy(site).into_owned())
-                }),
-                _ => None,
-            });
-        });
-    }
+fn url_and_site(decoded: Decoded<'_>) -> Option<(String, String)> {
+    let Decoded::Entry(entry) = decoded else { return None };
+    let site = String::from_utf8_lossy(entry.fields.site(&mut Vec::new()).unwrap_or_default()).into_owned();
+    Some((entry.url.ok()?.to_owned(), site))
 }
 
 fn host_of(url: &str) -> String {

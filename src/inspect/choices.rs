@@ -9,7 +9,7 @@ use crate::scan::Verdicts;
 const DELAY_SECONDS: [i64; 8] = [0, 1, 2, 5, 10, 30, 60, 300];
 const LATENESS_SECONDS: [i64; 7] = [0, 10, 60, 300, 900, 3600, 86_400];
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Choice {
     pub delay: Span,
     pub lateness: Span,
@@ -33,7 +33,6 @@ struct Trial {
 #[derive(Debug)]
 pub struct Choices {
     settings: engine::Settings,
-    configured: (Span, Span),
     /// Ascending by delay, then by lateness.
     all: Vec<Choice>,
     /// One for each of `all`, in the partitions that are being read.
@@ -44,17 +43,6 @@ pub struct Choices {
 }
 
 impl Choice {
-    fn new((delay, lateness): (Span, Span)) -> Self {
-        Self {
-            delay,
-            lateness,
-            verdicts: Verdicts::default(),
-            after_firing: 0,
-            after_closing: 0,
-            corrections: 0,
-        }
-    }
-
     fn trial(&self, settings: &engine::Settings) -> Trial {
         let mut settings = settings.clone();
         (settings.delay, settings.rules.lateness) = self.settings();
@@ -109,10 +97,12 @@ impl Choices {
         let grid =
             latenesses.flat_map(|lateness| DELAY_SECONDS.map(|delay| (Span::seconds(delay), lateness)));
         let pairs: BTreeSet<_> = grid.chain([configured]).collect();
-        let (settings, all) = (settings.clone(), pairs.into_iter().map(Choice::new).collect());
+        let all = pairs
+            .into_iter()
+            .map(|(delay, lateness)| Choice { delay, lateness, ..Choice::default() })
+            .collect();
         Self {
-            settings,
-            configured,
+            settings: settings.clone(),
             all,
             trials: BTreeMap::new(),
             windows: 0,
@@ -178,7 +168,7 @@ impl Choices {
     }
 
     pub fn is_configured(&self, choice: &Choice) -> bool {
-        choice.settings() == self.configured
+        choice.settings() == (self.settings.delay, self.settings.rules.lateness)
     }
 
     /// The configured choice, and those that differ from `centre` in one setting, up to where more gains nothing.

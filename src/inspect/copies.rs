@@ -21,8 +21,6 @@ const OTHER_NAMES: [&str; 7] = ["uuid", "guid", "eid", "id", "idempotency_key", 
 pub struct Copies {
     decoder: Decoder,
     setting: IdField,
-    /// The partition and offset of the last record, which is offered once for each of its events.
-    last: Option<(u32, i64)>,
     events: u64,
     /// The ID by which copies count once.
     in_use: Tally,
@@ -47,23 +45,14 @@ impl Copies {
         let wanted: Vec<_> = names.chain(OTHER_NAMES.map(String::from)).collect();
         let candidates = wanted.iter().map(|name| (name.clone(), Tally::default())).collect();
         let decoder = Decoder::new(&decode::Settings { wanted, ..input.clone() });
-        Self {
-            decoder,
-            setting: input.id_field.clone(),
-            last: None,
-            events: 0,
-            in_use: Tally::default(),
-            candidates,
-        }
+        Self { decoder, setting: input.id_field.clone(), events: 0, in_use: Tally::default(), candidates }
     }
 
     pub fn offer(&mut self, found: &Found<'_>) {
-        let place = Some((found.partition, found.offset));
-        if self.events >= MAX_EVENTS || std::mem::replace(&mut self.last, place) == place {
+        if self.events >= MAX_EVENTS || !found.starts_record {
             return;
         }
-        // The scan has just read this record, so its schema is at hand.
-        let _ = self.decoder.read(&found.record, found.kafka, |decoded| {
+        found.decode(&mut self.decoder, |decoded| {
             let Decoded::Entry(entry) = decoded else { return };
             let event = (hash(entry.url.ok()), hash(entry.time.ok().map(|time| time.instant.0)));
             self.events += 1;

@@ -67,6 +67,7 @@ impl<'a> Inspection<'a> {
     }
 
     fn event(&mut self, found: &Found<'_>, event: &Event<'_>) {
+        self.sample.offer(found, event.url);
         let lists = &self.processing.lists;
         let new_watermarks = || lists.iter().map(|list| Watermark::new(&list.engine)).collect();
         let watermarks = self.watermarks.entry(found.partition).or_insert_with(new_watermarks);
@@ -120,17 +121,14 @@ fn precedence(verdict: &Verdict) -> u8 {
 impl Consumer for Inspection<'_> {
     fn take(&mut self, batch: &FoundBatch<'_>) {
         self.summary.note(batch);
-        batch.each(|found, item| match item {
-            Item::Event(event) => {
-                self.sample.offer(found, event.url);
-                self.copies.offer(found);
-                self.event(found, &event);
+        batch.each(|found, item| {
+            self.copies.offer(found);
+            match &item {
+                Item::Event(event) => self.event(found, event),
+                Item::Filtered(_) => self.sample.offer(found, None),
+                Item::Rejected(..) => {}
             }
-            Item::Filtered(_) => {
-                self.sample.offer(found, None);
-                self.summary.uncounted(found, item);
-            }
-            Item::Rejected(..) => self.summary.uncounted(found, item),
+            self.summary.uncounted(found, item);
         });
     }
 

@@ -40,8 +40,7 @@ impl Sample {
         }
         if page.is_some_and(|page| page.starts_with('/')) && self.merged_sites.len() < MAX_SITES {
             let (sites, mut buffer) = (&mut self.merged_sites, Vec::new());
-            // The scan has just read this record, so its schema is at hand.
-            let _ = self.decoder.read(&found.record, found.kafka, |decoded| {
+            found.decode(&mut self.decoder, |decoded| {
                 if let Decoded::Entry(entry) = decoded
                     && let Ok(site @ [_, ..]) = entry.fields.site(&mut buffer)
                 {

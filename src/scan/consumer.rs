@@ -2,10 +2,10 @@
 
 use std::ops::ControlFlow;
 
-use crate::decode::KafkaRecord;
-use crate::decode::Record;
+use crate::decode::{Decoded, Decoder, KafkaRecord, Record};
 use crate::engine::{Counter, Dictionary, Span, Timestamp};
 use crate::output::Source;
+use crate::output::text::{excerpt, place};
 use crate::view::{self, Item, Notes, Rows, Viewer};
 
 /// Nothing is stored, so the visitors' hashes need no secret.
@@ -112,12 +112,25 @@ pub struct Found<'a> {
     pub partition: u32,
     pub offset: i64,
     pub arrival: Timestamp,
+    /// Whether the row is its record's first. The offset cannot tell, since records may share a line.
+    pub starts_record: bool,
     pub(super) within: &'a Partition,
 }
 
 impl<'a> Found<'a> {
     pub fn source(&self) -> Source<'a> {
         self.within.source(self.offset)
+    }
+
+    /// Where the record is, and how it starts.
+    pub fn example(&self) -> String {
+        format!("{}: {}", place(self.source()), excerpt(self.record.bytes))
+    }
+
+    /// Decodes the record again, for what rows do not keep.
+    pub fn decode(&self, decoder: &mut Decoder, take: impl FnMut(Decoded<'_>)) {
+        // The scan has just read it, so its schema is at hand.
+        let _ = decoder.read(&self.record, self.kafka, take);
     }
 }
 
@@ -134,9 +147,10 @@ pub struct FoundBatch<'a> {
 impl<'a> FoundBatch<'a> {
     /// Where this row was found. It lacks what only Kafka knows of a record.
     pub fn found(&self, row: usize) -> Found<'a> {
-        let Self { partition, within, .. } = *self;
-        let (record, offset) = self.records.get(self.items.rows.record(row));
-        Found { record, kafka: None, partition, offset, arrival: self.items.rows.arrivals[row], within }
+        let (&Self { partition, within, .. }, rows) = (self, self.items.rows);
+        let (record, offset) = self.records.get(rows.record(row));
+        let starts_record = row == 0 || rows.record(row - 1) != rows.record(row);
+        Found { record, kafka: None, partition, offset, arrival: rows.arrivals[row], starts_record, within }
     }
 
     pub fn each(&self, mut take: impl FnMut(&Found<'_>, Item<'_>)) {

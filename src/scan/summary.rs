@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 use super::consumer::{Found, FoundBatch};
 use crate::counting::{self, Counts, FUTURE, LOCAL_TIME, Miss, Outcome, SetAside};
 use crate::engine::{Counter, Verdict};
-use crate::output::text::{Plural, Printable, excerpt, grouped, place};
+use crate::output::text::{Plural, Printable, grouped};
 use crate::view::{self, Filter, Item, Notes};
 
 const LATE: &str = "all its windows were closed";
@@ -164,7 +164,7 @@ impl Summary {
     fn explain(&mut self, found: &Found<'_>, outcome: Outcome, miss: &Miss<'_>) {
         match miss {
             Miss::Filtered(filter) => {
-                _ = self.filter_examples[*filter as usize].get_or_insert_with(|| example(found))
+                _ = self.filter_examples[*filter as usize].get_or_insert_with(|| found.example())
             }
             Miss::SetAside(SetAside::Late(_)) => self.add_cause(found, outcome, ""),
             Miss::SetAside(SetAside::Rejected(rejected)) if rejected.reason == outcome => {
@@ -191,7 +191,7 @@ impl Summary {
                 outcome,
                 detail: detail.to_owned(),
                 records: 1,
-                example: example(found),
+                example: found.example(),
             });
         }
     }
@@ -257,10 +257,6 @@ impl Display for Summary {
         }
         self.write_notes(f)
     }
-}
-
-fn example(found: &Found<'_>) -> String {
-    format!("{}: {}", place(found.source()), excerpt(found.record.bytes))
 }
 
 fn counts(counts: impl Iterator<Item = (&'static str, u64)>) -> String {

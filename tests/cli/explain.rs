@@ -68,3 +68,11 @@ fn it_follows_each_list_through_several_files() {
         .never_shows("List items");
     explain("7").prints(&["List items: 4 views counted", "3 views, rank 1 of 1"]);
 }
+
+#[test]
+fn records_may_share_a_line() {
+    let input =
+        r#"[{"ts":1709632801,"url":"/b"},{"ts":1709632801,"url":"/a?x"},{"ts":1709632801,"url":"/a?y"}]"#;
+    let report = hotpages("explain /a - --query drop").input(input).exits(0);
+    report.prints(&["/a is in 2 of 3 records", "2 rewritten by the rule query"]);
+}

@@ -109,6 +109,7 @@ fn it_counts_the_copies_that_an_events_id_shows() {
     let own = events(&|n| format!(r#""event_id":{},"requestId":"r{n}""#, n % 7));
     inspect("", &own).prints(&["Copies: 10 of 110 events", "with --dedupe-field requestid they count once"]);
     inspect("--dedupe-field requestId", &own).prints(&["event ID requestId", "10 of 110", "and count once"]);
+    inspect("", &format!("[{}]", own.trim().replace('\n', ","))).prints(&["Copies: 10 of 110 events"]);
     inspect("--dedupe-field nothing", &own).prints(&["no event has --dedupe-field nothing"]);
     let tracked = events(&|n| format!(r#""type":"page","anonymousId":"a","messageId":"m{n}""#));
     inspect("", &tracked).prints(&["event ID messageId", "10 of 110", "--dedupe-field off"]);

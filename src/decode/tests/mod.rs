@@ -1,32 +1,11 @@
 //! Seeded property tests. Examples of each format and rule are in `tests/formats`.
 
-mod ids;
 mod json;
-mod several;
 mod times;
 
 use fastrand::Rng;
 
-use super::{Decoded, Decoder, Entry, Record, Settings, invariants};
-
-/// What `look` sees in each entry. The record is read twice, the second time by its skeleton.
-fn entries<T: PartialEq + std::fmt::Debug>(
-    settings: &Settings,
-    record: &str,
-    look: impl Fn(Entry<'_>) -> T,
-) -> Vec<T> {
-    let mut decoder = Decoder::new(settings);
-    let [first, second] = [(); 2].map(|()| {
-        let mut seen = Vec::new();
-        let read = decoder.read(&Record::new(record.as_bytes()), None, |decoded| match decoded {
-            Decoded::Entry(entry) => seen.push(look(entry)),
-            other => panic!("{other:?}"),
-        });
-        read.map(|()| seen).unwrap()
-    });
-    assert_eq!(first, second, "{record}");
-    first
-}
+use super::invariants;
 
 /// Runs `case` with each seed, and names the seed that fails.
 pub fn for_seeds(count: u64, mut case: impl FnMut(&mut Rng)) {

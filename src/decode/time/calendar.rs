@@ -141,9 +141,9 @@ impl Cursor<'_> {
         };
         let mut milli = 0;
         if self.one_of(b".,").is_some() {
-            let fraction = self.take_while(u8::is_ascii_digit);
-            fraction.first()?;
-            milli = (0..3).fold(0, |sum, at| sum * 10 + fraction.get(at).map_or(0, |d| u32::from(d - b'0')));
+            let length = self.rest.len();
+            milli = self.number(1, 3)? * 10_u32.pow((3 + self.rest.len() - length) as u32);
+            self.skip(b"0123456789");
         }
         self.skip(b" ");
         if let [half @ (b'A' | b'a' | b'P' | b'p'), b'M' | b'm', rest @ ..] = self.rest {
@@ -218,11 +218,5 @@ impl Cursor<'_> {
         self.one_of(bytes)?;
         while self.one_of(bytes).is_some() {}
         Some(())
-    }
-
-    fn take_while(&mut self, wanted: impl Fn(&u8) -> bool) -> &[u8] {
-        let (taken, rest) = self.rest.split_at(self.rest.iter().take_while(|byte| wanted(byte)).count());
-        self.rest = rest;
-        taken
     }
 }

@@ -61,26 +61,31 @@ fn by_pattern(text: &[u8], items: &[Item<'static>]) -> Option<WallTime> {
     Some(WallTime::new(parsed.to_naive_datetime_with_offset(offset.unwrap_or(0)).ok()?, offset))
 }
 
-/// A time as read. It may be outside the range of event times.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Time {
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct EventTime {
     pub instant: Timestamp,
-    /// UTC was assumed.
+    /// It had no zone and none was set, so it was taken as UTC.
     pub is_zoneless: bool,
+    /// It is zoneless, and as far from its Kafka timestamp as some zone is from UTC.
+    pub is_shifted: bool,
+    /// The Kafka timestamp stands in for a time beyond `--max-skew`.
+    pub is_skewed: bool,
+    /// Only a day past the 12th, or one equal to the month, made its date readable.
     pub is_order_guessed: bool,
 }
 
-impl Time {
+impl EventTime {
     #[inline]
     pub fn exact(millis: i64) -> Self {
-        Self { instant: Timestamp(millis), is_zoneless: false, is_order_guessed: false }
+        Self { instant: Timestamp(millis), ..Self::default() }
     }
 }
 
+/// What it reads may be outside the range of event times.
 pub struct TimeParser {
     format: TimeFormat,
     zone: Option<Tz>,
-    last: Option<(Layout, Time)>,
+    last: Option<(Layout, EventTime)>,
     recent: Recent,
 }
 
@@ -90,31 +95,31 @@ impl TimeParser {
     }
 
     #[inline(always)]
-    pub fn parse(&mut self, text: &[u8], layout: Layout) -> Result<Time, Fault> {
+    pub fn parse(&mut self, text: &[u8], layout: Layout) -> Result<EventTime, Fault> {
         if let (TimeFormat::Detected, Some(millis)) = (&self.format, epoch::thirteen_digits(text)) {
-            return Ok(Time::exact(millis));
+            return Ok(EventTime::exact(millis));
         }
         if let Some((last_layout, time)) = self.last
             && last_layout == layout
             && let Some(later) = self.recent.millis_until(text)
         {
-            return Ok(Time { instant: Timestamp(time.instant.0 + later), ..time });
+            return Ok(EventTime { instant: Timestamp(time.instant.0 + later), ..time });
         }
         self.parse_and_remember(text, layout)
     }
 
     #[inline(never)]
-    fn parse_and_remember(&mut self, text: &[u8], layout: Layout) -> Result<Time, Fault> {
+    fn parse_and_remember(&mut self, text: &[u8], layout: Layout) -> Result<EventTime, Fault> {
         let time = self.parse_afresh(text.trim_ascii(), layout)?;
         self.last = Some((layout, time));
         self.recent.set(text, self.format.is_set());
         Ok(time)
     }
 
-    fn parse_afresh(&self, text: &[u8], layout: Layout) -> Result<Time, Fault> {
+    fn parse_afresh(&self, text: &[u8], layout: Layout) -> Result<EventTime, Fault> {
         let wall = match &self.format {
             TimeFormat::Epoch(unit) => {
-                return epoch::parse(text, Some(*unit)).map(Time::exact).ok_or(Fault::UnknownTime);
+                return epoch::parse(text, Some(*unit)).map(EventTime::exact).ok_or(Fault::UnknownTime);
             }
             TimeFormat::Pattern(items) => by_pattern(text, items).ok_or(Fault::UnknownTime)?,
             TimeFormat::Detected => {
@@ -128,7 +133,7 @@ impl TimeParser {
                     (_, Some(_)) if is_sheet && text.len() < 14 && text.contains(&b'+') => {
                         return Err(Fault::SpreadsheetDate);
                     }
-                    (_, Some(millis)) => return Ok(Time::exact(millis)),
+                    (_, Some(millis)) => return Ok(EventTime::exact(millis)),
                     // Browsers and Java put a no-break space before `AM`.
                     _ if !text.is_ascii() => {
                         let spaced = String::from_utf8_lossy(text).replace(char::is_whitespace, " ");
@@ -141,11 +146,8 @@ impl TimeParser {
         let offset = wall.offset.or(layout.is_utc().then_some(0));
         let offset = offset.or_else(|| self.zone.map(|zone| offset_at(wall.local, zone)));
         let millis = wall.local.and_utc().timestamp_millis() - i64::from(offset.unwrap_or(0)) * 1000;
-        Ok(Time {
-            instant: Timestamp(millis),
-            is_zoneless: offset.is_none(),
-            is_order_guessed: wall.is_order_guessed,
-        })
+        let (is_zoneless, is_order_guessed) = (offset.is_none(), wall.is_order_guessed);
+        Ok(EventTime { is_zoneless, is_order_guessed, ..EventTime::exact(millis) })
     }
 }
 
