@@ -107,7 +107,7 @@ fn the_manuals_lists_are_valid_and_read_back() {
     for yaml in [block(include_str!("../../docs/lists.md"), "# Lists", "yaml"), recipe] {
         let printed = with_file("validate", yaml).exits(0).stdout;
         let again =
-            with_file("validate", &printed).exits(0).prints(&["\n today: {window: day,"]).stdout.clone();
+            with_file("validate", &printed).exits(0).prints(&["\n today: {", "window: day,"]).stdout.clone();
         assert_eq!(again.replace("  # c.yaml", ""), printed.replace("  # c.yaml", ""));
     }
     hotpages("validate").env("HOTPAGES_LISTS", "a: {top: 3}\nb:").exits(0).prints(&["a: {top: 3}\n b: null"]);
