@@ -13,22 +13,22 @@ use crate::service::{Logs, StartFrom};
 
 const POLL: Duration = Duration::from_millis(100);
 
-pub struct ClusterLogs<'l, 'w, 'a> {
-    pub worker: &'l Worker<'w, 'a>,
+pub struct ClusterLogs<'l, 'a> {
+    pub worker: &'l Worker<'a>,
     pub reader: &'l Reader,
 }
 
-impl Logs for ClusterLogs<'_, '_, '_> {
+impl Logs for ClusterLogs<'_, '_> {
     fn retained(&self, topic: &str) -> Result<Vec<Range<i64>>> {
-        self.worker.observer.retained(topic)
+        self.worker.instance.cluster.observer.retained(topic)
     }
 
     fn offsets_at(&self, topic: &str, time: Timestamp) -> Result<Vec<i64>> {
-        self.worker.observer.offsets(topic, StartFrom::Time(time))
+        self.worker.instance.cluster.observer.offsets(topic, StartFrom::Time(time))
     }
 
     fn topic_id(&self, topic: &str) -> Result<Option<u32>> {
-        self.worker.admin.topic_id(topic)
+        self.worker.instance.cluster.topic_id(topic)
     }
 
     fn read(

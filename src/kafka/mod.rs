@@ -1,20 +1,18 @@
 //! Runs the service's sessions on a Kafka cluster, and administers its topics.
 //!
-//! Each stage is a consumer group. `stage` takes part in it and starts a session for each claim, `counter`
-//! and `ranker` feed the sessions, and `worker` commits what they hand out.
+//! Each stage is a consumer group. `stage` takes part in it, and gives each claim to a `worker`, which runs one
+//! session after another. `counter` and `ranker` feed the sessions, and `outlet` commits what they hand out.
 
 mod admin;
 mod caught_up;
 mod check;
 mod client;
 mod cluster_logs;
-mod complaints;
 mod counter;
 mod input_warnings;
-mod lag_gauges;
-mod list_reports;
+mod list_report;
 mod monitor;
-mod outages;
+mod outlet;
 mod questions;
 mod ranker;
 mod ranker_gauges;
@@ -24,7 +22,6 @@ mod setup;
 mod sorted_log;
 mod stage;
 mod stop;
-mod supervisor;
 mod tail;
 mod topic_reader;
 mod turns;

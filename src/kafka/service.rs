@@ -1,31 +1,23 @@
-//! Starts the stages and their companions, and waits for them to end.
+//! Starts the stages and their companions, and ends them all when one fails for good.
 
-use std::sync::Arc;
-use std::thread;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::{Arc, Mutex};
+use std::thread::{self, Scope, ScopedJoinHandle};
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Error, Result, anyhow, ensure};
 
-use super::admin::Admin;
+use super::admin::Cluster;
 use super::caught_up::{self, Goal};
-use super::client::Observer;
-use super::complaints::Complaints;
-use super::counter::CounterStage;
-use super::lag_gauges::LagGauges;
-use super::list_reports::ListReports;
 use super::monitor::Monitor;
-use super::outages::Outages;
-use super::questions::{Answering, Questions};
-use super::ranker::RankerStage;
+use super::questions::{Answering, Desks, Questions};
 use super::settings::Job;
-use super::setup;
-use super::stage::Member;
 use super::stop::Stop;
-use super::supervisor::Supervisor;
-use crate::service::{Deployment, Refusal, StartFrom};
+use super::{counter, ranker, setup};
+use crate::service::{Deployment, Refusal};
+use crate::sync::lock;
 use crate::telemetry::{Health, Metrics, Pulse};
 
-const REFRESH_EVERY: Duration = Duration::from_millis(250);
 const RETRY_SETUP: Duration = Duration::from_secs(1);
 const NOT_CAUGHT_UP: &str = "stopped before it had caught up; the next run goes on from the last commit";
 
@@ -36,83 +28,89 @@ pub struct Service {
     pub health: Arc<Health>,
     pub questions: Arc<Questions>,
     pub stop: Stop,
+    failure: Mutex<Option<Error>>,
+}
+
+/// What the threads of a running service share.
+#[derive(Clone, Copy)]
+pub struct Instance<'a> {
+    pub service: &'a Service,
+    pub job: &'a Job,
+    pub cluster: &'a Cluster<'a>,
+    pub deployment: &'a Deployment<'a>,
+    pub monitor: &'a Monitor<'a>,
+    pub desks: &'a Desks,
+    /// Tells this process from other instances.
+    pub id: &'a str,
 }
 
 impl Service {
     /// Runs until stopped, caught up if the job says so, or refused. `companion` starts once the topics
     /// exist, and must return when the service stops.
     pub fn run(&self, job: &Job, companion: impl FnOnce() + Send) -> Result<()> {
-        let Self { metrics, health, questions, stop } = self;
-        job.plan.lists.iter().for_each(|list| metrics.start_list(list.label()));
-        let (pulse, observer) =
-            (health.watch("Kafka"), &Observer::new(&job.connection, &job.plan.rankers_group())?);
-        let admin = &Admin::new(job)?;
-        let Some((deployment, goals)) = self.set_up(job, observer, admin, &pulse)? else {
+        job.plan.lists.iter().for_each(|list| self.metrics.start_list(list.label()));
+        let (pulse, cluster) = (self.health.watch("Kafka"), &Cluster::new(job)?);
+        let Some((ref deployment, goals)) = self.set_up(cluster, &pulse)? else {
             ensure!(!job.until_caught_up, NOT_CAUGHT_UP);
             return Ok(());
         };
-        let (supervisor, monitor) = (&Supervisor::new(stop), &Monitor::new(&deployment));
-        let lag = &LagGauges::new(&deployment);
-        let (counters, rankers) = (
-            CounterStage::new(&deployment, monitor, lag, job.threads),
-            RankerStage::new(job, &deployment, monitor)?,
-        );
-        let instance: String = std::iter::repeat_with(fastrand::alphanumeric).take(12).collect();
-        let member =
-            Member { job, observer, admin, monitor, supervisor, health, metrics, instance: &instance };
-        let answering = Answering { job, deployment: &deployment, monitor, desks: &rankers.desks, questions };
+        let id = &String::from_iter(std::iter::repeat_with(fastrand::alphanumeric).take(12));
+        let (monitor, desks) = (&Monitor::new(cluster, deployment), &Desks::default());
+        let instance = Instance { service: self, job, cluster, deployment, monitor, desks, id };
+        let (counters, rankers) = (counter::stage(instance), ranker::stage(instance)?);
         thread::scope(|scope| {
-            supervisor.spawn(scope, "counters".into(), || member.run(&counters));
-            supervisor.spawn(scope, "rankers".into(), || member.run(&rankers));
-            supervisor.spawn(scope, "companion".into(), companion);
-            supervisor.spawn(scope, "monitor".into(), || {
-                let (mut outages, mut reports) =
-                    (Outages::new(&job.connection, &pulse), ListReports::new(&deployment, health));
-                while !stop.is_requested() {
-                    pulse.beat();
-                    outages.note(&monitor.refresh(observer, admin));
-                    lag.update(&[], &monitor.outlook());
-                    reports.publish(&monitor.outlook());
-                    stop.sleep(REFRESH_EVERY.min(job.plan.heartbeat()));
-                }
-                health.stop();
-            });
+            self.spawn(scope, "counters", || counters.run());
+            self.spawn(scope, "rankers", || rankers.run());
+            self.spawn(scope, "companion", companion);
+            self.spawn(scope, "monitor", || monitor.run(self, &pulse));
             if job.until_caught_up {
-                match caught_up::wait(job, &deployment, &goals, observer, monitor, stop) {
+                match caught_up::wait(instance, &goals) {
                     Ok(true) => tracing::info!("caught up"),
-                    Ok(false) => supervisor.fail(anyhow!(NOT_CAUGHT_UP)),
-                    Err(error) => supervisor.fail(error),
+                    Ok(false) => self.fail(anyhow!(NOT_CAUGHT_UP)),
+                    Err(error) => self.fail(error),
                 }
-                stop.request();
+                self.stop.request();
             } else {
-                supervisor.spawn(scope, "questions".into(), || answering.run(observer, admin, supervisor));
+                self.spawn(scope, "questions", || Answering(instance).run());
             }
         });
-        supervisor.outcome()
+        lock(&self.failure).take().map_or(Ok(()), Err)
+    }
+
+    /// Ends the service with this error, unless an earlier one has.
+    pub(super) fn fail(&self, error: Error) {
+        lock(&self.failure).get_or_insert(error);
+        self.stop.request();
+    }
+
+    /// A thread whose panic ends the service, which would otherwise run on without it.
+    pub(super) fn spawn<'scope>(
+        &'scope self,
+        scope: &'scope Scope<'scope, '_>,
+        name: &str,
+        work: impl FnOnce() + Send + 'scope,
+    ) -> ScopedJoinHandle<'scope, ()> {
+        let (thread, name) = (thread::Builder::new().name(name.into()), name.to_owned());
+        let guarded = move || {
+            if panic::catch_unwind(AssertUnwindSafe(work)).is_err() {
+                self.fail(anyhow!("the {name} thread panicked"));
+            }
+        };
+        thread.spawn_scoped(scope, guarded).expect("the system can start a thread")
     }
 
     /// `None` if the service is stopped first.
     fn set_up<'a>(
         &'a self,
-        job: &'a Job,
-        observer: &Observer,
-        admin: &Admin,
+        cluster: &Cluster<'a>,
         pulse: &Pulse,
     ) -> Result<Option<(Deployment<'a>, Vec<Goal>)>> {
-        let goal = |topic: &String| {
-            Ok(Goal { topic_id: admin.topic_id(topic)?, ends: observer.offsets(topic, StartFrom::Latest)? })
-        };
-        let goals =
-            || job.plan.inputs.iter().filter(|_| job.until_caught_up).map(goal).collect::<Result<_>>();
-        let mut complaints = Complaints::new(&job.connection, pulse);
         while !self.stop.is_requested() {
             pulse.beat();
-            match setup::prepare(job, observer, admin, &self.metrics)
-                .and_then(|deployment| Ok((deployment, goals()?)))
-            {
+            match setup::prepare(cluster, &self.metrics).and_then(|it| Ok((it, caught_up::goals(cluster)?))) {
                 Ok(prepared) => return Ok(Some(prepared)),
                 Err(error) if error.is::<Refusal>() => return Err(error),
-                Err(error) => complaints.complain(&error),
+                Err(error) => pulse.complain(cluster.job.connection.explain(&error)),
             }
             self.stop.sleep(RETRY_SETUP);
         }

@@ -5,7 +5,7 @@ use std::hash::Hasher;
 use anyhow::{Result, bail, ensure};
 use siphasher::sip128::{Hasher128, SipHasher};
 
-use super::admin::{self, Admin};
+use super::admin::{self, Cluster};
 use super::client::Observer;
 use super::settings::Job;
 use crate::engine::Timestamp;
@@ -13,25 +13,19 @@ use crate::service::{Deployment, List, ListLayout, Refusal, StartFrom};
 use crate::stored::checkpoint::{CountersOrigin, RankerCheckpoint, id_of};
 use crate::telemetry::Metrics;
 
-/// `observer` watches the rankers' group.
-pub fn prepare<'a>(
-    job: &'a Job,
-    observer: &Observer,
-    admin: &Admin,
-    metrics: &'a Metrics,
-) -> Result<Deployment<'a>> {
-    let plan = &job.plan;
+pub fn prepare<'a>(cluster: &Cluster<'a>, metrics: &'a Metrics) -> Result<Deployment<'a>> {
+    let (Cluster { job, observer, .. }, plan) = (cluster, &cluster.job.plan);
     for input in &plan.inputs {
         if observer.topic(input)?.is_none() {
             let brokers = job.connection.brokers();
             bail!("the input topic {input:?} does not exist at {brokers} (create it, or set --input-topic)");
         }
     }
-    admin::provide_topics(job, observer, admin)?;
-    let deployment = survey(job, observer, admin, metrics)?;
+    admin::provide_topics(cluster)?;
+    let deployment = survey(cluster, job.outlives_a_list(), metrics)?;
     if !job.embedded {
-        admin::vet_topics(job, admin)?;
-        admin::resting_lists(job, observer, admin)?.iter().for_each(|list| tracing::warn!("{list}"));
+        admin::vet_topics(cluster)?;
+        admin::resting_lists(cluster)?.iter().for_each(|list| tracing::warn!("{list}"));
     }
     if deployment.is_new {
         announce_new_group(job, observer)?;
@@ -64,12 +58,11 @@ pub fn prepare<'a>(
 
 /// Changes nothing. Fails with a `Refusal` if either group has offsets that do not fit.
 pub fn survey<'a>(
-    job: &'a Job,
-    observer: &Observer,
-    admin: &Admin,
+    cluster: &Cluster<'a>,
+    passes_over_lists: bool,
     metrics: &'a Metrics,
 ) -> Result<Deployment<'a>> {
-    let plan = &job.plan;
+    let (Cluster { job, observer, .. }, plan) = (cluster, &cluster.job.plan);
     // Every instance must arrive at the same key without being told.
     let derived = || anyhow::Ok(format!("{}/{}", observer.cluster_id()?, plan.group).into_bytes());
     let visitor_key = if has_visitors(job) {
@@ -93,18 +86,17 @@ pub fn survey<'a>(
     }
     // The counters' offsets may have expired, or gone with their topic.
     let mut rankers = Vec::new();
-    for (list, layout) in deployment.layouts.iter().enumerate() {
-        for committed in observer.committed(&plan.lists[list].topics.partials, layout.rankers)? {
-            match deployment.ranker_checkpoint(list, &committed) {
-                // Its ranker will say so.
-                Err(Refusal::State { .. }) if job.outlives_a_list() => {}
-                checkpoint => rankers.push(checkpoint?),
-            }
+    for committed in observer.committed_in(deployment.partials())? {
+        let Some(id) = deployment.ranker_of(&committed.topic, committed.partition) else { continue };
+        match deployment.ranker_checkpoint(id.list, &committed) {
+            // Its ranker will say so.
+            Err(Refusal::State { .. }) if passes_over_lists => {}
+            checkpoint => rankers.push(checkpoint?),
         }
     }
     if counted.is_empty() && !job.embedded {
         // Members give away a deployment whose lists have other names than ours.
-        let assigned = admin.describe_group(&plan.group).unwrap_or_default().assigned_topics;
+        let assigned = cluster.describe_group(&plan.group).unwrap_or_default().assigned_topics;
         ensure_shared_input(job, rankers.iter(), &assigned)?;
     }
     deployment.is_new = counted.is_empty() && rankers.iter().all(|it| it.watermark == Timestamp::BEFORE_ALL);

@@ -75,6 +75,17 @@ impl Deployment<'_> {
         self.layouts.iter().enumerate().flat_map(of_list)
     }
 
+    /// Each ranker's topic and partition of partials.
+    pub fn partials(&self) -> impl Iterator<Item = (&str, u32)> {
+        self.rankers().map(|id| (self.plan.lists[id.list].topics.partials.as_str(), id.index))
+    }
+
+    /// The one that reads this partition, if any does.
+    pub fn ranker_of(&self, topic: &str, index: u32) -> Option<RankerId> {
+        let list = self.plan.lists.iter().position(|list| list.topics.partials == topic)?;
+        (index < self.layouts[list].rankers).then_some(RankerId { list, index })
+    }
+
     pub fn list_label(&self, list: usize) -> &str {
         self.plan.lists[list].label()
     }

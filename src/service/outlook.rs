@@ -1,5 +1,7 @@
 //! What an instance knows of the whole deployment. It is always a little out of date.
 
+use std::collections::BTreeMap;
+
 use crate::engine::{Span, Timestamp};
 use crate::stored::checkpoint::RankerCheckpoint;
 
@@ -18,6 +20,8 @@ pub struct Outlook {
     pub input_ids: Vec<Option<u32>>,
     /// By list and ranker.
     pub rankers: Vec<Vec<RankerOutlook>>,
+    /// The lists whose partials this instance could not write, and when it will try again.
+    pub unwritable_until: BTreeMap<usize, Timestamp>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -45,9 +49,10 @@ impl Outlook {
     }
 
     /// That of the list's first ranker, whose origin counts. `None` while the list is not to be counted:
-    /// until it has begun, and while it rests.
+    /// until it has begun, and while it rests or is unwritable.
     pub fn checkpoint(&self, list: usize) -> Option<&RankerCheckpoint> {
-        self.checkpoints(list).next().flatten().filter(|_| !self.is_resting(list))
+        let is_counted = !self.is_resting(list) && !self.unwritable_until.contains_key(&list);
+        self.checkpoints(list).next().flatten().filter(|_| is_counted)
     }
 
     /// Whether a ranker of the list stands still while its partials pile up. It gets no more until it moves

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::time::{Duration, Instant};
 
+use super::logs::Throttle;
 use crate::sync::lock;
 
 /// Well above the longest time that a loop spends in one call to Kafka.
@@ -60,6 +61,7 @@ struct Loop {
     name: String,
     last_beat: Instant,
     trouble: Option<String>,
+    warnings: Throttle,
 }
 
 /// One loop's line to `Health`. The loop is watched for as long as a clone of this exists.
@@ -69,7 +71,8 @@ pub struct Pulse(Arc<Mutex<Loop>>);
 impl Health {
     /// Starts watching a loop, which is unready until it says otherwise.
     pub fn watch(&self, name: impl Into<String>) -> Pulse {
-        let state = Loop { name: name.into(), last_beat: Instant::now(), trouble: Some("starting".into()) };
+        let (last_beat, trouble) = (Instant::now(), Some("starting".into()));
+        let state = Loop { name: name.into(), last_beat, trouble, warnings: Throttle::default() };
         let pulse = Pulse(Arc::new(Mutex::new(state)));
         let mut loops = lock(&self.loops);
         loops.retain(|state| state.strong_count() > 0);
@@ -151,6 +154,18 @@ impl Pulse {
 
     pub fn unready(&self, trouble: impl Into<String>) {
         lock(&self.0).trouble = Some(trouble.into());
+    }
+
+    /// Logs a failure that the loop will retry.
+    pub fn warn(&self, trouble: &str) {
+        let passed = lock(&self.0).warnings.pass();
+        passed.inspect(|suppressed| tracing::warn!(suppressed, "{trouble}; retrying"));
+    }
+
+    /// Warns, and is unready until the loop says otherwise.
+    pub fn complain(&self, trouble: String) {
+        self.warn(&trouble);
+        self.unready(trouble);
     }
 }
 

@@ -25,8 +25,8 @@ fn main() {
     for number in 0..faults {
         // Even a short run has these.
         let fault = match number {
-            _ if number == faults / 2 => Fault::LongOutage,
             1 => Fault::KillEachBroker,
+            _ if number == (faults / 2).max(2) => Fault::LongOutage,
             _ => rig.random_fault(),
         };
         rig.inject(fault);

@@ -71,6 +71,22 @@ fn a_stalled_list_rests_and_catches_up_once_its_ranker_moves() {
 }
 
 #[test]
+fn a_list_whose_partials_cannot_be_written_stops_no_other_and_catches_up_later() {
+    let job = job("unwritable", 1).with(TUMBLING).with(&config_flag("lists: {default: {}, b: {}}"));
+    job.produce([(0, view(1, "/a"))]);
+    job.catch_up("");
+    let partials = job.topic("b.partials");
+    job.client.change_topic(&partials, "max.message.bytes", "80");
+    job.produce([(0, view(2, "/a")), (0, view(11, "/b"))]);
+    let mut instance = job.start();
+    instance.wait_for_log(&["list b rests", &partials, "max.message.bytes"]);
+    assert_ranks(&job, "default", 10, &[("/a", 2)]);
+
+    job.client.change_topic(&partials, "max.message.bytes", "1048588");
+    assert_ranks(&job, "b", 10, &[("/a", 2)]);
+}
+
+#[test]
 fn a_deployment_with_other_input_does_not_join_the_group_unless_told_to() {
     let first = job("taken", 1).with(TUMBLING);
     let mut second = Job::new(Cluster::shared(), "intruder", 1).with(TUMBLING);

@@ -3,14 +3,14 @@
 use std::thread;
 use std::time::Duration;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Error, Result, anyhow, bail, ensure};
 use rdkafka::error::RDKafkaErrorCode as Code;
 
-use super::client::{Admin, or_if};
+use super::cluster::Cluster;
 use super::native::NewTopic;
 use super::stored_lists::ensure_own_topics;
 use super::topics::{Role, ServiceTopic, service_topics};
-use crate::kafka::client::{Observer, error_code};
+use crate::kafka::client::error_code;
 use crate::kafka::settings::Job;
 
 const REPLICAS: u32 = 3;
@@ -40,40 +40,41 @@ pub struct Creator {
 }
 
 impl Creator {
-    pub fn new(job: &Job, admin: &Admin) -> Result<Self> {
-        let brokers = admin.brokers()?.len() as u32;
-        let default = admin.broker_settings()?.number("default.replication.factor");
+    pub fn new(cluster: &Cluster<'_>) -> Result<Self> {
+        let brokers = cluster.brokers()?.len() as u32;
+        let default = cluster.broker_settings()?.number("default.replication.factor");
         // A broker that is down is not listed, so beside a hidden default only the full number is a gain.
         let is_gain = |&replicas: &u32| default.map_or(replicas == REPLICAS, |it| it < replicas.into());
         let mut retentions = Vec::new();
-        for input in &job.plan.inputs {
-            retentions.extend(admin.topic_settings(input)?.number("retention.ms").filter(|&it| it >= 0));
+        for input in &cluster.job.plan.inputs {
+            retentions.extend(cluster.topic_settings(input)?.number("retention.ms").filter(|&it| it >= 0));
         }
         let late_retention_millis = retentions.into_iter().min().map(|millis| millis.min(WEEK_MILLIS));
         Ok(Self { replicas: Some(brokers.min(REPLICAS)).filter(is_gain), late_retention_millis })
     }
 
-    /// An outcome for each topic, which is an error if it exists. Those that the cluster refuses are asked
-    /// for again with fewer wishes.
+    /// For each topic, why it could not be created. Those that the cluster refuses are asked for again with
+    /// fewer wishes.
     pub fn create(
         &self,
-        admin: &Admin,
+        cluster: &Cluster<'_>,
         topics: &[ServiceTopic<'_>],
         dry_run: bool,
-    ) -> Result<Vec<Result<()>>> {
-        let requests: Vec<_> = topics.iter().map(|topic| self.request(topic, Wish::SmallSegments)).collect();
-        let mut outcomes = admin.create_topics(&requests, dry_run)?;
-        for wish in [Wish::Useful, Wish::Needed] {
-            let is_refused = |error: &_| error_code(error) != Some(Code::TopicAlreadyExists);
-            let (refused, plainer): (Vec<_>, Vec<_>) = (outcomes.iter_mut().zip(topics))
-                .filter(|(outcome, _)| outcome.as_ref().is_err_and(is_refused))
-                .map(|(outcome, topic)| (outcome, self.request(topic, wish)))
-                .unzip();
-            for (outcome, retried) in refused.into_iter().zip(admin.create_topics(&plainer, dry_run)?) {
-                *outcome = retried;
+    ) -> Result<Vec<Option<Error>>> {
+        let mut refusals = Vec::from_iter(topics.iter().map(|_| Some(anyhow!("no answer"))));
+        for wish in [Wish::SmallSegments, Wish::Useful, Wish::Needed] {
+            let refused =
+                Vec::from_iter(topics.iter().zip(&mut refusals).filter(|(_, refusal)| refusal.is_some()));
+            let requests = Vec::from_iter(refused.iter().map(|(topic, _)| self.request(topic, wish)));
+            if requests.is_empty() {
+                break;
+            }
+            for ((_, refusal), outcome) in refused.into_iter().zip(cluster.create_topics(&requests, dry_run)?)
+            {
+                *refusal = outcome.err().filter(|error| error_code(error) != Some(Code::TopicAlreadyExists));
             }
         }
-        Ok(outcomes)
+        Ok(refusals)
     }
 
     /// The arguments of `kafka-topics.sh` that create the topic.
@@ -86,7 +87,7 @@ impl Creator {
     }
 
     /// Why the topic could not be created, in the broker's words, and what to do about it.
-    pub fn refusal(&self, topic: &ServiceTopic<'_>, job: &Job, error: &anyhow::Error) -> String {
+    pub fn refusal(&self, topic: &ServiceTopic<'_>, job: &Job, error: &Error) -> String {
         let (arguments, brokers) = (self.arguments(topic, Wish::Needed), job.connection.brokers());
         let advice = match error_code(error) {
             // The command would be refused just the same.
@@ -139,11 +140,12 @@ impl Creator {
 }
 
 /// Creates the missing topics of all lists, or says how to. It creates no input topic.
-pub fn provide_topics(job: &Job, observer: &Observer, admin: &Admin) -> Result<()> {
+pub fn provide_topics(cluster: &Cluster<'_>) -> Result<()> {
+    let Cluster { job, observer, .. } = cluster;
     if job.embedded {
         return Ok(());
     }
-    ensure_own_topics(&job.plan, admin)?;
+    ensure_own_topics(cluster)?;
     let mut missing = Vec::new();
     for topic in service_topics(&job.plan).into_iter().filter(|topic| topic.role != Role::Input) {
         missing.extend(observer.topic(topic.name)?.is_none().then_some(topic));
@@ -151,11 +153,11 @@ pub fn provide_topics(job: &Job, observer: &Observer, admin: &Admin) -> Result<(
     if missing.is_empty() {
         return Ok(());
     }
-    let (creator, mut refusals) = (Creator::new(job, admin)?, Vec::new());
-    for (topic, outcome) in missing.iter().zip(creator.create(admin, &missing, false)?) {
-        match or_if(Code::TopicAlreadyExists, (), outcome) {
-            Ok(()) => tracing::info!(topic = topic.name, "created a topic"),
-            Err(error) => refusals.push(creator.refusal(topic, job, &error)),
+    let (creator, mut refusals) = (Creator::new(cluster)?, Vec::new());
+    for (topic, refusal) in missing.iter().zip(creator.create(cluster, &missing, false)?) {
+        match refusal {
+            None => tracing::info!(topic = topic.name, "created a topic"),
+            Some(error) => refusals.push(creator.refusal(topic, job, &error)),
         }
     }
     ensure!(refusals.is_empty(), "{}", refusals.join("; "));

@@ -1,6 +1,6 @@
 //! Administration: creating, trimming and checking topics, and deleting stored state.
 
-mod client;
+mod cluster;
 mod creation;
 mod native;
 mod question_topics;
@@ -9,8 +9,9 @@ mod reset;
 mod stored_lists;
 mod topics;
 
-pub use client::{Admin, patiently};
+pub use cluster::{Cluster, patiently};
 pub use creation::{Creator, provide_topics};
+pub use native::Rights;
 pub use question_topics::QuestionTopics;
 pub use requirements::requirements;
 pub use reset::Reset;

@@ -9,13 +9,13 @@ use std::ptr::{self, NonNull};
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, anyhow};
-use rdkafka::TopicPartitionList;
-use rdkafka::admin::AdminClient;
+use rdkafka::Offset;
 use rdkafka::bindings::{self as sys, rd_kafka_consumer_group_state_t as GroupState};
-use rdkafka::error::KafkaError;
+use rdkafka::error::{KafkaError, RDKafkaErrorCode as ErrorCode};
 use rdkafka::types::RDKafkaRespErr as Code;
 
-use crate::kafka::client::{Connected, Context};
+use super::cluster::{Cluster, request};
+use crate::kafka::client::partition_list;
 
 pub const TIMEOUT: Duration = Duration::from_secs(20);
 
@@ -27,22 +27,20 @@ pub struct NewTopic<'a> {
     pub settings: Vec<(&'static str, String)>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct TopicDescription {
-    /// `None` where the broker gives none.
-    pub id: Option<u128>,
+    /// As much of it as checkpoints hold. `None` where the broker gives none.
+    pub id: Option<u32>,
     /// Of the partition that has the fewest.
     pub replicas: usize,
-    /// What we may do with it, in capitals such as `READ`. Empty where the broker does not say.
-    pub rights: Vec<String>,
+    pub rights: Rights,
 }
 
 /// By default, one that does not exist.
 #[derive(Debug, Default)]
 pub struct GroupDescription {
     pub exists: bool,
-    /// As for a topic.
-    pub rights: Vec<String>,
+    pub rights: Rights,
     /// Each one's host.
     pub members: Vec<String>,
     pub is_rebalancing: bool,
@@ -50,23 +48,27 @@ pub struct GroupDescription {
     pub assigned_topics: Vec<String>,
 }
 
-/// Each method is one request, which blocks until it is answered.
-pub struct Requests(pub Connected<AdminClient<Context>>);
+/// What we may do with a topic or group, in capitals such as `READ`. Empty where the broker does not say.
+#[derive(Debug, Default)]
+pub struct Rights(pub Vec<String>);
 
-/// What librdkafka needs to send a request.
-#[derive(Clone, Copy)]
-struct Call {
-    client: *mut sys::rd_kafka_t,
-    options: *mut sys::rd_kafka_AdminOptions_t,
-    queue: *mut sys::rd_kafka_queue_t,
+impl Rights {
+    /// Those of `needed` that we are known not to have.
+    pub fn lacking<'n>(&self, needed: &[&'n str]) -> Vec<&'n str> {
+        // Whoever may describe a resource has at least that right.
+        let has = |needed| {
+            self.0.is_empty() || self.0.iter().any(|it| it == "ALL" || it.eq_ignore_ascii_case(needed))
+        };
+        needed.iter().copied().filter(|needed| !has(needed)).collect()
+    }
 }
 
-impl Requests {
-    /// An outcome for each topic, in their order.
+impl Cluster<'_> {
+    /// An outcome for each topic, in their order, which is an error if it exists. There must be one.
     pub fn create_topics(&self, topics: &[NewTopic<'_>], dry_run: bool) -> Result<Vec<Result<()>>> {
         // SAFETY, here and below: librdkafka copies what a request is made of, and all that is read from an
         // answer is copied while the answer is alive.
-        unsafe {
+        request("create topics", &[], || unsafe {
             let mut owned = Vec::new();
             for topic in topics {
                 let [partitions, replicas] =
@@ -84,7 +86,7 @@ impl Requests {
                 }
             }
             let mut topics: Vec<_> = owned.iter().map(Owned::get).collect();
-            let answer = self.call(|Call { client, options, queue }| {
+            let answer = self.call(|client, options, queue| {
                 sys::rd_kafka_AdminOptions_set_validate_only(options, dry_run.into(), [0].as_mut_ptr(), 1);
                 sys::rd_kafka_CreateTopics(client, topics.as_mut_ptr(), topics.len(), options, queue);
             })?;
@@ -96,38 +98,38 @@ impl Requests {
                 )
             };
             Ok(results.iter().map(each).collect())
-        }
+        })
     }
 
     pub fn describe_topic(&self, topic: &str) -> Result<TopicDescription> {
         // SAFETY: see `create_topics`.
-        unsafe {
+        request(&format!("describe topic {topic:?}"), &[], || unsafe {
             let topics = sys::rd_kafka_TopicCollection_of_topic_names(&mut c(topic)?.as_ptr(), 1);
             let topics = Owned::new(topics, sys::rd_kafka_TopicCollection_destroy)?;
-            let answer = self.call(|Call { client, options, queue }| {
+            let answer = self.call(|client, options, queue| {
                 sys::rd_kafka_DescribeTopics(client, topics.get(), options, queue);
             })?;
             let topic = only(|count| sys::rd_kafka_DescribeTopics_result_topics(answer.get(), count))?;
             error_outcome(sys::rd_kafka_TopicDescription_error(topic))?;
             let id = sys::rd_kafka_TopicDescription_topic_id(topic);
-            let high = sys::rd_kafka_Uuid_most_significant_bits(id) as u64;
-            let low = sys::rd_kafka_Uuid_least_significant_bits(id) as u64;
+            let id = sys::rd_kafka_Uuid_least_significant_bits(id);
             let replicas = array(|count| sys::rd_kafka_TopicDescription_partitions(topic, count))
                 .iter()
                 .map(|&partition| array(|n| sys::rd_kafka_TopicPartitionInfo_replicas(partition, n)).len());
             Ok(TopicDescription {
-                id: Some(u128::from(high) << 64 | u128::from(low)).filter(|&id| id != 0),
+                id: (id != 0).then_some(id as u32),
                 replicas: replicas.min().unwrap_or_default(),
-                rights: names(array(|n| sys::rd_kafka_TopicDescription_authorized_operations(topic, n))),
+                rights: rights(array(|n| sys::rd_kafka_TopicDescription_authorized_operations(topic, n))),
             })
-        }
+        })
     }
 
+    /// A group that does not exist is one without members.
     pub fn describe_group(&self, group: &str) -> Result<GroupDescription> {
         let name = c(group)?;
         // SAFETY: see `create_topics`.
-        unsafe {
-            let answer = self.call(|Call { client, options, queue }| {
+        request(&format!("describe group {group:?}"), &[ErrorCode::GroupIdNotFound], || unsafe {
+            let answer = self.call(|client, options, queue| {
                 sys::rd_kafka_DescribeConsumerGroups(client, &mut name.as_ptr(), 1, options, queue);
             })?;
             let group =
@@ -144,33 +146,40 @@ impl Requests {
             let is_stable = state == GroupState::RD_KAFKA_CONSUMER_GROUP_STATE_STABLE;
             Ok(GroupDescription {
                 exists: state != GroupState::RD_KAFKA_CONSUMER_GROUP_STATE_DEAD,
-                rights: names(array(|n| {
+                rights: rights(array(|n| {
                     sys::rd_kafka_ConsumerGroupDescription_authorized_operations(group, n)
                 })),
                 is_rebalancing: !is_stable && !members.is_empty(),
                 members,
                 assigned_topics,
             })
-        }
+        })
     }
 
-    pub fn delete_offsets(&self, group: &str, partitions: &TopicPartitionList) -> Result<()> {
+    pub fn delete_offsets(&self, group: &str, topic: &str, partitions: u32) -> Result<()> {
+        let partitions = partition_list((0..partitions).map(|index| (topic, index, Offset::Invalid)))?;
+        let what = format!("delete the offsets of group {group:?} in topic {topic:?}");
+        // Kafka deletes a topic's offsets along with it.
+        let absent = [ErrorCode::GroupIdNotFound, ErrorCode::UnknownTopicOrPartition];
         // SAFETY: see `create_topics`.
-        unsafe {
+        request(&what, &absent, || unsafe {
             let offsets = sys::rd_kafka_DeleteConsumerGroupOffsets_new(c(group)?.as_ptr(), partitions.ptr());
             let offsets = Owned::new(offsets, sys::rd_kafka_DeleteConsumerGroupOffsets_destroy)?;
-            let answer = self.call(|Call { client, options, queue }| {
+            let answer = self.call(|client, options, queue| {
                 sys::rd_kafka_DeleteConsumerGroupOffsets(client, &mut offsets.get(), 1, options, queue);
             })?;
             let result = only(|n| sys::rd_kafka_DeleteConsumerGroupOffsets_result_groups(answer.get(), n))?;
             error_outcome(sys::rd_kafka_group_result_error(result))?;
             topics_of(sys::rd_kafka_group_result_partitions(result)).map(drop)
-        }
+        })
     }
 
     /// `send` gets pointers that are valid while it runs. The answer is of the kind that it asked for.
-    fn call(&self, send: impl FnOnce(Call)) -> Result<Owned<sys::rd_kafka_event_t>> {
-        let (client, timeout) = (self.0.inner().native_ptr(), TIMEOUT.as_millis() as i32);
+    fn call(
+        &self,
+        send: impl FnOnce(*mut sys::rd_kafka_t, *mut sys::rd_kafka_AdminOptions_t, *mut sys::rd_kafka_queue_t),
+    ) -> Result<Owned<sys::rd_kafka_event_t>> {
+        let (client, timeout) = (self.admin.inner().native_ptr(), TIMEOUT.as_millis() as i32);
         // SAFETY: the client is alive, and each object is given the function that destroys it.
         unsafe {
             let options =
@@ -181,7 +190,7 @@ impl Requests {
             let error = sys::rd_kafka_AdminOptions_set_include_authorized_operations(options.get(), 1);
             sys::rd_kafka_error_destroy(error);
             let queue = Owned::new(sys::rd_kafka_queue_new(client), sys::rd_kafka_queue_destroy)?;
-            send(Call { client, options: options.get(), queue: queue.get() });
+            send(client, options.get(), queue.get());
             // A request made of several, such as one per broker, may outlast its timeout.
             let answer =
                 Owned::new(sys::rd_kafka_queue_poll(queue.get(), 2 * timeout), sys::rd_kafka_event_destroy);
@@ -285,10 +294,7 @@ unsafe fn topics_of(list: *const sys::rd_kafka_topic_partition_list_t) -> Result
     }
 }
 
-fn names(operations: &[sys::rd_kafka_AclOperation_t]) -> Vec<String> {
+fn rights(operations: &[sys::rd_kafka_AclOperation_t]) -> Rights {
     // SAFETY: the name of any operation is a static C string.
-    operations
-        .iter()
-        .filter_map(|&operation| unsafe { text(sys::rd_kafka_AclOperation_name(operation)) })
-        .collect()
+    Rights(operations.iter().filter_map(|&it| unsafe { text(sys::rd_kafka_AclOperation_name(it)) }).collect())
 }

@@ -1,12 +1,10 @@
 //! The topics of questions and answers. The service runs without them.
 
 use anyhow::{Error, Result};
-use rdkafka::error::RDKafkaErrorCode as Code;
 
-use super::client::{Admin, or_if};
+use super::cluster::Cluster;
 use super::creation::{Creator, Wish};
 use super::topics::{Role, ServiceTopic};
-use crate::kafka::client::Observer;
 use crate::kafka::settings::Job;
 use crate::service::Plan;
 
@@ -18,24 +16,24 @@ impl QuestionTopics {
     }
 
     /// Creates those that are missing.
-    pub fn provide(&self, job: &Job, observer: &Observer, admin: &Admin, dry_run: bool) -> Result<()> {
+    pub fn provide(&self, cluster: &Cluster<'_>, dry_run: bool) -> Result<()> {
         let mut missing = Vec::new();
         for topic in self.topics() {
-            missing.extend(observer.topic(topic.name)?.is_none().then_some(topic));
+            missing.extend(cluster.observer.topic(topic.name)?.is_none().then_some(topic));
         }
         if missing.is_empty() {
             return Ok(());
         }
-        let outcomes = Creator::new(job, admin)?.create(admin, &missing, dry_run)?;
-        outcomes.into_iter().try_for_each(|outcome| or_if(Code::TopicAlreadyExists, (), outcome))
+        let refusals = Creator::new(cluster)?.create(cluster, &missing, dry_run)?;
+        refusals.into_iter().flatten().next().map_or(Ok(()), Err)
     }
 
     /// For `validate`, which does not fail for them.
-    pub fn check(&self, job: &Job, observer: &Observer, admin: &Admin) -> String {
+    pub fn check(&self, cluster: &Cluster<'_>) -> String {
         let [questions, answers] = &self.0;
-        match self.provide(job, observer, admin, true) {
+        match self.provide(cluster, true) {
             Ok(()) => format!("topics {questions:?} and {answers:?} exist, or can be created"),
-            Err(error) => self.remedy(job, &error),
+            Err(error) => self.remedy(cluster.job, &error),
         }
     }
 

@@ -6,11 +6,11 @@
 
 use anyhow::{Result, anyhow, ensure};
 
-use super::client::Admin;
+use super::cluster::Cluster;
 use super::creation::Creator;
 use super::stored_lists::{ensure_own_list, ensure_own_topics, unconfigured_lists};
 use super::topics::{Role, ServiceTopic, service_topics};
-use crate::kafka::client::{Observer, error_code, is_silence};
+use crate::kafka::client::{error_code, is_silence};
 use crate::kafka::settings::Job;
 use crate::service::{List, ListTopics, Plan};
 
@@ -18,7 +18,7 @@ pub struct Reset<'a> {
     job: &'a Job,
     /// `None` for the whole deployment.
     list: Option<&'a str>,
-    admin: Admin,
+    cluster: Cluster<'a>,
     steps: Vec<Step>,
 }
 
@@ -41,10 +41,9 @@ impl<'a> Reset<'a> {
     /// Changes nothing. Fails while the state is in use.
     pub fn plan(job: &'a Job, list: Option<&'a str>) -> Result<Self> {
         let plan = || {
-            let observer = Observer::new(&job.connection, &job.plan.group)?;
-            observer.ping()?;
-            let mut reset = Self { job, list, admin: Admin::new(job)?, steps: Vec::new() };
-            reset.steps = reset.steps(&observer)?;
+            let mut reset = Self { job, list, cluster: Cluster::new(job)?, steps: Vec::new() };
+            reset.cluster.observer.ping()?;
+            reset.steps = reset.steps()?;
             reset.ensure_unused()?;
             Ok(reset)
         };
@@ -80,46 +79,45 @@ impl<'a> Reset<'a> {
     }
 
     fn take(&self, step: &Step) -> Result<Option<String>> {
+        let empty =
+            |topic, &partitions| self.cluster.delete_records(topic, (0..partitions).map(|index| (index, -1)));
         match step {
-            Step::Topic { name, partitions, can_return: true } => match self.admin.delete_topic(name) {
+            Step::Topic { name, partitions, can_return: true } => match self.cluster.delete_topic(name) {
                 Err(refused) if !error_code(&refused).is_some_and(is_silence) => {
                     let refused = self.job.connection.explain(&refused);
-                    self.admin
-                        .delete_all_records(name, *partitions)
-                        .map_err(|error| error.context(refused.clone()))?;
+                    empty(name, partitions).map_err(|error| error.context(refused.clone()))?;
                     return Ok(Some(format!("Emptied the topic {name} instead: {refused}")));
                 }
                 deleted => deleted?,
             },
-            Step::Topic { name, partitions, .. } => self.admin.delete_all_records(name, *partitions)?,
+            Step::Topic { name, partitions, .. } => empty(name, partitions)?,
             Step::Questions(name) => {
-                let refused = self.admin.delete_all_records(name, 1).err();
-                let explain = |error| self.job.connection.explain(&error);
-                return Ok(refused.map(|it| format!("The topic {name} is left to expire: {}", explain(it))));
+                let refused = empty(name, &1).err().map(|error| self.job.connection.explain(&error));
+                return Ok(refused.map(|it| format!("The topic {name} is left to expire: {it}")));
             }
-            Step::Group(group) => self.admin.delete_group(group)?,
+            Step::Group(group) => self.cluster.delete_group(group)?,
             Step::RankerOffsets { topic, partitions } => {
-                self.admin.delete_offsets(&self.job.plan.rankers_group(), topic, *partitions)?;
+                self.cluster.delete_offsets(&self.job.plan.rankers_group(), topic, *partitions)?;
             }
         }
         Ok(None)
     }
 
-    fn steps(&self, observer: &Observer) -> Result<Vec<Step>> {
+    fn steps(&self) -> Result<Vec<Step>> {
         let plan = &self.job.plan;
         let (mut snapshots, mut histories, mut partials) = (Vec::new(), Vec::new(), Vec::new());
         // Without --history, that name may be one that we cannot ask about, or have another use.
-        let mut visible = self.admin.topics()?;
+        let mut visible = self.cluster.topics()?;
         for topic in service_topics(plan).iter().filter(|topic| !matches!(topic.role, Role::History { .. })) {
             visible.retain(|name| name != topic.name);
         }
         for list in self.lists()? {
             let topics = ListTopics::of(&plan.group, &list);
-            snapshots.extend(self.topic_step(topics.snapshots, observer)?);
+            snapshots.extend(self.topic_step(topics.snapshots)?);
             if visible.contains(&topics.history) {
-                histories.extend(self.topic_step(topics.history, observer)?);
+                histories.extend(self.topic_step(topics.history)?);
             }
-            partials.extend(self.topic_step(topics.partials, observer)?);
+            partials.extend(self.topic_step(topics.partials)?);
         }
         // They hold no state, but answers name pages. We may have no right to them.
         let names = Plan::question_topics(&plan.group).into_iter().filter(|name| visible.contains(name));
@@ -132,36 +130,29 @@ impl<'a> Reset<'a> {
             }
             (Some(_), _) => (None, None),
         };
-        Ok(snapshots
-            .into_iter()
-            .chain(histories)
-            .chain(counters)
-            .chain(partials)
-            .chain(rankers)
-            .chain(questions)
-            .collect())
+        let state = snapshots.into_iter().chain(histories).chain(counters).chain(partials).chain(rankers);
+        Ok(state.chain(questions).collect())
     }
 
     fn lists(&self) -> Result<Vec<String>> {
         let plan = &self.job.plan;
         if let Some(list) = self.list {
             ensure!(List::is_name(list), "{list:?} is not the name of a list");
-            ensure_own_list(&plan.group, list, &self.admin)?;
+            ensure_own_list(list, &self.cluster)?;
             return Ok(vec![list.to_owned()]);
         }
-        ensure_own_topics(plan, &self.admin)?;
+        ensure_own_topics(&self.cluster)?;
         let configured = plan.lists.iter().map(|list| list.name.clone());
-        Ok(configured.chain(unconfigured_lists(plan, &self.admin)?).collect())
+        Ok(configured.chain(unconfigured_lists(&self.cluster)?).collect())
     }
 
-    fn topic_step(&self, name: String, observer: &Observer) -> Result<Option<Step>> {
-        let Some(partitions) = observer.topic(&name)? else { return Ok(None) };
+    fn topic_step(&self, name: String) -> Result<Option<Step>> {
+        let Some(partitions) = self.cluster.observer.topic(&name)? else { return Ok(None) };
         // A broker says that a topic exists before it applies its policy, so the dry run needs a new name.
         let probe = format!("{}.probe", name.rsplit_once('.').map_or(&*name, |(stem, _)| stem));
         let probe = ServiceTopic { name: &probe, role: Role::Internal { rankers: partitions } };
-        let can_return = Creator::default()
-            .create(&self.admin, &[probe], true)
-            .is_ok_and(|all| all.iter().all(Result::is_ok));
+        let can_return =
+            Creator::default().create(&self.cluster, &[probe], true).is_ok_and(|it| it[0].is_none());
         Ok(Some(Step::Topic { name, partitions, can_return }))
     }
 
@@ -170,14 +161,14 @@ impl<'a> Reset<'a> {
         if let Some(list) = self.list {
             let partials = ListTopics::of(&plan.group, list).partials;
             ensure!(
-                !self.admin.assigned_topics(&plan.rankers_group())?.contains(&partials),
+                !self.cluster.assigned_topics(&plan.rankers_group())?.contains(&partials),
                 "list {list:?} is active. Leave it out of the configuration first, and restart every instance; \
                  one that was killed counts until its session times out"
             );
             return Ok(());
         }
         for group in [plan.group.clone(), plan.rankers_group()] {
-            let members = self.admin.describe_group(&group)?.members.len();
+            let members = self.cluster.describe_group(&group)?.members.len();
             ensure!(
                 members == 0,
                 "group {group:?} is active, with {members} member(s). Stop every instance first; \

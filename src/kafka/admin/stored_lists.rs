@@ -4,59 +4,43 @@
 //! of group `a.b`. The rankers that have offsets in the topic do.
 
 use std::collections::BTreeSet;
-use std::fmt;
 
 use anyhow::{Result, bail};
 
-use super::client::{Admin, is_withheld};
-use crate::kafka::client::{Observer, error_code};
-use crate::kafka::settings::Job;
-use crate::service::{DEFAULT_LIST, List, ListTopics, Plan};
+use super::cluster::{Cluster, is_withheld};
+use crate::kafka::client::error_code;
+use crate::service::{DEFAULT_LIST, List, ListTopics};
 
-/// A list that has state but is not configured.
-#[derive(Debug)]
-pub struct RestingList {
-    name: String,
-    topics: ListTopics,
-    /// Transaction markers count too.
-    records: i64,
-}
-
-pub fn resting_lists(job: &Job, observer: &Observer, admin: &Admin) -> Result<Vec<RestingList>> {
-    let mut resting = Vec::new();
-    for name in unconfigured_lists(&job.plan, admin)? {
-        let topics = ListTopics::of(&job.plan.group, &name);
-        let mut records = 0;
-        for topic in [&topics.partials, &topics.snapshots] {
+/// A line about each list that has state but is not configured.
+pub fn resting_lists(cluster: &Cluster<'_>) -> Result<Vec<String>> {
+    let (Cluster { job, observer, .. }, mut resting) = (cluster, Vec::new());
+    for name in unconfigured_lists(cluster)? {
+        let (ListTopics { partials, snapshots, .. }, mut records) =
+            (ListTopics::of(&job.plan.group, &name), 0);
+        for topic in [&partials, &snapshots] {
             if observer.topic(topic)?.is_some() {
+                // Transaction markers count too.
                 records += observer.retained(topic)?.iter().map(|kept| kept.end - kept.start).sum::<i64>();
             }
         }
-        resting.extend((records > 0).then_some(RestingList { name, topics, records }));
+        resting.extend((records > 0).then_some(format!(
+            "list {name:?} is not configured, so it rests. It still stores {records} records in {partials:?} and \
+             {snapshots:?}, and catches up if it returns; `hotpages reset --list {name}` deletes them"
+        )));
     }
     Ok(resting)
 }
 
-impl fmt::Display for RestingList {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { name, topics: ListTopics { partials, snapshots, .. }, records } = self;
-        write!(
-            f,
-            "list {name:?} is not configured, so it rests. It still stores {records} records in {partials:?} and \
-             {snapshots:?}, and catches up if it returns; `hotpages reset --list {name}` deletes them"
-        )
-    }
-}
-
 /// Fails if the internal topics of a configured list belong to another deployment.
-pub fn ensure_own_topics(plan: &Plan, admin: &Admin) -> Result<()> {
-    plan.lists.iter().try_for_each(|list| ensure_own_list(&plan.group, &list.name, admin))
+pub fn ensure_own_topics(cluster: &Cluster<'_>) -> Result<()> {
+    cluster.job.plan.lists.iter().try_for_each(|list| ensure_own_list(&list.name, cluster))
 }
 
-pub(super) fn ensure_own_list(group: &str, list: &str, admin: &Admin) -> Result<()> {
+pub(super) fn ensure_own_list(list: &str, cluster: &Cluster<'_>) -> Result<()> {
+    let group = &cluster.job.plan.group;
     let Some(rival) = rival_group(group, list) else { return Ok(()) };
     let partials = ListTopics::of(group, list).partials;
-    if has_rankers_in(&rival, &partials, admin)? {
+    if has_rankers_in(&rival, &partials, cluster)? {
         bail!(
             "topic {partials:?} belongs to the deployment with --group {rival}, so the list {list:?} of group \
              {group:?} cannot use it; rename the list or the group"
@@ -66,8 +50,8 @@ pub(super) fn ensure_own_list(group: &str, list: &str, admin: &Admin) -> Result<
 }
 
 /// The names of the lists that have an internal topic and are not in the plan. In doubt, one is left out.
-pub(super) fn unconfigured_lists(plan: &Plan, admin: &Admin) -> Result<BTreeSet<String>> {
-    let (group, topics) = (&plan.group, admin.topics()?);
+pub(super) fn unconfigured_lists(cluster: &Cluster<'_>) -> Result<BTreeSet<String>> {
+    let (plan, group, topics) = (&cluster.job.plan, &cluster.job.plan.group, cluster.topics()?);
     let names: BTreeSet<_> = topics.iter().filter_map(|topic| list_of(group, topic)).collect();
     let mut lists = BTreeSet::new();
     for name in names.into_iter().filter(|name| plan.lists.iter().all(|list| list.name != *name)) {
@@ -77,8 +61,8 @@ pub(super) fn unconfigured_lists(plan: &Plan, admin: &Admin) -> Result<BTreeSet<
             ["rankings", "updates", "late"].iter().any(|role| topics.contains(&format!("{rival}.{role}")))
         };
         let is_ours = match rival_group(group, name) {
-            Some(rival) if !has_rankers_in(group, &partials, admin)? => {
-                !has_output(&rival) && !has_rankers_in(&rival, &partials, admin)?
+            Some(rival) if !has_rankers_in(group, &partials, cluster)? => {
+                !has_output(&rival) && !has_rankers_in(&rival, &partials, cluster)?
             }
             _ => true,
         };
@@ -104,8 +88,8 @@ fn rival_group(group: &str, list: &str) -> Option<String> {
 }
 
 /// False too if we may not ask.
-fn has_rankers_in(group: &str, topic: &str, admin: &Admin) -> Result<bool> {
-    match admin.has_offsets(&format!("{group}.rankers"), topic) {
+fn has_rankers_in(group: &str, topic: &str, cluster: &Cluster<'_>) -> Result<bool> {
+    match cluster.has_offsets(&format!("{group}.rankers"), topic) {
         Err(error) if error_code(&error).is_some_and(is_withheld) => Ok(false),
         answer => answer,
     }

@@ -2,9 +2,8 @@
 
 use anyhow::Result;
 
-use super::client::{Admin, Settings};
+use super::cluster::{Cluster, Settings};
 use crate::engine::{Span, Timestamp};
-use crate::kafka::settings::Job;
 use crate::service::{List, Plan, Refusal};
 
 /// The service writes no larger record.
@@ -110,7 +109,7 @@ impl ServiceTopic<'_> {
     }
 
     /// The ways in which the topic may stall the service.
-    pub fn dangers(&self, settings: &Settings, admin: &Admin) -> Result<Vec<String>> {
+    pub fn dangers(&self, settings: &Settings, cluster: &Cluster<'_>) -> Result<Vec<String>> {
         let (name, mut dangers) = (self.name, Vec::new());
         let number = |key| settings.number(key).filter(|_| self.role != Role::Input);
         if let Some(bytes) = number("max.message.bytes").filter(|&bytes| bytes < MAX_RECORD_BYTES) {
@@ -120,7 +119,7 @@ impl ServiceTopic<'_> {
             ));
         }
         if let Some(in_sync) = number("min.insync.replicas").filter(|&in_sync| in_sync > 1) {
-            let replicas = admin.describe_topic(name)?.replicas as i64;
+            let replicas = cluster.describe_topic(name)?.replicas as i64;
             if (1..in_sync).contains(&replicas) {
                 dangers.push(format!(
                     "topic {name:?} has min.insync.replicas={in_sync} but only {replicas} replica(s), so writes \
@@ -154,12 +153,12 @@ impl ServiceTopic<'_> {
 }
 
 /// Sets the retention of the service's own topics, refuses one that still loses records, and warns of dangers.
-pub fn vet_topics(job: &Job, admin: &Admin) -> Result<()> {
-    for topic in service_topics(&job.plan) {
-        let mut settings = admin.topic_settings(topic.name)?;
+pub fn vet_topics(cluster: &Cluster<'_>) -> Result<()> {
+    for topic in service_topics(&cluster.job.plan) {
+        let mut settings = cluster.topic_settings(topic.name)?;
         let unmet = topic.unmet(&settings);
         if !unmet.is_empty() {
-            settings = admin.change_settings(topic.name, &unmet)?;
+            settings = cluster.change_settings(topic.name, &unmet)?;
             for setting @ (key, value) in &unmet {
                 match topic.unmet(&settings).contains(setting) {
                     true => tracing::warn!("cannot set {key}={value} on topic {:?}", topic.name),
@@ -168,11 +167,11 @@ pub fn vet_topics(job: &Job, admin: &Admin) -> Result<()> {
             }
         }
         match topic.loss(&settings) {
-            Some(loss) if job.allows_lossy_topics => tracing::warn!("{loss}"),
+            Some(loss) if cluster.job.allows_lossy_topics => tracing::warn!("{loss}"),
             Some(loss) => return Err(Refusal::LossyTopic(loss).into()),
             None => {}
         }
-        topic.dangers(&settings, admin)?.iter().for_each(|danger| tracing::warn!("{danger}"));
+        topic.dangers(&settings, cluster)?.iter().for_each(|danger| tracing::warn!("{danger}"));
     }
     Ok(())
 }

@@ -1,92 +1,102 @@
-//! Commits sessions' transactions on a thread of its own, so that they work on meanwhile.
+//! Commits sessions' transactions, with one writer after another.
 //!
-//! What is waiting commits as one Kafka transaction, so many quiet lists cost about as much as one.
+//! A stage's committer has a thread of its own, so that the sessions work on meanwhile. What is waiting commits
+//! as one Kafka transaction, so many quiet lists cost about as much as one.
 
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use prometheus::Histogram;
 
+use super::connection::Connection;
 use super::membership::Claim;
-use super::writer::{Failure, Writer};
+use super::writer::{InDoubt, Unwritable, Writer};
 use crate::service::Transaction;
 
 const EVENTS_POLL: Duration = Duration::from_secs(1);
 
-/// Its thread ends when it is dropped.
-pub struct Committer<'a>(Sender<Submission<'a>>);
+pub struct Committer<'a> {
+    pub connection: &'a Connection,
+    pub transactional_id: String,
+    /// Those that its first transactions write to.
+    pub topics: &'a [&'a str],
+    pub durations: Histogram,
+    pub writer: Option<Writer>,
+}
 
+/// The transaction commits only while the claim holds.
+pub type Submission<'a> = (Transaction<'a>, Claim, Sender<Receipt<'a>>);
 /// The transaction comes back with its outcome.
 pub type Receipt<'a> = (Transaction<'a>, Result<(), Failure>);
 
-struct Submission<'a> {
-    transaction: Transaction<'a>,
-    claim: Claim<'a>,
-    reply: Sender<Receipt<'a>>,
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{explanation}")]
+pub struct Failure {
+    explanation: String,
+    /// Otherwise the transaction has not committed and never will.
+    pub is_in_doubt: bool,
+    /// A topic that would refuse it again.
+    pub refused_by: Option<String>,
 }
 
-impl<'a> Committer<'a> {
-    /// Returns the work for its thread too. `replace` starts a writer, always with the same ID.
-    pub fn new(
-        writer: Option<Writer>,
-        replace: impl Fn() -> Result<Writer> + Send,
-        durations: Histogram,
-    ) -> (Self, impl FnOnce() + Send) {
-        let (submit, submissions) = mpsc::channel();
-        (Self(submit), move || serve(&submissions, writer, replace, &durations))
+impl Committer<'_> {
+    /// Succeeds once it has a writer that works.
+    pub fn start(&mut self) -> Result<&Writer> {
+        let start = || Writer::start(self.connection, &self.transactional_id, self.topics);
+        let writer = self.writer.take().map_or_else(start, Ok)?;
+        Ok(self.writer.insert(writer))
     }
 
-    /// The transaction commits only while `claim` holds.
-    pub fn submit(&self, transaction: Transaction<'a>, claim: &Claim<'a>) -> Receiver<Receipt<'a>> {
-        let (reply, receipt) = mpsc::channel();
-        // If the thread is gone, so is the reply's sender.
-        let _ = self.0.send(Submission { transaction, claim: claim.clone(), reply });
-        receipt
+    /// Commits all `parts` as one, if `claim` holds.
+    pub fn commit(&mut self, parts: &[&Transaction<'_>], claim: &Claim) -> Result<(), Failure> {
+        let durations = self.durations.clone();
+        let outcome =
+            self.start().and_then(|it| durations.observe_closure_duration(|| it.commit(parts, claim)));
+        let failure = outcome.map_err(|error| self.failure(&error));
+        // Offsets and readers wait until a successor has settled a failed transaction. One that started after
+        // the session had heard of the failure could fence the writer of the next session.
+        if failure.is_err() && self.writer.take().is_some() {
+            let _ = self.start();
+        }
+        failure
     }
-}
 
-fn serve(
-    submissions: &Receiver<Submission<'_>>,
-    mut writer: Option<Writer>,
-    replace: impl Fn() -> Result<Writer>,
-    durations: &Histogram,
-) {
-    loop {
-        let mut batch = match submissions.recv_timeout(EVENTS_POLL) {
-            Ok(first) => vec![first],
-            Err(RecvTimeoutError::Disconnected) => return,
-            Err(RecvTimeoutError::Timeout) => {
-                writer.iter().for_each(Writer::serve_events);
-                continue;
+    /// Returns once nobody can submit any more.
+    pub fn serve(mut self, submissions: &Receiver<Submission<'_>>) {
+        loop {
+            let mut batch = match submissions.recv_timeout(EVENTS_POLL) {
+                Ok(first) => vec![first],
+                Err(RecvTimeoutError::Disconnected) => return,
+                Err(RecvTimeoutError::Timeout) => {
+                    self.writer.iter().for_each(Writer::serve_events);
+                    continue;
+                }
+            };
+            while batch.iter().map(|(transaction, ..)| transaction.fullness()).sum::<f32>() < 1.0
+                && let Ok(next) = submissions.try_recv()
+            {
+                batch.push(next);
             }
-        };
-        while batch.iter().map(|part| part.transaction.fullness()).sum::<f32>() < 1.0
-            && let Ok(next) = submissions.try_recv()
-        {
-            batch.push(next);
+            // A claim that has ended must not take the others' transactions with it.
+            for (transaction, _, reply) in batch.extract_if(.., |(_, claim, _)| !claim.holds()) {
+                let error = anyhow::anyhow!("the partitions have moved to another instance");
+                let _ = reply.send((transaction, Err(self.failure(&error))));
+            }
+            let Some(claim) = batch.iter().map(|(_, claim, _)| claim.clone()).reduce(Claim::union) else {
+                continue;
+            };
+            let outcome =
+                self.commit(&Vec::from_iter(batch.iter().map(|(transaction, ..)| transaction)), &claim);
+            for (transaction, _, reply) in batch {
+                let _ = reply.send((transaction, outcome.clone()));
+            }
         }
-        // A claim that has ended must not take the others' transactions with it.
-        for void in batch.extract_if(.., |part| !part.claim.holds()) {
-            let error = anyhow!("the partitions have moved to another instance");
-            let _ = void.reply.send((void.transaction, Err(Failure::Aborted(error))));
-        }
-        let Some(claim) = batch.iter().map(|part| part.claim.clone()).reduce(Claim::union) else { continue };
-        let parts: Vec<_> = batch.iter().map(|part| &part.transaction).collect();
-        let outcome = writer.take().map_or_else(&replace, Ok).map_err(Failure::Aborted).and_then(|working| {
-            let outcome = durations.observe_closure_duration(|| working.commit(&parts, &claim));
-            // Offsets and readers wait until a successor has settled a failed transaction. One that started
-            // after the reply could fence the writer of the next session.
-            writer = Some(working).filter(|_| outcome.is_ok()).or_else(|| replace().ok());
-            outcome
-        });
-        let mut failure = outcome.err();
-        for Submission { transaction, reply, .. } in batch {
-            let copy = failure.as_ref().map(|failure| match failure {
-                Failure::Aborted(error) => Failure::Aborted(anyhow!("{error:#}")),
-                Failure::InDoubt(error) => Failure::InDoubt(anyhow!("{error:#}")),
-            });
-            let _ = reply.send((transaction, std::mem::replace(&mut failure, copy).map_or(Ok(()), Err)));
-        }
+    }
+
+    fn failure(&self, error: &anyhow::Error) -> Failure {
+        let refusal = error.downcast_ref::<Unwritable>().filter(|it| !it.advice.is_empty());
+        let (explanation, is_in_doubt) = (self.connection.explain(error), error.is::<InDoubt>());
+        Failure { explanation, is_in_doubt, refused_by: refusal.map(|it| it.topic.clone()) }
     }
 }

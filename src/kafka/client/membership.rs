@@ -44,8 +44,8 @@ struct Assignment {
 
 /// Unbroken ownership of some partitions. Once one is revoked the claim is void, even if it comes back.
 #[derive(Clone)]
-pub struct Claim<'a> {
-    membership: &'a Membership,
+pub struct Claim {
+    member: Arc<Context<Member>>,
     grants: Grants,
 }
 
@@ -89,12 +89,13 @@ impl Membership {
     }
 
     /// All the partitions that are ours now.
-    pub fn claim(&self) -> Claim<'_> {
-        Claim { membership: self, grants: lock(&self.consumer.context().own.assignment).grants.clone() }
+    pub fn claim(&self) -> Claim {
+        let member = self.consumer.context();
+        Claim { member: Arc::clone(member), grants: lock(&member.own.assignment).grants.clone() }
     }
 }
 
-impl<'a> Claim<'a> {
+impl Claim {
     pub fn partitions(&self) -> impl Iterator<Item = (&str, u32)> {
         self.grants.keys().map(|(topic, partition)| (&**topic, *partition))
     }
@@ -106,11 +107,11 @@ impl<'a> Claim<'a> {
     }
 
     /// Deals the partitions out to at most so many claims, none of them empty.
-    pub fn split(&self, most: usize) -> Vec<Claim<'a>> {
+    pub fn split(&self, most: usize) -> Vec<Claim> {
         let share = |first| {
             let grants = self.grants.iter().skip(first).step_by(most);
             let grants = grants.map(|(partition, &grant)| (partition.clone(), grant)).collect();
-            Claim { membership: self.membership, grants }
+            Claim { member: Arc::clone(&self.member), grants }
         };
         (0..most.min(self.grants.len())).map(share).collect()
     }
@@ -121,7 +122,7 @@ impl<'a> Claim<'a> {
 
     /// Waits for the rebalance that outdated `generation`, and returns whether the claim has outlived it.
     pub(super) fn await_generation_after(&self, generation: &Arc<ConsumerGroupMetadata>) -> bool {
-        let member = &self.membership.consumer.context().own;
+        let member = &self.member.own;
         let is_same = |assignment: &mut Assignment| {
             assignment.generation.as_ref().is_some_and(|current| Arc::ptr_eq(current, generation))
         };
@@ -133,7 +134,7 @@ impl<'a> Claim<'a> {
     /// What to commit offsets under. The broker refuses it once the group has moved on without us, and it
     /// is newer than the work only if the partitions stayed ours all along.
     pub(super) fn generation(&self) -> Result<Arc<ConsumerGroupMetadata>> {
-        let assignment = lock(&self.membership.consumer.context().own.assignment);
+        let assignment = lock(&self.member.own.assignment);
         let holds =
             self.grants.iter().all(|(partition, grant)| assignment.grants.get(partition) == Some(grant));
         ensure!(holds, "the partitions have moved to another instance");
@@ -141,14 +142,14 @@ impl<'a> Claim<'a> {
     }
 }
 
-impl fmt::Display for Claim<'_> {
+impl fmt::Display for Claim {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let partitions = self.partitions().map(|(topic, partition)| format!("{topic}/{partition}"));
         f.write_str(&partitions.collect::<Vec<_>>().join(","))
     }
 }
 
-impl PartialEq for Claim<'_> {
+impl PartialEq for Claim {
     fn eq(&self, other: &Self) -> bool {
         self.grants == other.grants
     }

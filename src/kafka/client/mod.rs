@@ -16,7 +16,7 @@ mod roster;
 mod tokens;
 mod writer;
 
-pub use committer::{Committer, Receipt};
+pub use committer::{Committer, Failure, Receipt, Submission};
 pub use connection::Connection;
 pub use context::{Context, Deliveries};
 pub use diagnosis::{error_code, is_refusal, is_silence};
@@ -28,4 +28,4 @@ pub use queries::{Observer, partition_list};
 pub use reader::{Reader, Stream, Waker};
 pub use roster::Connected;
 pub use tokens::TokenSource;
-pub use writer::{Failure, Writer};
+pub use writer::Writer;

@@ -22,16 +22,22 @@ pub const QUERY_TIMEOUT: Duration = Duration::from_secs(5);
 pub struct Observer {
     pub(super) consumer: Connected<BaseConsumer<Context>>,
     group: String,
+    offsets_timeout: Duration,
 }
 
 impl Observer {
     /// `group` is the one whose offsets `committed` returns.
     pub fn new(connection: &Connection, group: &str) -> Result<Self> {
-        Self::with_isolation(connection, group, "read_uncommitted")
+        Self::with_isolation(connection, group, "read_uncommitted", QUERY_TIMEOUT)
     }
 
-    pub(super) fn with_isolation(connection: &Connection, group: &str, isolation: &str) -> Result<Self> {
-        Ok(Self { consumer: connection.consumer(group, isolation)?, group: group.into() })
+    pub(super) fn with_isolation(
+        connection: &Connection,
+        group: &str,
+        isolation: &str,
+        offsets_timeout: Duration,
+    ) -> Result<Self> {
+        Ok(Self { consumer: connection.consumer(group, isolation)?, group: group.into(), offsets_timeout })
     }
 
     /// Succeeds if the cluster lets us in, whatever our rights.
@@ -78,7 +84,7 @@ impl Observer {
             StartFrom::Time(time) => (Offset::Offset(time.0.max(0)), self.offsets(topic, StartFrom::Latest)?),
         };
         let asking = || format!("cannot look up the offsets of topic {topic:?}");
-        let query = partition_list(topic, (0..self.partitions(topic)?).map(|partition| (partition, at)))?;
+        let query = partition_list((0..self.partitions(topic)?).map(|index| (topic, index, at)))?;
         let found =
             self.ask(|consumer| consumer.offsets_for_times(query, QUERY_TIMEOUT).with_context(asking))?;
         let offset = |(index, element): (usize, &TopicPartitionListElem<'_>)| {
@@ -97,23 +103,15 @@ impl Observer {
         self.committed_in((0..partitions).map(|partition| (topic, partition)))
     }
 
+    /// Partitions without a committed offset are left out.
     pub fn committed_in<'t>(
         &self,
-        partitions: impl IntoIterator<Item = (&'t str, u32)>,
-    ) -> Result<Vec<Committed>> {
-        self.committed_within(QUERY_TIMEOUT, partitions)
-    }
-
-    /// Partitions without a committed offset are left out.
-    pub(super) fn committed_within<'t>(
-        &self,
-        timeout: Duration,
-        partitions: impl IntoIterator<Item = (&'t str, u32)>,
+        partitions: impl Iterator<Item = (&'t str, u32)>,
     ) -> Result<Vec<Committed>> {
         let asking = || format!("cannot read the offsets of group {:?}", self.group);
-        let query =
-            list_of(partitions.into_iter().map(|(topic, partition)| (topic, partition, Offset::Invalid)))?;
-        let found = self.ask(|consumer| consumer.committed_offsets(query, timeout).with_context(asking))?;
+        let query = partition_list(partitions.map(|(topic, index)| (topic, index, Offset::Invalid)))?;
+        let found = self
+            .ask(|consumer| consumer.committed_offsets(query, self.offsets_timeout).with_context(asking))?;
         let mut committed = Vec::new();
         for element in found.elements() {
             element.error().with_context(asking)?;
@@ -130,7 +128,7 @@ impl Observer {
         &self,
         partitions: impl Iterator<Item = (&'t str, u32)>,
     ) -> Result<Vec<Option<i64>>> {
-        let query = list_of(partitions.map(|(topic, partition)| (topic, partition, Offset::End)))?;
+        let query = partition_list(partitions.map(|(topic, partition)| (topic, partition, Offset::End)))?;
         let found = self.ask(|consumer| {
             consumer
                 .offsets_for_times(query, QUERY_TIMEOUT)
@@ -149,14 +147,7 @@ impl Observer {
     }
 }
 
-pub fn partition_list(
-    topic: &str,
-    offsets: impl IntoIterator<Item = (u32, Offset)>,
-) -> Result<TopicPartitionList> {
-    list_of(offsets.into_iter().map(|(partition, offset)| (topic, partition, offset)))
-}
-
-pub(super) fn list_of<'t>(
+pub fn partition_list<'t>(
     offsets: impl IntoIterator<Item = (&'t str, u32, Offset)>,
 ) -> Result<TopicPartitionList> {
     let mut list = TopicPartitionList::new();

@@ -20,7 +20,7 @@ use rdkafka::{Offset, TopicPartitionList, bindings as sys};
 
 use super::connection::Connection;
 use super::message::{Event, Message};
-use super::queries::{Observer, QUERY_TIMEOUT, list_of};
+use super::queries::{Observer, QUERY_TIMEOUT, partition_list};
 use crate::service::Committed;
 
 /// Offsets are pending for as long as a dead instance's transaction is open.
@@ -55,7 +55,12 @@ impl Waker {
 
 impl Reader {
     pub fn new(connection: &Connection, group: &str) -> Result<Self> {
-        Ok(Self(Arc::new(Observer::with_isolation(connection, group, "read_committed")?)))
+        Ok(Self(Arc::new(Observer::with_isolation(
+            connection,
+            group,
+            "read_committed",
+            STABLE_OFFSETS_TIMEOUT,
+        )?)))
     }
 
     /// Each partition's offsets, up to the first open transaction.
@@ -66,11 +71,9 @@ impl Reader {
     /// The group's offsets, once no transaction can change them any more.
     pub fn stable_offsets<'t>(
         &self,
-        partitions: impl IntoIterator<Item = (&'t str, u32)>,
+        partitions: impl Iterator<Item = (&'t str, u32)>,
     ) -> Result<Vec<Committed>> {
-        self.0
-            .committed_within(STABLE_OFFSETS_TIMEOUT, partitions)
-            .context("a transaction with these offsets may still be open, or hang")
+        self.0.committed_in(partitions).context("a transaction with these offsets may still be open, or hang")
     }
 
     /// Each start is an index into `topics`, a partition and an offset.
@@ -117,8 +120,10 @@ impl Stream {
 
     /// Discards what was fetched of the partition. It resumes after the last record that was handed over.
     pub(super) fn set_paused(&self, topic: usize, partition: u32, is_paused: bool) -> Result<()> {
-        let (consumer, list) =
-            (&self.reader.0.consumer, list_of([(self.topics[topic].to_str()?, partition, Offset::Invalid)])?);
+        let (consumer, list) = (
+            &self.reader.0.consumer,
+            partition_list([(self.topics[topic].to_str()?, partition, Offset::Invalid)])?,
+        );
         Ok(if is_paused { consumer.pause(&list) } else { consumer.resume(&list) }?)
     }
 

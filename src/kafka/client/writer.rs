@@ -38,11 +38,17 @@ pub struct Writer {
     offsets_sent: Receiver<KafkaResult<()>>,
 }
 
-pub enum Failure {
-    /// The transaction has not committed and never will.
-    Aborted(Error),
-    /// Only Kafka knows whether it committed.
-    InDoubt(Error),
+/// Marks an error after which the transaction may have committed. After any other it never will.
+#[derive(Debug, thiserror::Error)]
+#[error("only Kafka knows whether it committed")]
+pub(super) struct InDoubt;
+
+#[derive(Debug, thiserror::Error)]
+#[error("cannot write to topic {topic:?}{advice}")]
+pub(super) struct Unwritable {
+    pub topic: String,
+    /// Empty unless the topic itself is the cause.
+    pub advice: &'static str,
 }
 
 impl Writer {
@@ -78,31 +84,19 @@ impl Writer {
     }
 
     /// Commits all `parts` as one, if `claim` holds.
-    pub fn commit(&self, parts: &[&Transaction<'_>], claim: &Claim<'_>) -> Result<(), Failure> {
+    pub fn commit(&self, parts: &[&Transaction<'_>], claim: &Claim) -> Result<()> {
         loop {
-            let generation = claim.generation().map_err(Failure::Aborted)?;
-            let failure = match self.write(parts, &generation) {
-                Err(error) => Failure::Aborted(error),
-                Ok(()) => match self.producer.commit_transaction(STEP_TIMEOUT) {
-                    Ok(()) => return Ok(()),
-                    Err(error) => Failure::InDoubt(error.into()),
-                },
-            };
+            let generation = claim.generation()?;
+            let commit = |()| self.producer.commit_transaction(STEP_TIMEOUT).context(InDoubt);
+            let Err(error) = self.write(parts, &generation).and_then(commit) else { return Ok(()) };
             // Aborting also spares readers the wait for the broker to time the transaction out.
-            let is_aborted = self.abort().is_ok();
-            let undelivered =
-                lock(&self.producer.context().own).take().map(|(topic, error)| cannot_write(&topic, error));
-            return Err(match failure {
-                // Any rebalance outdates the generation a moment before we hear of it.
-                Failure::Aborted(error)
-                    if is_aborted && is_outdated(&error) && claim.await_generation_after(&generation) =>
-                {
-                    continue;
-                }
-                Failure::Aborted(error) => Failure::Aborted(undelivered.unwrap_or(error)),
-                // The commit waits for every delivery, so it was never sent.
-                Failure::InDoubt(error) => undelivered.map_or(Failure::InDoubt(error), Failure::Aborted),
-            });
+            let is_aborted = self.abort().is_ok() && !error.is::<InDoubt>();
+            let undelivered = lock(&self.producer.context().own).take();
+            // Any rebalance outdates the generation a moment before we hear of it.
+            if !(is_aborted && is_outdated(&error) && claim.await_generation_after(&generation)) {
+                // The commit waits for every delivery, so after a failed one it was never sent.
+                return Err(undelivered.map_or(error, |(topic, error)| cannot_write(&topic, error)));
+            }
         }
     }
 
@@ -174,5 +168,5 @@ fn cannot_write(topic: &str, error: KafkaError) -> Error {
         Some(Code::InvalidRecord) => " (internal topics need cleanup.policy=delete)",
         _ => "",
     };
-    Error::new(error).context(format!("cannot write to topic {topic:?}{advice}"))
+    Error::new(error).context(Unwritable { topic: topic.into(), advice })
 }

@@ -7,17 +7,12 @@ use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::{Desks, Questions};
 use crate::clock::now;
 use crate::engine::hidden::spellings;
 use crate::engine::shard_of;
-use crate::kafka::admin::Admin;
-use crate::kafka::client::Observer;
-use crate::kafka::monitor::Monitor;
-use crate::kafka::settings::Job;
-use crate::kafka::supervisor::Supervisor;
+use crate::kafka::service::Instance;
 use crate::question::{Answer, Declined, Inquiry, Question, Wanted};
-use crate::service::{Deployment, RankerId};
+use crate::service::RankerId;
 
 /// Counters report every second. A figure that lacks more of the input than this is not given.
 const CURRENT_FOR: Duration = Duration::from_secs(5);
@@ -25,13 +20,7 @@ const CURRENT_FOR: Duration = Duration::from_secs(5);
 const LONGEST_WAIT: Duration = Duration::from_millis(600);
 const LONGEST_QUEUE: usize = 256;
 
-pub struct Answering<'a> {
-    pub job: &'a Job,
-    pub deployment: &'a Deployment<'a>,
-    pub monitor: &'a Monitor<'a>,
-    pub desks: &'a Desks,
-    pub questions: &'a Questions,
-}
+pub struct Answering<'a>(pub Instance<'a>);
 
 struct Queued {
     id: u64,
@@ -42,31 +31,30 @@ struct Queued {
 
 impl Answering<'_> {
     /// Returns when the service stops.
-    pub fn run(&self, observer: &Observer, admin: &Admin, supervisor: &Supervisor<'_>) {
+    pub fn run(&self) {
+        let Instance { service, cluster, .. } = self.0;
         thread::scope(|scope| {
             // A search takes ten times as long as a page, so each kind has its queue.
             let queues = ["page", "pages"].map(|name| {
                 let (queue, queued) = mpsc::sync_channel(LONGEST_QUEUE);
-                supervisor.spawn(scope, format!("answer-{name}"), move || self.work_off(&queued));
+                service.spawn(scope, &format!("answer-{name}"), move || self.work_off(&queued));
                 queue
             });
-            self.questions.exchange(self.job, observer, admin, supervisor.stop, |record| {
-                _ = self.take(record, &queues)
-            });
+            service.questions.exchange(cluster, &service.stop, |record| _ = self.take(record, &queues));
         });
     }
 
     fn take(&self, record: &[u8], [for_pages, for_stretches]: &[SyncSender<Queued>; 2]) -> Option<()> {
         let (id, question): (u64, Question) = serde_json::from_slice(record).ok()?;
-        let list = self.job.plan.lists.iter().position(|list| list.name == question.list)?;
+        let list = self.0.job.plan.lists.iter().position(|list| list.name == question.list)?;
         let ranker =
-            RankerId { list, index: shard_of(&question.group, self.deployment.layouts[list].rankers) };
+            RankerId { list, index: shard_of(&question.group, self.0.deployment.layouts[list].rankers) };
         if !self.is_current(ranker) {
-            self.questions.decline(id, Declined::Behind);
-        } else if self.desks.has(ranker) {
+            self.0.service.questions.decline(id, Declined::Behind);
+        } else if self.0.desks.has(ranker) {
             let queue = if let Wanted::Page(_) = question.wanted { for_pages } else { for_stretches };
             if queue.try_send(Queued { id, question, ranker, since: Instant::now() }).is_err() {
-                self.questions.reply(id, &Err(Declined::Busy));
+                self.0.service.questions.reply(id, &Err(Declined::Busy));
             }
         }
         Some(())
@@ -74,11 +62,11 @@ impl Answering<'_> {
 
     /// Whether the ranker has lately committed all that every partition of the input had.
     fn is_current(&self, RankerId { list, index }: RankerId) -> bool {
-        let outlook = self.monitor.outlook();
+        let outlook = self.0.monitor.outlook();
         let freshness = outlook.checkpoints(list).nth(index as usize).flatten().map(|it| it.freshness);
         let current_at = freshness.filter(|it| !it.is_behind_others).and_then(|it| it.current_at);
         current_at
-            .is_some_and(|at| (now() - at).as_duration() <= CURRENT_FOR + 2 * self.job.plan.commit_every)
+            .is_some_and(|at| (now() - at).as_duration() <= CURRENT_FOR + 2 * self.0.job.plan.commit_every)
     }
 
     fn work_off(&self, queue: &Receiver<Queued>) {
@@ -89,7 +77,7 @@ impl Answering<'_> {
             libc::nice(5)
         };
         for queued in queue {
-            self.questions.reply(queued.id, &self.answer(&queued));
+            self.0.service.questions.reply(queued.id, &self.answer(&queued));
         }
     }
 
@@ -97,9 +85,9 @@ impl Answering<'_> {
         if since.elapsed() > LONGEST_WAIT {
             return Err(Declined::Busy);
         }
-        let inquiry = Inquiry::new(&self.job.plan, ranker.list, &question.wanted);
+        let inquiry = Inquiry::new(&self.0.job.plan, ranker.list, &question.wanted);
         let (groups, names) = (spellings(&question.group), inquiry.names());
-        let sheet = self.desks.look(*ranker, LONGEST_WAIT, move |ranker| ranker.sheet(&groups, &names));
+        let sheet = self.0.desks.look(*ranker, LONGEST_WAIT, move |ranker| ranker.sheet(&groups, &names));
         Ok(inquiry.answer(sheet.ok_or(Declined::Behind)??))
     }
 }

@@ -7,11 +7,8 @@ use anyhow::{Context as _, Result};
 use rdkafka::producer::{BaseRecord, Producer as _, ThreadedProducer};
 
 use super::Questions;
-use crate::kafka::admin::{Admin, QuestionTopics};
-use crate::kafka::client::{
-    Connected, Deliveries, Event, Observer, Reader, error_code, is_refusal, is_silence,
-};
-use crate::kafka::settings::Job;
+use crate::kafka::admin::{Cluster, QuestionTopics};
+use crate::kafka::client::{Connected, Deliveries, Event, Reader, error_code, is_refusal, is_silence};
 use crate::kafka::stop::Stop;
 use crate::question::Declined;
 use crate::service::StartFrom;
@@ -46,19 +43,12 @@ impl Line {
 
 impl Questions {
     /// Gives `take` every instance's questions, until `stop`.
-    pub(super) fn exchange(
-        &self,
-        job: &Job,
-        observer: &Observer,
-        admin: &Admin,
-        stop: &Stop,
-        take: impl Fn(&[u8]),
-    ) {
-        let (topics, mut has_warned) = (QuestionTopics::of(&job.plan), false);
+    pub(super) fn exchange(&self, cluster: &Cluster<'_>, stop: &Stop, take: impl Fn(&[u8])) {
+        let (job, topics, mut has_warned) = (cluster.job, QuestionTopics::of(&cluster.job.plan), false);
         while !stop.is_requested() {
-            let error = match topics.provide(job, observer, admin, false) {
+            let error = match topics.provide(cluster, false) {
                 Err(error) => Some(error).filter(|it| !error_code(it).is_some_and(is_silence)),
-                Ok(()) => (self.follow(job, topics.0.clone(), observer, stop, &take).err())
+                Ok(()) => (self.follow(cluster, topics.0.clone(), stop, &take).err())
                     .inspect(|error| tracing::debug!("questions are interrupted: {error:#}"))
                     .filter(|it| error_code(it).is_some_and(is_refusal)),
             };
@@ -74,12 +64,12 @@ impl Questions {
 
     fn follow(
         &self,
-        job: &Job,
+        cluster: &Cluster<'_>,
         topics: [String; 2],
-        observer: &Observer,
         stop: &Stop,
         take: impl Fn(&[u8]),
     ) -> Result<()> {
+        let Cluster { job, observer, .. } = cluster;
         let end =
             |topic: usize| anyhow::Ok((topic, 0, observer.offsets(&topics[topic], StartFrom::Latest)?[0]));
         // A record ends a real broker's wait, but not the embedded one's.

@@ -6,11 +6,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result};
 use rdkafka::Offset;
-use rdkafka::admin::{AdminOptions, AlterConfig, ConfigEntry, ConfigSource, ResourceSpecifier, TopicResult};
+use rdkafka::admin::{
+    AdminClient, AdminOptions, AlterConfig, ConfigEntry, ConfigSource, ResourceSpecifier, TopicResult,
+};
 use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode as Code};
 
-use super::native::{GroupDescription, NewTopic, Requests, TIMEOUT, TopicDescription};
-use crate::kafka::client::{Connection, Observer, error_code, is_refusal, partition_list};
+use super::native::TIMEOUT;
+use crate::kafka::client::{Connected, Context, Observer, error_code, is_refusal, partition_list};
 use crate::kafka::settings::Job;
 
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -28,22 +30,31 @@ impl Settings {
     }
 }
 
-pub struct Admin {
-    requests: Requests,
-    connection: Connection,
-    is_embedded: bool,
+pub struct Cluster<'a> {
+    pub job: &'a Job,
+    /// It watches the rankers' group.
+    pub observer: Observer,
+    pub(super) admin: Connected<AdminClient<Context>>,
 }
 
-impl Admin {
-    pub fn new(job: &Job) -> Result<Self> {
-        let (connection, is_embedded) = (job.connection.clone(), job.embedded);
-        Ok(Self { requests: Requests(connection.admin()?), connection, is_embedded })
+impl<'a> Cluster<'a> {
+    pub fn new(job: &'a Job) -> Result<Self> {
+        let observer = Observer::new(&job.connection, &job.plan.rankers_group())?;
+        Ok(Self { job, observer, admin: job.connection.admin()? })
     }
 
-    /// Tells a topic from an earlier one of the same name: as much of its ID as checkpoints hold, if the
-    /// broker gives one.
+    /// Tells a topic from an earlier one of the same name, if the broker gives IDs.
     pub fn topic_id(&self, topic: &str) -> Result<Option<u32>> {
-        Ok(if self.is_embedded { None } else { self.describe_topic(topic)?.id.map(|id| id as u32) })
+        Ok(if self.job.embedded { None } else { self.describe_topic(topic)?.id })
+    }
+
+    /// Whether the topic is gone, or the ACLs keep us from writing to it.
+    pub fn forbids_writing(&self, topic: &str) -> bool {
+        let is_final = |code| code == Code::UnknownTopicOrPartition || is_refusal(code);
+        match self.describe_topic(topic) {
+            Ok(found) => !found.rights.lacking(&["Write"]).is_empty(),
+            Err(error) => error_code(&error).is_some_and(is_final),
+        }
     }
 
     pub fn topic_settings(&self, topic: &str) -> Result<Settings> {
@@ -60,7 +71,7 @@ impl Admin {
             .filter_map(|entry| Some((&*entry.name, entry.value.as_deref()?)))
             .chain(wanted.iter().map(|(key, value)| (*key, &**value)));
         let change = AlterConfig { specifier: ResourceSpecifier::Topic(topic), entries: all.collect() };
-        let _ = answer(self.requests.0.alter_configs([&change], &options()));
+        let _ = answer(self.admin.alter_configs([&change], &options()));
         let deadline = Instant::now() + PROPAGATION;
         loop {
             let settings = self.topic_settings(topic)?;
@@ -74,72 +85,42 @@ impl Admin {
 
     /// Those of any one broker.
     pub fn broker_settings(&self) -> Result<Settings> {
-        self.settings(ResourceSpecifier::Broker(
-            *self.brokers()?.first().context("the cluster names no broker")?,
-        ))
+        let broker = *self.brokers()?.first().context("the cluster names no broker")?;
+        self.settings(ResourceSpecifier::Broker(broker))
     }
 
     /// The IDs of those that are up.
     pub(super) fn brokers(&self) -> Result<Vec<i32>> {
-        let metadata = self.requests.0.inner().fetch_metadata(Some("__consumer_offsets"), TIMEOUT)?;
+        let metadata = self.admin.inner().fetch_metadata(Some("__consumer_offsets"), TIMEOUT)?;
         Ok(metadata.brokers().iter().map(|broker| broker.id()).collect())
     }
 
-    pub fn describe_topic(&self, topic: &str) -> Result<TopicDescription> {
-        patiently(|| self.requests.describe_topic(topic))
-            .with_context(|| format!("cannot describe topic {topic:?}"))
-    }
-
-    /// A group that does not exist is one without members.
-    pub fn describe_group(&self, group: &str) -> Result<GroupDescription> {
-        let nobody = GroupDescription::default();
-        or_if(Code::GroupIdNotFound, nobody, patiently(|| self.requests.describe_group(group)))
-            .with_context(|| format!("cannot describe group {group:?}"))
-    }
-
-    /// Deletes each partition's records before its offset.
-    pub fn delete_records(&self, topic: &str, before: &[(u32, i64)]) -> Result<()> {
-        let offsets = before.iter().map(|&(partition, offset)| (partition, Offset::Offset(offset)));
-        self.trim(topic, offsets)
-    }
-
-    pub(super) fn delete_all_records(&self, topic: &str, partitions: u32) -> Result<()> {
-        self.trim(topic, (0..partitions).map(|partition| (partition, Offset::End)))
+    /// Deletes each partition's records before its offset, or all of them for -1.
+    pub fn delete_records(&self, topic: &str, before: impl IntoIterator<Item = (u32, i64)>) -> Result<()> {
+        let before =
+            partition_list(before.into_iter().map(|(index, at)| (topic, index, Offset::from_raw(at))))?;
+        request(&format!("delete records of topic {topic:?}"), &[], || {
+            let trimmed = answer(self.admin.delete_records(&before, &options()))?;
+            let refusal = trimmed.elements().iter().find_map(|it| it.error().err()?.rdkafka_error_code());
+            refusal.map_or(Ok(()), |code| Err(KafkaError::AdminOp(code).into()))
+        })
     }
 
     pub(super) fn topics(&self) -> Result<Vec<String>> {
-        let metadata =
-            self.requests.0.inner().fetch_metadata(None, TIMEOUT).context("cannot list the topics")?;
+        let metadata = self.admin.inner().fetch_metadata(None, TIMEOUT).context("cannot list the topics")?;
         Ok(metadata.topics().iter().map(|topic| topic.name().to_owned()).collect())
     }
 
-    /// An outcome for each topic, which is an error if it exists.
-    pub(super) fn create_topics(&self, topics: &[NewTopic<'_>], dry_run: bool) -> Result<Vec<Result<()>>> {
-        if topics.is_empty() {
-            return Ok(Vec::new());
-        }
-        patiently(|| self.requests.create_topics(topics, dry_run)).context("cannot create topics")
-    }
-
     pub(super) fn delete_topic(&self, topic: &str) -> Result<()> {
-        let delete = || all_done(answer(self.requests.0.delete_topics(&[topic], &options()))?);
-        or_if(Code::UnknownTopicOrPartition, (), patiently(delete))
-            .with_context(|| format!("cannot delete topic {topic:?}"))
+        request(&format!("delete topic {topic:?}"), &[Code::UnknownTopicOrPartition], || {
+            all_done(answer(self.admin.delete_topics(&[topic], &options()))?)
+        })
     }
 
     pub(super) fn delete_group(&self, group: &str) -> Result<()> {
-        let delete = || all_done(answer(self.requests.0.delete_groups(&[group], &options()))?);
-        or_if(Code::GroupIdNotFound, (), patiently(delete))
-            .with_context(|| format!("cannot delete group {group:?}"))
-    }
-
-    pub(super) fn delete_offsets(&self, group: &str, topic: &str, partitions: u32) -> Result<()> {
-        let partitions =
-            partition_list(topic, (0..partitions).map(|partition| (partition, Offset::Invalid)))?;
-        let deleted = patiently(|| self.requests.delete_offsets(group, &partitions));
-        // Kafka deletes a topic's offsets along with it.
-        or_if(Code::UnknownTopicOrPartition, (), or_if(Code::GroupIdNotFound, (), deleted))
-            .with_context(|| format!("cannot delete the offsets of group {group:?} in topic {topic:?}"))
+        request(&format!("delete group {group:?}"), &[Code::GroupIdNotFound], || {
+            all_done(answer(self.admin.delete_groups(&[group], &options()))?)
+        })
     }
 
     /// Whether the group has an offset in the topic.
@@ -148,40 +129,26 @@ impl Admin {
         if !self.describe_group(group)?.exists {
             return Ok(false);
         }
-        let observer = Observer::new(&self.connection, group)?;
+        let observer = Observer::new(&self.job.connection, group)?;
         let Some(count) = observer.topic(topic)? else { return Ok(false) };
         Ok(!patiently(|| observer.committed(topic, count))?.is_empty())
     }
 
     /// The topics of which the group's members have partitions, once a rebalance has ended.
     pub(super) fn assigned_topics(&self, group: &str) -> Result<Vec<String>> {
-        patiently(|| {
-            let rebalancing = KafkaError::AdminOp(Code::RebalanceInProgress);
-            let topics = Some(self.describe_group(group)?)
-                .filter(|it| !it.is_rebalancing)
-                .map(|it| it.assigned_topics);
-            topics.ok_or(rebalancing).with_context(|| format!("cannot tell what group {group:?} works on"))
+        request(&format!("tell what group {group:?} works on"), &[], || match self.describe_group(group)? {
+            found if found.is_rebalancing => Err(KafkaError::AdminOp(Code::RebalanceInProgress).into()),
+            found => Ok(found.assigned_topics),
         })
     }
 
-    fn trim(&self, topic: &str, before: impl Iterator<Item = (u32, Offset)>) -> Result<()> {
-        let before = partition_list(topic, before)?;
-        let delete = || {
-            let trimmed = answer(self.requests.0.delete_records(&before, &options()))?;
-            let refusal = trimmed.elements().iter().find_map(|it| it.error().err()?.rdkafka_error_code());
-            refusal.map_or(Ok(()), |code| Err(KafkaError::AdminOp(code).into()))
-        };
-        patiently(delete).with_context(|| format!("cannot delete records of topic {topic:?}"))
-    }
-
     fn settings(&self, resource: ResourceSpecifier<'_>) -> Result<Settings> {
-        Ok(Settings(
-            self.entries(resource)?.into_iter().filter_map(|it| Some((it.name, it.value?))).collect(),
-        ))
+        let entries = self.entries(resource)?.into_iter();
+        Ok(Settings(entries.filter_map(|it| Some((it.name, it.value?))).collect()))
     }
 
     fn entries(&self, resource: ResourceSpecifier<'_>) -> Result<Vec<ConfigEntry>> {
-        match patiently(|| answer(self.requests.0.describe_configs([&resource], &options()))) {
+        match patiently(|| answer(self.admin.describe_configs([&resource], &options()))) {
             Err(error) if error_code(&error).is_some_and(is_withheld) => Ok(Vec::new()),
             found => Ok(found?.into_iter().flatten().flat_map(|resource| resource.entries).collect()),
         }
@@ -203,6 +170,14 @@ fn all_done(results: Vec<TopicResult>) -> Result<()> {
     results
         .into_iter()
         .try_for_each(|result| result.map(drop).map_err(|(_, code)| KafkaError::AdminOp(code).into()))
+}
+
+/// `what` it does is for the error. One of the codes in `absent` means that there is nothing to do or to find.
+pub(super) fn request<T: Default>(what: &str, absent: &[Code], send: impl FnMut() -> Result<T>) -> Result<T> {
+    match patiently(send) {
+        Err(error) if error_code(&error).is_some_and(|code| absent.contains(&code)) => Ok(T::default()),
+        outcome => outcome.with_context(|| format!("cannot {what}")),
+    }
 }
 
 /// Repeats a request while the cluster says that it is not ready for it. A new cluster does so until it has
@@ -242,9 +217,4 @@ fn is_passing(code: Code) -> bool {
             | Code::LeaderNotAvailable
             | Code::NotLeaderForPartition
     )
-}
-
-/// Takes an error with this code to mean `value`.
-pub(super) fn or_if<T>(code: Code, value: T, outcome: Result<T>) -> Result<T> {
-    outcome.or_else(|error| if error_code(&error) == Some(code) { Ok(value) } else { Err(error) })
 }
