@@ -13,6 +13,7 @@ use self::lines::Line;
 use crate::engine::Hidden;
 use crate::small_file::read_lossy;
 use crate::sync::lock;
+use crate::view::PageRules;
 
 /// With more names than this hidden, it takes too long to find out which line hides which.
 const MAX_REVIEWED_NAMES: usize = 1000;
@@ -23,6 +24,7 @@ pub struct HideFile {
     path: PathBuf,
     /// None, and then each list's `--hide`, without repeats.
     flags: Vec<Hidden>,
+    rules: Arc<PageRules>,
     state: Arc<Mutex<State>>,
 }
 
@@ -48,7 +50,11 @@ impl HideFile {
 
     /// `flags` are the lists' own patterns. They are combined with the file's here and in `refresh`, so that
     /// `current` compiles nothing and cannot fail.
-    pub fn open<'a>(path: &Path, flags: impl IntoIterator<Item = &'a Hidden>) -> Result<Self, String> {
+    pub fn open<'a>(
+        path: &Path,
+        rules: &PageRules,
+        flags: impl IntoIterator<Item = &'a Hidden>,
+    ) -> Result<Self, String> {
         let mut distinct = vec![Hidden::default()];
         for hidden in flags {
             if !distinct.contains(hidden) {
@@ -56,9 +62,14 @@ impl HideFile {
             }
         }
         let reading = read_lossy(path);
-        let (lines, combined) = compile(&reading, &distinct)?;
+        let (lines, combined) = compile(&reading, rules, &distinct)?;
         let state = State { lines, combined, last_judged: Some(reading), ..State::default() };
-        Ok(Self { path: path.into(), flags: distinct, state: Arc::new(Mutex::new(state)) })
+        Ok(Self {
+            path: path.into(),
+            flags: distinct,
+            rules: Arc::new(rules.clone()),
+            state: Arc::new(Mutex::new(state)),
+        })
     }
 
     /// A list's own patterns, as given to `open`, and those of the file when it was last readable.
@@ -101,7 +112,7 @@ impl HideFile {
         let has_changed = before == state.last_read && before != state.last_judged;
         drop(state);
         if has_changed {
-            let outcome = compile(&reading, &self.flags);
+            let outcome = compile(&reading, &self.rules, &self.flags);
             let state = &mut *lock(&self.state);
             (state.last_judged, state.problem) = (Some(reading), outcome.as_ref().err().cloned());
             if let Ok((lines, combined)) = outcome {
@@ -140,11 +151,15 @@ impl HideFile {
 }
 
 /// The file's lines, and each of `flags` together with their patterns.
-fn compile(reading: &Reading, flags: &[Hidden]) -> Result<(Vec<Line>, Vec<Hidden>), String> {
-    let lines = lines::read(reading.as_ref()?);
-    let from_file =
-        Hidden::new(&Vec::from_iter(lines.iter().flat_map(|line| line.patterns.iter().flatten()).cloned()))?;
-    Ok((lines, flags.iter().map(|flags| flags.and(&from_file)).collect::<Result<_, _>>()?))
+fn compile(
+    reading: &Reading,
+    rules: &PageRules,
+    flags: &[Hidden],
+) -> Result<(Vec<Line>, Vec<Hidden>), String> {
+    let lines = lines::read(reading.as_ref()?, rules);
+    let from_file = Vec::from_iter(lines.iter().flat_map(|line| line.patterns.iter().flatten()).cloned());
+    let combined = flags.iter().map(|flags| Hidden::new(&[flags.patterns(), &from_file].concat()));
+    Ok((lines, combined.collect::<Result<_, _>>()?))
 }
 
 #[cfg(test)]
@@ -158,7 +173,7 @@ mod tests {
             (tempfile::NamedTempFile::new().unwrap(), Hidden::new(&["/flag".into()]).unwrap());
         let in_utf16 = "\u{feff}/first\r\n\r\n# /second\r\n".encode_utf16().flat_map(u16::to_le_bytes);
         std::fs::write(&file, Vec::from_iter(in_utf16)).unwrap();
-        let hide_file = HideFile::open(file.path(), [&flags]).unwrap();
+        let hide_file = HideFile::open(file.path(), &PageRules::default(), [&flags]).unwrap();
         let hidden = || ["/flag", "/first", "/second"].map(|page| hide_file.current(&flags).covers(page));
         let write = |content: &[u8], readings| {
             std::fs::write(&file, content).unwrap();
@@ -171,7 +186,7 @@ mod tests {
         assert_eq!(hidden(), [true, true, false], "an editor has only begun to write");
         write(b"(withdrawn 31 Dec)\n~(\n/caf\xe9\n  /sec*  # caf\xe9\n", 2);
         assert_eq!((hidden(), hide_file.version()), ([true, false, true], 1));
-        let problems = HideFile::open(file.path(), []).unwrap().problems();
+        let problems = HideFile::open(file.path(), &PageRules::default(), []).unwrap().problems();
         let causes = ["line 1 is ignored: \"(withdrawn 31 Dec)\"", "unclosed group", "not UTF-8"];
         assert!(problems.len() == 3 && problems.iter().zip(causes).all(|(it, cause)| it.contains(cause)));
 

@@ -28,7 +28,8 @@ impl DemoArgs {
         let processing = args.resolve(&mut problems);
         let lists =
             processing.as_ref().map(|all| all.lists.iter().map(|list| (&*list.name, &list.engine)).collect());
-        let readers = self.http.resolve(lists, &args, &mut problems);
+        let readers =
+            self.http.resolve(lists, processing.as_ref().map(|all| &all.view.pages), &args, &mut problems);
         let (processing, (http, hide_file)) = problems.finish(processing.zip(readers))?;
         init_logs(false, Level::ERROR);
         let broker = Broker::start(processing, hide_file)?;

@@ -11,6 +11,7 @@ use crate::engine;
 use crate::hide_file::HideFile;
 use crate::http::{Access, AllowedOrigin, PublicHost, PublicRules, Settings, Token};
 use crate::small_file::read_secret;
+use crate::view::PageRules;
 
 /// The container image has another default. As `HOTPAGES_HTTP`, that would overrule a configuration file.
 fn default_address() -> String {
@@ -68,6 +69,7 @@ impl HttpArgs {
     pub fn resolve(
         &self,
         lists: Option<Vec<(&str, &engine::Settings)>>,
+        pages: Option<&PageRules>,
         processing: &ProcessingArgs,
         problems: &mut Problems,
     ) -> Option<(Option<Settings>, Option<HideFile>)> {
@@ -76,7 +78,8 @@ impl HttpArgs {
         for name in self.public_list.iter().filter(|name| !names.contains(&name.as_str())) {
             problems.add("public-list", format!("there is no list {name:?}, only {}", names.join(", ")));
         }
-        let open = |path: &str| HideFile::open(path.as_ref(), lists.iter().map(|list| &list.rules.hide));
+        let (pages, flags) = (pages?, || lists.iter().map(|list| &list.rules.hide));
+        let open = |path: &str| HideFile::open(path.as_ref(), pages, flags());
         let hide_file = problems.read("hide-file", &self.hide_file, open);
         let (public_lists, allowed_origins) = (self.public_list.clone(), self.http_allow_origin.clone());
         let (queries, fragments) = processing.pages.chosen_tails();

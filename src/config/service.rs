@@ -132,7 +132,8 @@ impl ServiceArgs {
         let plan = args.plan(&self.processing, problems);
         let lists =
             plan.as_ref().map(|plan| plan.lists.iter().map(|list| (&*list.name, &list.engine)).collect());
-        let (http, hide_file) = self.http.resolve(lists, &self.processing, problems)?;
+        let pages = plan.as_ref().map(|plan| &plan.view.pages);
+        let (http, hide_file) = self.http.resolve(lists, pages, &self.processing, problems)?;
         let job = Job {
             connection: connection?,
             plan: plan?,

@@ -1,9 +1,11 @@
 //! A watermark, and the newest window that it has taken through each stage of its life.
 
+use serde::{Deserialize, Serialize};
+
 use super::time::{Span, Timestamp};
 use super::windows::{WindowId, Windows};
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Frontier {
     pub watermark: Timestamp,
     /// `watermark >= end`
@@ -13,7 +15,12 @@ pub struct Frontier {
     /// `watermark >= end + lateness`. Never goes back, even when a restart raises the lateness.
     pub closed: WindowId,
     /// No lower watermark changes those three. A calendar is slow to ask.
+    #[serde(skip, default = "no_edge")]
     pub next_edge: Timestamp,
+}
+
+fn no_edge() -> Timestamp {
+    Timestamp::BEFORE_ALL
 }
 
 impl Default for Frontier {
@@ -25,7 +32,7 @@ impl Default for Frontier {
 impl Frontier {
     pub fn closed_through(closed: WindowId) -> Self {
         let (watermark, fired) = (Timestamp::BEFORE_ALL, WindowId::BEFORE_ALL);
-        Self { watermark, fired, passed: fired, closed, next_edge: watermark }
+        Self { watermark, fired, passed: fired, closed, next_edge: no_edge() }
     }
 
     pub fn move_to(&mut self, watermark: Timestamp, windows: &Windows, lateness: Span) {

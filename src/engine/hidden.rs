@@ -5,23 +5,17 @@ mod patterns;
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
 pub use address::{Address, spellings, split_scheme, unescaped, without_session_ids};
 pub use patterns::{Likeness, Patterns, Syntax, check_pattern, compile_regex};
 
-/// Patterns are stored as regular expressions, and one with wildcards stands between these.
-const STORED_AROUND: [&str; 2] = ["(?s)^(?:[A-Za-z0-9]+://[^/]*)?", "(?:[?#].*)?$"];
 /// Bounds the ways to take a joined group apart. One with more counts as hidden.
 const MAX_SLASHES: usize = 40;
 
 /// Cheap to clone.
 #[derive(Clone, Debug, Default)]
-pub struct Hidden(Arc<Compiled>);
-
-#[derive(Debug, Default)]
-struct Compiled {
-    expressions: Vec<String>,
-    patterns: Patterns,
-}
+pub struct Hidden(Arc<Patterns>);
 
 impl Hidden {
     /// `patterns` are written as for `--hide`.
@@ -32,29 +26,21 @@ impl Hidden {
             parameters: Some(Vec::new()),
             errs_on_matching: true,
         };
-        let compiled = Patterns::new(patterns, Syntax::Wildcards, likeness)?;
-        Ok(Self(Arc::new(Compiled {
-            expressions: patterns.iter().map(|it| to_stored(it)).collect(),
-            patterns: compiled,
-        })))
+        Ok(Self(Arc::new(Patterns::new(patterns, Syntax::Wildcards, likeness)?)))
     }
 
-    /// What both hide.
-    pub fn and(&self, other: &Self) -> Result<Self, String> {
-        if self.is_empty() {
-            Ok(other.clone())
-        } else {
-            [self.expressions(), other.expressions()].concat().try_into()
-        }
+    /// As they were given to `new`.
+    pub fn patterns(&self) -> &[String] {
+        &self.0.written
     }
 
     pub fn is_empty(&self) -> bool {
-        self.expressions().is_empty()
+        self.0.is_empty()
     }
 
     /// `text` is a URL or path in any spelling, a key, or a label's value.
     pub fn covers(&self, text: &str) -> bool {
-        self.0.patterns.matches(text, text)
+        self.0.matches(text, text)
     }
 
     /// `group` is the values of the fields in `group_by`, joined by `/`. Any of them may be a page.
@@ -67,11 +53,6 @@ impl Hidden {
         let runs = (0..parts.len()).flat_map(|start| (start + 1..=parts.len()).map(move |end| (start, end)));
         let mut values = runs.filter(|&(start, end)| may_be_value(&parts, start, end, other_values));
         parts.len() > MAX_SLASHES + 1 || values.any(|(start, end)| self.covers(&parts[start..end].join("/")))
-    }
-
-    /// What is stored, and what `try_from` takes.
-    pub fn expressions(&self) -> &[String] {
-        &self.0.expressions
     }
 }
 
@@ -94,30 +75,21 @@ fn may_be_value(parts: &[&str], start: usize, end: usize, other_values: usize) -
     }
 }
 
-fn to_stored(pattern: &str) -> String {
-    let with_wildcards = || STORED_AROUND.join(&Syntax::Wildcards.translate(pattern));
-    pattern.strip_prefix('~').map_or_else(with_wildcards, String::from)
+impl Serialize for Hidden {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.patterns().serialize(serializer)
+    }
 }
 
-fn from_stored(expression: &str) -> String {
-    let inner = expression.strip_prefix(STORED_AROUND[0]).and_then(|it| it.strip_suffix(STORED_AROUND[1]));
-    let unescape = |piece: &str| piece.replace(".*", "*").replace('\\', "");
-    let pattern = inner.map(|inner| Vec::from_iter(inner.split(r"\\").map(unescape)).join("\\"));
-    let is_right = |it: &String| to_stored(it) == expression && check_pattern(it).is_ok();
-    pattern.filter(is_right).unwrap_or_else(|| format!("~{expression}"))
-}
-
-impl TryFrom<Vec<String>> for Hidden {
-    type Error = String;
-
-    fn try_from(expressions: Vec<String>) -> Result<Self, String> {
-        Self::new(&expressions.iter().map(|it| from_stored(it)).collect::<Vec<_>>())
+impl<'de> Deserialize<'de> for Hidden {
+    fn deserialize<D: Deserializer<'de>>(patterns: D) -> Result<Self, D::Error> {
+        Self::new(&Vec::deserialize(patterns)?).map_err(serde::de::Error::custom)
     }
 }
 
 impl PartialEq for Hidden {
     fn eq(&self, other: &Self) -> bool {
-        self.expressions() == other.expressions()
+        self.patterns() == other.patterns()
     }
 }
 

@@ -39,12 +39,12 @@ pub use counter::{Counter, Sealer, shard_of};
 pub use dictionary::{Dictionary, MAX_VALUES, Memo, TextId};
 pub use hidden::Hidden;
 pub use names::Names;
-pub use partial::{
-    Count, CounterState, Header, Identified, Link, PageName, Partial, Report, Step, Summed, Visit, Vote,
-};
+pub use partial::*;
 pub use pipeline::{CounterStage, RankerStage, Sealed};
-pub use progress::{Continuity, PartitionProgress, ProgressState, TopicProgress};
-pub use ranker::{Cause, Cut, Excerpt, Labels, NoSheet, Phase, Ranker, Results, Sheet, state};
+pub use progress::{Continuity, ProgressState, TopicProgress};
+#[cfg(test)]
+pub use ranker::Phase;
+pub use ranker::{Cause, Cut, Excerpt, Labels, NoSheet, Ranker, Results, Sheet, state};
 pub use records::*;
 pub use settings::*;
 pub use time::{Span, Timestamp};

@@ -1,6 +1,11 @@
 //! What a counter tells a ranker: one stretch of one input partition, summed.
+//!
+//! `stored` writes the fields that serde skips, in a shorter form. A hash is shortest at a fixed length.
 
 use std::ops::Range;
+
+use postcard::fixint;
+use serde::{Deserialize, Serialize};
 
 use super::names::Names;
 use super::records::Voter;
@@ -17,12 +22,13 @@ pub fn period_of(watermark: Timestamp) -> WindowId {
 }
 
 /// Columns, and steps that say in which order their stretches apply.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Partial {
     pub header: Header,
     /// Whether the partition had views in this stretch, even if they were for another ranker or list.
     pub had_views: bool,
     /// Groups, URLs and labels' values.
+    #[serde(skip)]
     pub names: Names,
     pub pages: Vec<PageName>,
     /// The labels that the counter was asked for. The ranker may have been asked for others.
@@ -35,11 +41,12 @@ pub struct Partial {
     /// Views that the counter knew for copies, and left out.
     pub copies: u32,
     pub votes: Vec<Vote>,
+    #[serde(skip)]
     pub steps: Vec<Step>,
 }
 
 /// What the counter's surroundings know about the stretch.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Header {
     /// A checksum of the settings that stored state is tied to.
     pub identity: u32,
@@ -49,6 +56,7 @@ pub struct Header {
     /// How many partitions the topic has, so that the ranker waits for them all.
     pub partitions: u32,
     pub offsets: Range<i64>,
+    #[serde(skip)]
     pub link: Link,
     /// The counter's wall clock, the only one that a ranker sees. `None` in a replay.
     pub clock: Option<Timestamp>,
@@ -60,7 +68,7 @@ pub struct Header {
 }
 
 /// How a partial's offsets stand to those of the one before it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Link {
     #[default]
     Follows,
@@ -71,7 +79,7 @@ pub enum Link {
 }
 
 /// What the service's counter stage tells its ranker stage. The engine only carries it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Report {
     /// Tells a list from an earlier one of the same name that was reset.
     pub life: u32,
@@ -87,7 +95,7 @@ pub struct Report {
 }
 
 /// All that a counter remembers once its partials are sealed. It is committed with the input offset.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CounterState {
     pub watermark: Timestamp,
     pub last_closed: WindowId,
@@ -109,40 +117,43 @@ impl Default for CounterState {
 }
 
 /// Indexes into `Partial::names`.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PageName {
     pub group: u32,
     pub url: u32,
 }
 
 /// Here and below, `page` is an index into `Partial::pages`.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Count {
     pub page: u32,
     pub views: u32,
 }
 
 /// Some of the page's counted views were this visitor's.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Visit {
     pub page: u32,
+    #[serde(with = "fixint::le")]
     pub visitor: u64,
 }
 
 /// One of a count's views, which a ranker takes back if it is a copy. It is not among the visits.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Identified {
     /// An index into `Partial::counts`.
     pub count: u32,
     /// A hash of the event's ID and its page.
+    #[serde(with = "fixint::le")]
     pub id: u64,
     pub sum: u64,
     /// 0 for none.
+    #[serde(with = "fixint::le")]
     pub visitor: u64,
 }
 
 /// Views of the page that gave a label one value, with no other value between them.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Vote {
     pub page: u32,
     /// An index into `Partial::labels`.
@@ -204,9 +215,6 @@ impl Partial {
     pub fn is_sound(&self) -> bool {
         let has_name = |index: u32| (index as usize) < self.names.len();
         let has_page = |index: u32| (index as usize) < self.pages.len();
-        let is_known = |run: Run| {
-            [run.first, run.last].iter().all(|end| (WindowId::BEFORE_ALL..=WindowId::AFTER_ALL).contains(end))
-        };
         self.header.partition < self.header.partitions
             && self.header.partitions <= MAX_PARTITIONS
             && (self.sums.is_empty() || self.sums.len() == self.counts.len())
@@ -217,13 +225,10 @@ impl Partial {
                 has_page(vote.page) && has_name(vote.value) && usize::from(vote.label) < self.labels.len()
             })
             && self.steps.iter().all(|step| match step.clone() {
-                Step::Views(Summed { run, counts, visits, identified, .. }) => {
+                Step::Views(Summed { counts, visits, identified, .. }) => {
                     let are_its =
                         |views: &[Identified]| views.iter().all(|it| counts.contains(&(it.count as usize)));
-                    is_known(run)
-                        && identified.is_none_or(|(periods, views)| {
-                            is_known(periods) && self.identified.get(views).is_some_and(are_its)
-                        })
+                    identified.is_none_or(|(_, views)| self.identified.get(views).is_some_and(are_its))
                         && self.counts.get(counts).is_some()
                         && self.visits.get(visits).is_some()
                 }
@@ -231,7 +236,7 @@ impl Partial {
                 Step::Advance(watermark) => {
                     (Timestamp::BEFORE_ALL..=Timestamp::AFTER_ALL).contains(&watermark)
                 }
-                Step::Incomplete(run) => is_known(run),
+                Step::Incomplete(_) => true,
             })
     }
 }

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use super::dictionary::TextId;
 use super::ranker::Labels;
 use super::settings::RankBy;
@@ -161,7 +163,7 @@ pub struct Dropped<'a> {
     pub offsets: Range<i64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum DropReason {
     WindowClosed,
     PageLimit,

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use super::budget::{Budget, Limits};
 pub use super::hidden::Hidden;
 use super::time::Span;
@@ -64,7 +66,7 @@ impl fmt::Display for Shape {
 }
 
 /// The ranker's settings, which may change with a restart. A snapshot records them.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Rules {
     pub lateness: Span,
     /// Above zero.
@@ -94,7 +96,7 @@ impl Rules {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Updates {
     All,
     Changed,
@@ -109,7 +111,7 @@ impl Updates {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Rankings {
     All,
     Latest,
@@ -135,7 +137,7 @@ impl Rankings {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum RankBy {
     Views,
     /// Needs a visitor field.

@@ -1,12 +1,22 @@
 //! A set of windows, kept as runs.
 
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::windows::{Run, WindowId};
 
 /// The runs ascend and never touch. Most sets are one run, which needs no allocation.
-#[derive(Clone, Debug, Default)]
-pub struct WindowSet(SmallVec<[Run; 1]>);
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(from = "Vec<Run>")]
+pub struct WindowSet(#[serde(serialize_with = "<[Run]>::serialize")] SmallVec<[Run; 1]>);
+
+impl From<Vec<Run>> for WindowSet {
+    fn from(runs: Vec<Run>) -> Self {
+        let mut set = Self::default();
+        runs.into_iter().for_each(|run| _ = set.insert(run));
+        set
+    }
+}
 
 impl WindowSet {
     /// Adds `run`, and returns the parts of it that were not in the set.

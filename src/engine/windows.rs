@@ -5,15 +5,28 @@ use std::ops::{Add, Sub};
 
 use chrono::{DateTime, Datelike, NaiveDate};
 use chrono_tz::Tz;
+use serde::{Deserialize, Serialize};
 
 use super::time::{Span, Timestamp};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "i64")]
 pub struct WindowId(pub i64);
 
 impl WindowId {
     pub const BEFORE_ALL: Self = Self(i64::MIN / 2);
     pub const AFTER_ALL: Self = Self(i64::MAX / 2);
+}
+
+impl TryFrom<i64> for WindowId {
+    type Error = &'static str;
+
+    fn try_from(number: i64) -> Result<Self, Self::Error> {
+        (Self::BEFORE_ALL.0..=Self::AFTER_ALL.0)
+            .contains(&number)
+            .then_some(Self(number))
+            .ok_or("no such window")
+    }
 }
 
 impl Add<i64> for WindowId {
@@ -33,7 +46,7 @@ impl Sub<i64> for WindowId {
 }
 
 /// Consecutive windows, both ends included. Empty when `first > last`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Run {
     pub first: WindowId,
     pub last: WindowId,

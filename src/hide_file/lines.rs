@@ -1,6 +1,7 @@
 //! The lines of a hide file, as people type and paste them.
 
 use crate::engine::hidden::{Address, check_pattern};
+use crate::view::PageRules;
 
 /// The patterns are stored as part of a ranker's rules, which must fit one Kafka record.
 const MAX_BYTES: usize = 128 << 10;
@@ -15,13 +16,15 @@ pub struct Line {
 }
 
 /// Those that are neither blank nor comments, up to the first that is past the limits.
-pub fn read(content: &str) -> Vec<Line> {
+pub fn read(content: &str, rules: &PageRules) -> Vec<Line> {
     let content = content.replace("\r\n", "\n").replace(['\u{feff}', '\u{200b}', '\u{200e}', '\u{200f}'], "");
     let texts =
         (1..).zip(content.split(['\n', '\r']).map(without_comment)).filter(|(_, text)| !text.is_empty());
     let (mut lines, mut bytes) = (Vec::new(), 0);
     for (number, text) in texts {
-        let patterns = patterns(text);
+        let mut patterns = patterns(text).map(|patterns| rules.and_rewritten(&patterns));
+        // A rewritten page may look like a broken pattern, which must not void the whole file.
+        patterns.iter_mut().for_each(|patterns| patterns.retain(|it| check_pattern(it).is_ok()));
         bytes += patterns.iter().flatten().map(String::len).sum::<usize>();
         if lines.len() == MAX_LINES || bytes > MAX_BYTES {
             let limit = format!("{MAX_LINES} patterns and {} KiB", MAX_BYTES >> 10);
@@ -90,8 +93,10 @@ mod tests {
             "/news/c,/news/a;;",
             "'~^/news/a'",
         ] {
-            let patterns: Vec<_> =
-                read(content).into_iter().flat_map(|line| line.patterns.unwrap()).collect();
+            let patterns: Vec<_> = read(content, &PageRules::default())
+                .into_iter()
+                .flat_map(|line| line.patterns.unwrap())
+                .collect();
             let hidden = Hidden::new(&patterns).unwrap();
             assert_eq!(
                 ["/news/a", "/news/b", "/"].map(|page| hidden.covers(page)),
@@ -102,7 +107,10 @@ mod tests {
         for whole in
             ["/wiki/Mercury_(planet)", "/wiki/New York", "/7,114,a.html", "/l'eau", "rude words", "/"]
         {
-            assert!(read(whole)[0].patterns.as_ref().unwrap().contains(&whole.into()), "{whole}");
+            assert!(
+                read(whole, &PageRules::default())[0].patterns.as_ref().unwrap().contains(&whole.into()),
+                "{whole}"
+            );
         }
     }
 }

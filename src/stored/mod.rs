@@ -1,9 +1,11 @@
 //! Every format that is stored in Kafka, by version.
 //!
-//! The layout of each is defined here, so that the engine's types can change without changing what is stored.
+//! Plain data of the engine's is stored as it derives `Serialize`: fields and variants by their order. So a change
+//! to such a type is a change of format, which the fixtures notice. A released format then needs a copy of the old type.
 
 pub mod checkpoint;
 mod decision;
+mod earlier_rules;
 mod envelope;
 pub mod journal;
 pub mod partial;

@@ -2,10 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use serde::Serialize;
+
 use super::Decision;
-use crate::engine::state::Sampling;
+use crate::engine::state::{Measure, Sampling};
 use crate::engine::tests::settings;
-use crate::engine::{Cut, DropReason, Rules, WindowId};
+use crate::engine::{Cut, DropReason, Link, RankBy, Rankings, Rules, Updates, WindowId};
 
 fn path_of(fixture: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(fixture)
@@ -26,6 +28,27 @@ pub fn update_fixture(name: &str, bytes: &[u8]) {
 pub fn assert_is_fixture(written: &[u8], name: &str) {
     update_fixture(name, written);
     assert_eq!(written, fixture(name), "{name}");
+}
+
+/// A fixture has only one variant of each.
+#[test]
+fn choices_keep_their_places() {
+    fn assert_in_order<T: Serialize>(choices: &[T]) {
+        for (place, choice) in (0..).zip(choices) {
+            assert_eq!(postcard::to_stdvec(choice).unwrap(), [place], "{}", std::any::type_name::<T>());
+        }
+    }
+    use {DropReason::*, Measure as M, Rankings as R, Updates as U};
+    assert_in_order(&[U::All, U::Changed, U::Corrections, U::Final, U::Off]);
+    assert_in_order(&[R::All, R::Latest, R::Final, R::AllAndFinal, R::LatestAndFinal]);
+    assert_in_order(&[RankBy::Views, RankBy::Visitors, RankBy::Growth, RankBy::VisitorGrowth, RankBy::Sum]);
+    assert_in_order(&[WindowClosed, PageLimit, GroupLimit, MemoryLimit]);
+    assert_in_order(&[Link::Follows, Link::Continues, Link::MayLeap]);
+    let (first, repeated) = (
+        [M::Views, M::Visitors, M::PreviousViews, M::PreviousVisitors, M::Sum],
+        [M::RepeatedViews, M::RepeatedSum, M::GroupVisitors],
+    );
+    assert_in_order(&[&first[..], &repeated].concat());
 }
 
 #[test]

@@ -126,3 +126,18 @@ fn without_a_late_topic_no_record_is_copied_but_all_are_counted() {
     assert_eq!((job.client.partitions(&job.topic("late")), job.client.partitions("off")), (0, 0));
     assert!(!instance.log().contains("private"), "the log copies a record");
 }
+
+#[test]
+fn a_line_of_the_hide_file_also_hides_what_its_page_is_rewritten_to() {
+    let scratch = Scratch::default();
+    let file = scratch.write("hidden", "/amp/a # as a reader pasted it\n");
+    let job = job("hide-rewritten", 1).with(TUMBLING).with("--rewrite ^/amp/=>/news/");
+    job.produce([
+        (0, view(1, "/news/a")),
+        (0, view(2, "/amp/a")),
+        (0, view(3, "/amp/b")),
+        (0, view(11, "/")),
+    ]);
+    job.catch_up(&format!("--hide-file {}", file.display()));
+    assert_top(&job.wait_for_ranking(10), &[("/news/b", 1)]);
+}

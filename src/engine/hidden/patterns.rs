@@ -31,7 +31,7 @@ pub enum Syntax {
 
 #[derive(Clone, Debug, Default)]
 pub struct Patterns {
-    written: Vec<String>,
+    pub(super) written: Vec<String>,
     syntax: Syntax,
     likeness: Likeness,
     of_addresses: Readings,
@@ -181,7 +181,7 @@ impl Likeness {
 }
 
 impl Syntax {
-    pub(super) fn translate(self, pattern: &str) -> String {
+    fn translate(self, pattern: &str) -> String {
         let wildcard = match self {
             Self::Wildcards => ".*",
             Self::Paths => "[^?#]+",

@@ -1,8 +1,7 @@
 use super::Hidden;
 
 fn hidden(pattern: &str) -> Hidden {
-    let hidden = Hidden::new(&[pattern.into()]).unwrap();
-    Hidden::try_from(hidden.expressions().to_vec()).unwrap()
+    Hidden::new(&[pattern.into()]).unwrap()
 }
 
 /// Each case is a pattern, what it hides and what it leaves, separated by ` | `.
@@ -77,15 +76,4 @@ fn any_value_of_a_joined_group_may_be_the_page() {
     check(&cases, |hidden, group| hidden.covers_group(group, "a,b"));
     check(&[("/n", "/n | https://host/n/", "n | /n/a")], |hidden, group| hidden.covers_group(group, "a"));
     assert!(hidden("/a").covers_group(&"/".repeat(2000), "a,b"), "too many ways to take it apart");
-}
-
-#[test]
-fn stored_regular_expressions_hide_at_least_what_they_match() {
-    let stored = [r"(?s)^(?:[A-Za-z0-9]+://[^/]*)?/a/.*(?:[?#].*)?$", "^/[^a-z]$", r"/\./"];
-    let hidden = Hidden::try_from(stored.map(String::from).to_vec()).unwrap();
-    assert_eq!(hidden.expressions(), stored);
-    assert_eq!(
-        ["http://h/a/b?c", "/A/b", "/B", "/c/./d", "/b"].map(|it| hidden.covers(it)),
-        [true, true, true, true, false]
-    );
 }

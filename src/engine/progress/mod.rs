@@ -8,6 +8,8 @@ mod tests;
 use std::cmp::Ordering;
 use std::collections::BTreeSet;
 
+use serde::{Deserialize, Serialize};
+
 use super::partial::{Header, Link, Partial};
 use super::settings::Rules;
 use super::time::{Span, Timestamp};
@@ -27,7 +29,7 @@ pub enum Continuity {
 }
 
 /// What a snapshot holds of [`Progress`].
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ProgressState {
     pub topics: Vec<TopicProgress>,
     /// The clock of the newest partial.
@@ -36,7 +38,7 @@ pub struct ProgressState {
     pub highest: Option<(Timestamp, Option<Timestamp>)>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TopicProgress {
     pub name: String,
     /// The clock of its newest partial.
@@ -44,7 +46,7 @@ pub struct TopicProgress {
     pub partitions: Vec<PartitionProgress>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PartitionProgress {
     pub watermark: Timestamp,
     pub next_offset: Option<i64>,

@@ -7,6 +7,7 @@
 use std::hash::Hasher;
 
 use foldhash::HashSet;
+use serde::{Deserialize, Serialize};
 use siphasher::sip::SipHasher13;
 
 use super::groups::GroupId;
@@ -32,7 +33,7 @@ const PARTS_OF_ROOM: usize = 16;
 const NAMED_FROM_VIEWS: u64 = 100;
 
 /// As a fact, a cut names pages and groups by a hash of their names.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Cut<Name = u64> {
     Pages(DropReason, Vec<Name>),
     Groups(DropReason, Vec<Name>),

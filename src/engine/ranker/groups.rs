@@ -4,6 +4,7 @@ use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 
 use super::latest::Latest;
 use super::pages::PageId;
@@ -19,8 +20,9 @@ const GROUP_BYTES: usize = size_of::<Group>() + 128;
 pub struct GroupId(pub u32);
 
 /// What a snapshot holds of a group.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct GroupState {
+    #[serde(serialize_with = "str::serialize", deserialize_with = "super::state::shared_text")]
     pub name: Arc<str>,
     /// As a page's.
     pub serial: u64,

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::engine::partial::Vote;
 use crate::engine::records::Voter;
 use crate::engine::same::same;
@@ -12,8 +14,9 @@ const RECENT: u128 = (1 << RECENT_VOTES) - 1;
 /// What an allocation costs beside its content.
 const ALLOCATION_BYTES: usize = 24;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Candidate {
+    #[serde(serialize_with = "str::serialize", deserialize_with = "super::state::shared_text")]
     pub value: Arc<str>,
     /// A bit for each recent vote for the value, the newest lowest.
     pub votes: u128,
@@ -26,7 +29,7 @@ pub struct Candidate {
 ///
 /// A view is no vote if the last one on its side, for the leader or against, was the same person's. So one
 /// person alone never has the two votes that it takes to change a label.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Poll {
     pub leader: Option<Candidate>,
     pub challenger: Option<Candidate>,

@@ -1,5 +1,7 @@
 //! Which rankings are `latest`, also while the clock stands in for event time.
 
+use serde::{Deserialize, Serialize};
+
 use crate::engine::time::{Span, Timestamp};
 use crate::engine::windows::WindowId;
 
@@ -7,7 +9,7 @@ use crate::engine::windows::WindowId;
 const VIEWS_TO_RESUME: u64 = 20;
 
 /// What a reader who follows one group's `latest` rankings has been sent.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Latest {
     /// The newest window that was ranked as event time reached it.
     pub reached: Option<WindowId>,
@@ -37,7 +39,7 @@ impl Latest {
 ///
 /// A view with an old time may then be a straggler, or the start of a backlog. Until there are enough to
 /// tell, the clock keeps its pace and `latest` stays where the clock has put it.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct QuietSpell {
     /// How far the projected watermark is ahead of the clock; usually less than zero.
     pub pace: Span,

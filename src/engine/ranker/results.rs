@@ -3,6 +3,8 @@
 use std::cell::Cell;
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use super::Ranker;
 use super::groups::GroupId;
 use super::labels::Labels;
@@ -21,7 +23,7 @@ const URLS_AHEAD: usize = 16;
 
 /// Why a step has some results. Which causes there are, and which results each has, follows from the partials and
 /// the cuts alone. So a stored position can name one, whatever a ranker is like inside.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Cause {
     /// The partial's count with this index corrected windows, or was dropped. Its identified views follow its counts.
     Count(u32),
@@ -29,7 +31,7 @@ pub enum Cause {
     Cut,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Phase {
     Firing,
     Ranking,

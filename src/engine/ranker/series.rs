@@ -20,6 +20,8 @@ use std::ops::Bound::{Excluded, Unbounded};
 
 use smallvec::{SmallVec, smallvec};
 
+use serde::{Deserialize, Serialize};
+
 use super::difference::Difference;
 use super::slice::Slice;
 use super::tally::{Change, Tally};
@@ -30,7 +32,7 @@ const SLICE_BYTES: usize = 112;
 const DIFFERENCE_BYTES: usize = 224;
 
 /// Which end of its run a count is filed under.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Edge {
     First,
     Last,

@@ -1,6 +1,9 @@
 //! A ranker as a snapshot sees it: what is counted, and what has been said of it. All else follows from that.
 
+use std::sync::Arc;
+
 use foldhash::HashMap;
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::Ranker;
 use super::groups::GroupId;
@@ -20,7 +23,7 @@ pub use crate::engine::window_set::WindowSet;
 use crate::engine::windows::{Run, WindowId};
 
 /// What a ranker remembers of time, for all groups.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Marks {
     pub frontier: Frontier,
     /// The windows up to this one have had their last ranking.
@@ -59,7 +62,7 @@ impl Default for Marks {
 }
 
 /// What comes before the parts.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Head {
     pub rules: Rules,
     pub progress: ProgressState,
@@ -87,12 +90,17 @@ pub enum Part {
     EventIds(Vec<(u64, Run)>),
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct PageState {
-    pub url: std::sync::Arc<str>,
+    #[serde(serialize_with = "str::serialize", deserialize_with = "shared_text")]
+    pub url: Arc<str>,
     pub group: u32,
     pub serial: u64,
     pub polls: Box<[Poll]>,
+}
+
+pub(super) fn shared_text<'de, D: Deserializer<'de>>(text: D) -> Result<Arc<str>, D::Error> {
+    <&str>::deserialize(text).map(Arc::from)
 }
 
 impl Ranker {

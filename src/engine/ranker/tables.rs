@@ -2,6 +2,8 @@
 
 use std::ops::Index;
 
+use serde::{Deserialize, Serialize};
+
 use super::groups::GroupId;
 use super::pages::PageId;
 use super::series::{Edge, Series};
@@ -9,7 +11,7 @@ use super::tally::{Change, Tally};
 use crate::engine::windows::{Run, WindowId};
 
 /// What a series counts. One that a list does not use stays empty.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Measure {
     Views,
     Visitors,

@@ -9,6 +9,7 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::visitor_table::{LAST_WINDOW, LONGEST_RUN, VisitorTable};
@@ -37,7 +38,7 @@ fn mix(number: u64) -> u64 {
 }
 
 /// The windows up to `through` follow one pair in so many.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Sampling {
     pub through: WindowId,
     pub one_in: u32,

@@ -56,7 +56,7 @@ impl Case {
             hidden: (0..4).filter(|_| rng.u8(..8) == 0).map(url).collect(),
             early_every: (rankings != Rankings::Final && rng.u8(..3) == 0).then(|| tick * rng.i64(1..8)),
         };
-        let hide = model.hidden.iter().map(|url| format!("^{url}$")).collect::<Vec<_>>().try_into().unwrap();
+        let hide = Hidden::new(&Vec::from_iter(model.hidden.iter().map(|url| format!("~^{url}$")))).unwrap();
         let engine = Settings {
             shape: Shape {
                 group_by: grouped.then(|| "site".into()),

@@ -27,7 +27,7 @@ pub fn settings(flags: &str) -> Settings {
         skips_replaced: false,
         history: last("history").map(span),
         rank_by: measures.into_iter().find(|it| it.name() == last("rank-by").unwrap_or("views")).unwrap(),
-        hide: Vec::from_iter(all("hide").map(|page| format!("^{page}$"))).try_into().unwrap(),
+        hide: Hidden::new(&Vec::from_iter(all("hide").map(|page| format!("~^{page}$")))).unwrap(),
         early_every: last("early-every").map(span),
         idle_after: span_or("idle-after", "30s"),
         labels: all("label").map(|label| label.split('=').next().unwrap().into()).collect(),

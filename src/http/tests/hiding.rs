@@ -25,7 +25,7 @@ struct Desk {
 impl Desk {
     fn open() -> Self {
         let file = tempfile::NamedTempFile::new().unwrap();
-        let hide_file = HideFile::open(file.path(), []).unwrap();
+        let hide_file = HideFile::open(file.path(), &Default::default(), []).unwrap();
         let public_lists = LISTS_BY_GROUPING.iter().map(|(name, _)| (*name).into()).collect();
         let access = Access { token: Token::new(b"sesame").ok(), public_lists, ..Access::default() };
         let setup = Setup {

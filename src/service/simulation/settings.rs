@@ -40,7 +40,8 @@ pub fn engine(
                 .into_iter()
                 .find(|it| it.name() == rank_by)
                 .unwrap(),
-            hide: Vec::from_iter(variant.hides_a_page.then(|| "^/1$".to_owned())).try_into().unwrap(),
+            hide: crate::engine::Hidden::new(variant.hides_a_page.then(|| "~^/1$".into()).as_slice())
+                .unwrap(),
             early_every: None,
             idle_after,
             labels: Vec::new(),

@@ -5,7 +5,7 @@ use base64::engine::general_purpose::STANDARD as BASE64;
 use postcard::fixint;
 use serde::{Deserialize, Serialize};
 
-use super::{Origin, WireWindow, id_of, parse, split_input, version_of, write};
+use super::{Origin, id_of, parse, split_input, version_of, write};
 use crate::engine::{CounterState, Timestamp, WindowId};
 use crate::stored::envelope::Unreadable;
 
@@ -31,7 +31,6 @@ pub struct ListPosition {
     pub offset: i64,
     /// The topic has been recreated since, so the offset means nothing in it.
     pub is_orphaned: bool,
-    #[serde(with = "WireCounter")]
     pub counter: CounterState,
     /// Steps that were sent and that the global watermark had not passed.
     pub lead: u32,
@@ -53,7 +52,9 @@ impl CounterCheckpoint {
     /// `offset` is the one that `metadata` was committed with.
     pub fn read(offset: i64, metadata: &str) -> Result<Self, Unreadable> {
         if version_of(metadata, 2)? == 1 {
-            let V1 { settings, counter, .. } = parse(metadata)?;
+            let V1 { settings, counter: CounterV1 { watermark, last_closed, after_gap }, .. } =
+                parse(metadata)?;
+            let counter = CounterState { watermark, last_closed, after_gap, gap_watch: 0 };
             let (list, identity) = (id_of("default"), id_of(split_input(&settings)?.1));
             let position = ListPosition { list, identity, offset, counter, ..ListPosition::default() };
             return Ok(Self { topic_id: None, lists: vec![position] });
@@ -83,9 +84,15 @@ impl CountersOrigin {
 #[derive(Deserialize)]
 struct V1 {
     settings: String,
-    #[serde(with = "WireCounter")]
-    counter: CounterState,
+    counter: CounterV1,
     origin: OriginV1,
+}
+
+#[derive(Deserialize)]
+struct CounterV1 {
+    watermark: Timestamp,
+    last_closed: WindowId,
+    after_gap: bool,
 }
 
 #[derive(Deserialize)]
@@ -99,18 +106,6 @@ struct V2 {
     topic_id: Option<u32>,
     /// `postcard` in Base64: as JSON, a quarter as many lists would fit.
     lists: String,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "CounterState")]
-struct WireCounter {
-    watermark: Timestamp,
-    #[serde(with = "WireWindow")]
-    last_closed: WindowId,
-    after_gap: bool,
-    /// New in version 2.
-    #[serde(default)]
-    gap_watch: u16,
 }
 
 #[cfg(test)]

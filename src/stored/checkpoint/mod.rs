@@ -9,7 +9,6 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::envelope::Unreadable;
-use crate::engine::WindowId;
 
 #[derive(Serialize, Deserialize)]
 struct Versioned<T> {
@@ -17,10 +16,6 @@ struct Versioned<T> {
     #[serde(flatten)]
     body: T,
 }
-
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "WindowId")]
-struct WireWindow(i64);
 
 /// Stands for a name or a text of settings where there is no room for it. It must never change.
 pub fn id_of(text: &str) -> u32 {

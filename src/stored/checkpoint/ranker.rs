@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{CountersOrigin, WireWindow, id_of, parse, split_input, version_of, write};
-use crate::engine::{Cause, Phase, Timestamp, WindowId};
+use super::{CountersOrigin, id_of, parse, split_input, version_of, write};
+use crate::engine::{Cause, Timestamp};
 use crate::stored::envelope::Unreadable;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -27,7 +27,6 @@ pub struct Place {
     pub step: u32,
     /// The number of a cut that follows the step, or 0 for the step itself.
     pub epoch: u32,
-    #[serde(with = "WireCause")]
     pub cause: Cause,
     /// So many of the cause's results, in the order of their names, or `ALL`. A name could outgrow the metadata.
     pub results: u32,
@@ -107,26 +106,10 @@ impl RankerCheckpoint {
     }
 }
 
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "Cause", rename_all = "lowercase")]
-enum WireCause {
-    Count(u32),
-    Window(#[serde(with = "WireWindow")] WindowId, #[serde(with = "WirePhase")] Phase),
-    Cut,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "Phase", rename_all = "lowercase")]
-enum WirePhase {
-    Firing,
-    Ranking,
-    Final,
-    Early,
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::engine::{Phase, WindowId};
     use crate::stored::tests::{assert_is_fixture, fixture};
 
     fn read(version: u8) -> Result<RankerCheckpoint, Unreadable> {

@@ -4,8 +4,10 @@ use std::ops::Range;
 
 use serde::Deserialize;
 
-use super::v3::{self, Header, run};
-use crate::engine::{self, Count, Link, Names, PageName, Partial, Timestamp, Visit, Vote};
+use super::v3;
+use crate::engine::{
+    self, Count, Header, Link, Names, PageName, Partial, Run, Summed, Timestamp, Visit, Vote,
+};
 
 #[derive(Deserialize)]
 pub struct V1 {
@@ -21,7 +23,7 @@ pub struct V1 {
     groups: (String, Vec<u32>),
     urls: (String, Vec<u32>),
     url_groups: Vec<u32>,
-    runs: Vec<(i64, i64)>,
+    runs: Vec<Run>,
     steps: Vec<StepV1>,
 }
 
@@ -35,13 +37,13 @@ enum StepV1 {
 
 #[derive(Deserialize)]
 pub struct V2<'a> {
-    #[serde(borrow)]
-    header: Header<'a>,
+    header: Header,
     had_views: bool,
+    #[serde(borrow)]
     groups: v3::Names<'a>,
     urls: v3::Names<'a>,
     url_groups: Vec<u32>,
-    runs: Vec<(i64, i64)>,
+    runs: Vec<Run>,
     label_names: v3::Names<'a>,
     label_values: v3::Names<'a>,
     steps: Vec<Step>,
@@ -60,18 +62,9 @@ impl V1 {
     /// It has no topic, and left a hole in its offsets where retention had deleted input.
     pub fn into_engine(self) -> Option<Partial> {
         let Self { identity, partition, partitions, offsets, clock, at_end, restarted, had_views, .. } = self;
-        let (link, rest) = (Link::MayLeap, engine::Header::default());
-        let header = engine::Header {
-            identity,
-            partition,
-            partitions,
-            offsets,
-            link,
-            clock,
-            at_end,
-            restarted,
-            ..rest
-        };
+        let (link, rest) = (Link::MayLeap, Header::default());
+        let header =
+            Header { identity, partition, partitions, offsets, link, clock, at_end, restarted, ..rest };
         let steps = self.steps.into_iter().map(|step| match step {
             StepV1::Views { url, run, views } => Step::Views { url, run, views, sum: 0 },
             StepV1::Visit { url, run, visitor } => {
@@ -89,9 +82,9 @@ impl V1 {
 impl V2<'_> {
     pub fn into_engine(self) -> Option<Partial> {
         let labels = self.label_names.into_engine()?.iter().map(str::to_owned).collect();
-        let (header, had_views) = (self.header.into_engine(Link::Follows), self.had_views);
         let names = [self.groups.into_engine()?, self.urls.into_engine()?, self.label_values.into_engine()?];
-        let partial = Partial { header, had_views, labels, ..Partial::default() };
+        let partial =
+            Partial { header: self.header, had_views: self.had_views, labels, ..Partial::default() };
         fill(partial, names, &self.url_groups, &self.runs, self.steps.into_iter())
     }
 }
@@ -100,7 +93,7 @@ fn fill(
     mut partial: Partial,
     names: [Names; 3],
     url_groups: &[u32],
-    runs: &[(i64, i64)],
+    runs: &[Run],
     steps: impl Iterator<Item = Step>,
 ) -> Option<Partial> {
     let [groups, urls, values] =
@@ -108,7 +101,7 @@ fn fill(
     for (&url, &group) in urls.iter().zip(url_groups) {
         partial.pages.push(PageName { group: *groups.get(group as usize)?, url });
     }
-    let run = |index: u32| runs.get(index as usize).copied().map(run);
+    let run = |index: u32| runs.get(index as usize).copied();
     for step in steps {
         let (counts, visits, votes) = (partial.counts.len(), partial.visits.len(), partial.votes.len());
         if let Step::Visit { url: page, visitor, .. } = step {
@@ -119,7 +112,7 @@ fn fill(
             | Step::Visit { url: page, run: index, views, sum, .. } => {
                 partial.counts.push(Count { page, views });
                 partial.sums.push(sum);
-                engine::Step::Views(engine::Summed::new(
+                engine::Step::Views(Summed::new(
                     run(index)?,
                     counts..counts + 1,
                     visits..partial.visits.len(),

@@ -4,7 +4,6 @@
 //! anywhere. Since version 2 the body is a sequence of records, each a length in four bytes and a `postcard`
 //! value. So a state is taken apart as it is written and built as it is read, with little more memory than its own.
 
-mod common;
 #[cfg(test)]
 mod tests;
 mod v1;

@@ -10,11 +10,10 @@
 
 use serde::Deserialize;
 
-use super::common::{WireFrontier, WireMarks, WirePartition, WireRun};
-use super::v2::{Record, WireChange, WireCounts, WireGroup, WirePage};
-use crate::engine::WindowId;
-use crate::engine::state::visitor_key;
-use crate::stored::decision::RulesV1;
+use super::v2::{Record, WireChange, WireCounts, WireGroup, WirePage, WireRanker};
+use crate::engine::state::{Frontier, visitor_key};
+use crate::engine::{ProgressState, Run, TopicProgress, WindowId};
+use crate::stored::earlier_rules::RulesV2;
 
 /// Above every page's id, which stands for its serial.
 const NEXT_SERIAL: u64 = 1 << 32;
@@ -24,7 +23,7 @@ type Slice = (Vec<(u32, u32)>, u64);
 /// Views, pages and visitors.
 type Totals = [u64; 3];
 /// A window, its totals, its top with each page's id and counts, and its next revision.
-type Fired = (i64, Totals, Option<Vec<(u32, [u64; 3])>>, u32);
+type Fired = (WindowId, Totals, Option<Vec<(u32, [u64; 3])>>, u32);
 
 struct Fields<'a> {
     rest: &'a [u8],
@@ -34,23 +33,27 @@ struct Fields<'a> {
 /// `None` if it is damaged.
 pub fn records(body: &[u8], topic: &str) -> Option<Vec<Record>> {
     let mut fields = Fields { rest: body, records: Vec::new() };
-    let (rules, frontier, incomplete, history_from): (RulesV1, WireFrontier, _, _) = fields.next()?;
-    let (partitions, clock, highest): (Vec<WirePartition>, _, _) = fields.next()?;
+    let (rules, frontier, incomplete, history_from) = fields.next()?;
+    let (partitions, clock, highest) = fields.next()?;
+    let topic = TopicProgress { name: topic.into(), heard_at: clock, partitions };
     (0..fields.next::<u64>()?).try_for_each(|_| fields.group(frontier))?;
-    let marks = WireMarks {
+    let ranker = WireRanker {
+        rules: RulesV2(rules, Default::default()),
         frontier,
         incomplete,
         history_from,
         quiet_spell: None,
-        topics: Vec::from_iter((!partitions.is_empty()).then(|| (topic.into(), clock, partitions))),
-        clock,
-        highest,
+        progress: ProgressState {
+            topics: Vec::from_iter((!topic.partitions.is_empty()).then_some(topic)),
+            clock,
+            highest,
+        },
         lost_by_groups: fields.next()?,
-        ranked_by_evicted: WindowId::BEFORE_ALL.0,
+        ranked_by_evicted: WindowId::BEFORE_ALL,
         next_serial: NEXT_SERIAL,
         ticked_at: None,
     };
-    fields.records.insert(0, Record::Ranker(Box::new((rules.into(), marks))));
+    fields.records.insert(0, Record::Ranker(Box::new(ranker)));
     Some(fields.records)
 }
 
@@ -61,7 +64,7 @@ impl<'a> Fields<'a> {
         Some(value)
     }
 
-    fn group(&mut self, [_, _, passed, closed]: WireFrontier) -> Option<()> {
+    fn group(&mut self, Frontier { passed, closed, .. }: Frontier) -> Option<()> {
         let (first, name) = (self.records.len(), self.next()?);
         let pages = self.next::<Vec<(String, i64, bool)>>()?.into_iter().zip(0..).skip(1);
         let page = |((url, last_window, _), serial)| {
@@ -81,18 +84,22 @@ impl<'a> Fields<'a> {
         if self.next()? {
             self.series(2)?;
         }
-        let (cursor, _, fired, due): (i64, Totals, Vec<Fired>, Vec<i64>) = self.next()?;
+        let (cursor, _, fired, due): (i64, Totals, Vec<Fired>, Vec<WindowId>) = self.next()?;
         let group = WireGroup {
             name,
             _viewed_and_wakes_at: (0, None),
             cursor,
-            first_window: WindowId::BEFORE_ALL.0,
+            first_window: WindowId::BEFORE_ALL,
             _totals: [0; 4],
             fired: fired
                 .into_iter()
                 .map(|(at, _, _, revision)| (at, [0; 4], revision, due.contains(&at)))
                 .collect(),
-            settled: due.first().map_or(closed, |first| first.saturating_sub(1)).min(closed).min(passed),
+            settled: due
+                .first()
+                .map_or(closed, |&first| (first - 1).max(WindowId::BEFORE_ALL))
+                .min(closed)
+                .min(passed),
             incomplete: self.next()?,
             latest: self.next()?,
             _visitors: None,
@@ -107,7 +114,7 @@ impl<'a> Fields<'a> {
             packed: Vec::new(),
             loose: Some((counts.into_iter().map(|(page, count)| (page, count.into())).collect(), 0)),
         };
-        let (_table, entering): (Vec<u64>, Vec<(WireRun, Slice)>) = self.next()?;
+        let (_table, entering): (Vec<u64>, Vec<(Run, Slice)>) = self.next()?;
         let leaving: Vec<(i64, Slice)> = self.next()?;
         let history: Vec<(i64, [Vec<WireChange>; 2])> = self.next()?;
         let records = &mut self.records;
@@ -132,11 +139,11 @@ impl<'a> Fields<'a> {
     }
 
     fn visitors(&mut self) -> Option<()> {
-        let (entries, swept_at): (Vec<(u32, u64, Vec<WireRun>)>, i64) = self.next()?;
+        let (entries, swept_at): (Vec<(u32, u64, Vec<Run>)>, WindowId) = self.next()?;
         let mut wire = Vec::new();
         for (page, visitor, runs) in entries {
-            for (first, last) in runs.into_iter().filter(|&(_, last)| last >= swept_at) {
-                let earlier = last.checked_sub(first.max(swept_at))?.try_into().ok()?;
+            for Run { first, last } in runs.into_iter().filter(|run| run.last >= swept_at) {
+                let earlier = (last.0 - first.max(swept_at).0).try_into().ok()?;
                 wire.push((visitor_key(visitor, page.into()).to_le_bytes(), last, earlier));
             }
         }

@@ -6,12 +6,14 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::common::{WireMarks, WirePoll, WireRun, WireVisitor, poll, visitor, window, window_set};
+use super::v3::{WireVisitor, visitor};
 use crate::engine::state::{
-    Change, Edge, GroupState, Head, Latest, Measure, PageState, Part, Restoring, visitor_key,
+    Candidate, Change, Edge, Frontier, GroupState, Head, Latest, Marks, Measure, PageState, Part, Poll,
+    QuietSpell, Restoring, WindowSet, visitor_key,
 };
-use crate::engine::{Ranker, Shape, Timestamp, WindowId};
-use crate::stored::decision::{RulesV2, RulesV3};
+use crate::engine::{ProgressState, Ranker, Run, Shape, Timestamp, WindowId};
+use crate::stored::decision::are_sound;
+use crate::stored::earlier_rules::RulesV2;
 
 const SERIES: [Measure; 4] = [Measure::Views, Measure::Visitors, Measure::PreviousViews, Measure::Sum];
 /// Groups had no serials. These are far from those of any page.
@@ -22,7 +24,7 @@ pub type WireChange = (u32, i64);
 
 #[derive(Deserialize)]
 pub enum Record {
-    Ranker(Box<(RulesV2, WireMarks)>),
+    Ranker(Box<WireRanker>),
     Group(Box<WireGroup>),
     /// The next ids, from 1.
     Pages(Vec<Option<WirePage>>),
@@ -31,7 +33,7 @@ pub enum Record {
     /// Counts whose run starts after the cursor.
     Entering {
         series: u8,
-        run: WireRun,
+        run: Run,
         counts: WireCounts,
     },
     /// All other counts.
@@ -51,25 +53,60 @@ pub enum Record {
 }
 
 #[derive(Deserialize)]
+pub struct WireRanker {
+    pub rules: RulesV2,
+    pub frontier: Frontier,
+    pub incomplete: WindowSet,
+    pub history_from: WindowId,
+    pub quiet_spell: Option<QuietSpell>,
+    pub progress: ProgressState,
+    pub lost_by_groups: WindowSet,
+    pub ranked_by_evicted: WindowId,
+    pub next_serial: u64,
+    pub ticked_at: Option<Timestamp>,
+}
+
+impl WireRanker {
+    fn read(self) -> Option<Head> {
+        let (rules, Frontier { fired: cursor, passed, closed, .. }) =
+            (self.rules.read().filter(are_sound)?, self.frontier);
+        let marks = Marks {
+            frontier: self.frontier,
+            settled: if rules.rankings.has_interim() { closed.min(passed) } else { closed },
+            incomplete: self.incomplete,
+            history_from: self.history_from,
+            quiet_spell: self.quiet_spell,
+            lost_by_groups: self.lost_by_groups,
+            ranked_by_evicted: self.ranked_by_evicted,
+            next_serial: self.next_serial,
+            ticked_at: self.ticked_at,
+            ..Marks::default()
+        };
+        let (progress, ids_kept_from) = (self.progress, WindowId::BEFORE_ALL);
+        Some(Head { rules, progress, marks, cursor, samplings: Vec::new(), ids_kept_from })
+    }
+}
+
+#[derive(Deserialize)]
 pub struct WireGroup {
     pub name: String,
     pub _viewed_and_wakes_at: (u64, Option<i64>),
     pub cursor: i64,
-    pub first_window: i64,
+    pub first_window: WindowId,
     pub _totals: [u64; 4],
     /// Each a window, its totals, its next revision, and whether it is due.
-    pub fired: Vec<(i64, [u64; 4], u32, bool)>,
-    pub settled: i64,
-    pub incomplete: Vec<WireRun>,
+    pub fired: Vec<(WindowId, [u64; 4], u32, bool)>,
+    pub settled: WindowId,
+    pub incomplete: WindowSet,
     pub latest: WireLatest,
     pub _visitors: Option<(u64, i64)>,
 }
 
 #[derive(Deserialize)]
 pub struct WireLatest {
-    reached: Option<i64>,
-    projected: Option<i64>,
-    ranked_at: Option<i64>,
+    reached: Option<WindowId>,
+    projected: Option<WindowId>,
+    ranked_at: Option<Timestamp>,
     _unfinished_ranked_at: Option<i64>,
     early_is_current: bool,
     is_empty: bool,
@@ -80,7 +117,8 @@ pub struct WirePage {
     pub url: String,
     pub serial: u64,
     pub _last_window: i64,
-    pub labels: Vec<WirePoll>,
+    /// Each one's leader and challenger.
+    pub labels: Vec<[Option<Candidate>; 2]>,
 }
 
 #[derive(Deserialize)]
@@ -124,48 +162,31 @@ impl Assembly {
     pub fn add(&mut self, record: Record, shape: &Shape) -> Option<()> {
         let (number, serial) = (self.groups, FIRST_GROUP_SERIAL + u64::from(self.groups));
         match (record, &mut self.ranker, &mut self.group) {
-            (Record::Ranker(wire), ranker @ None, _) => {
-                let (rules, (mut marks, progress)) = (RulesV3::from(wire.0).read()?, wire.1.read()?);
-                let (cursor, passed, closed) =
-                    (marks.frontier.fired, marks.frontier.passed, marks.frontier.closed);
-                marks.settled = if rules.rankings.has_interim() { closed.min(passed) } else { closed };
-                *ranker = Some(Restoring::new(
-                    shape,
-                    Head {
-                        rules,
-                        progress,
-                        marks,
-                        cursor,
-                        samplings: Vec::new(),
-                        ids_kept_from: WindowId::BEFORE_ALL,
-                    },
-                ));
-            }
+            (Record::Ranker(wire), ranker @ None, _) => *ranker = Some(Restoring::new(shape, wire.read()?)),
             (Record::Group(wire), Some(ranker), group @ None) => {
                 *group = Some((wire.cursor, self.pages, Vec::new()));
                 let WireLatest { reached, projected, ranked_at, early_is_current, is_empty, .. } =
                     wire.latest;
-                let (reached, projected, ranked_at) =
-                    (reached.map(WindowId), projected.map(WindowId), ranked_at.map(Timestamp));
                 let state = GroupState {
                     name: wire.name.into(),
                     serial,
-                    first_window: window(wire.first_window)?,
+                    first_window: wire.first_window,
                     last_window: WindowId::BEFORE_ALL,
-                    incomplete: window_set(wire.incomplete)?,
+                    incomplete: wire.incomplete,
                     latest: Latest { reached, projected, ranked_at, early_is_current, is_empty },
                 };
                 ranker.add(Part::Group(number, state))?;
-                ranker.marks().settled = ranker.marks().settled.max(window(wire.settled)?);
+                ranker.marks().settled = ranker.marks().settled.max(wire.settled);
                 for (at, _, next_revision, is_due) in wire.fired {
-                    ranker.add(Part::Boards(window(at)?, vec![(number, next_revision, is_due)]))?;
+                    ranker.add(Part::Boards(at, vec![(number, next_revision, is_due)]))?;
                     self.unsettled =
-                        self.unsettled.into_iter().chain(window(at).filter(|_| at > wire.settled)).min();
+                        self.unsettled.into_iter().chain((at > wire.settled).then_some(at)).min();
                 }
             }
             (Record::Pages(pages), Some(ranker), Some(_)) => {
                 let page = |WirePage { url, serial, labels, .. }| {
-                    let polls = labels.into_iter().map(|wire| poll(wire, [0; 2])).collect();
+                    let poll = |[leader, challenger]: [_; 2]| Poll { leader, challenger, voters: [0; 2] };
+                    let polls = labels.into_iter().map(poll).collect();
                     PageState { url: url.into(), group: number, serial, polls }
                 };
                 self.pages += pages.len() as u32;
@@ -209,10 +230,10 @@ fn add_counts(filer: &mut Filer<'_>, records: Vec<Record>, cursor: i64) -> Optio
     };
     for record in records {
         match record {
-            Record::Entering { series, run: (first, last), counts } => {
+            Record::Entering { series, run, counts } => {
                 let counts = counts.unpack()?;
-                filer.file(series, Edge::First, first, counts.iter().copied())?;
-                filer.file(series, Edge::Last, last, counts.into_iter())?;
+                filer.file(series, Edge::First, run.first.0, counts.iter().copied())?;
+                filer.file(series, Edge::Last, run.last.0, counts.into_iter())?;
             }
             Record::Entered { series, last_window, counts } => {
                 let counts = counts.unpack()?;
@@ -262,7 +283,7 @@ impl Filer<'_> {
         let parts = [(*SERIES.get(usize::from(series))?, of_pages), (Measure::GroupVisitors, of_group)];
         let mut parts = parts.into_iter().filter(|(_, counts)| !counts.is_empty());
         parts.try_for_each(|(measure, counts)| {
-            self.ranker.add(Part::Counts(measure, edge, window(at)?, counts))
+            self.ranker.add(Part::Counts(measure, edge, at.try_into().ok()?, counts))
         })
     }
 }
