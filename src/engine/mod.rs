@@ -42,8 +42,6 @@ pub use names::Names;
 pub use partial::*;
 pub use pipeline::{CounterStage, RankerStage, Sealed};
 pub use progress::{Continuity, ProgressState, TopicProgress};
-#[cfg(test)]
-pub use ranker::Phase;
 pub use ranker::{Cause, Cut, Excerpt, Labels, NoSheet, Ranker, Results, Sheet, state};
 pub use records::*;
 pub use settings::*;

@@ -11,7 +11,7 @@ use super::feed::Feed;
 use crate::engine::Timestamp;
 use crate::kafka::{Connection, Stop, Stretch, Tail, TailRecord};
 use crate::service::List;
-use crate::telemetry::{Pulse, Throttle};
+use crate::telemetry::Pulse;
 
 /// Offsets of each partition that give the API and the live page their recent windows at the start.
 const FIRST_STRETCH: i64 = 5000;
@@ -32,14 +32,9 @@ pub fn fill_feed(
 ) {
     feed.archive.get_or_init(|| Arc::new(Archive::new(connection, group).into()));
     let loader = Loader { feed, connection, group, on_ranking: &on_ranking };
-    let mut complaints = Throttle::default();
     while let Err(error) = loader.follow(pulse, stop) {
-        let trouble = format!("cannot follow the rankings: {}", connection.explain(&error));
-        if complaints.pass().is_some() {
-            tracing::warn!("{trouble}; retrying");
-        }
         pulse.beat();
-        pulse.unready(trouble);
+        pulse.complain(format!("cannot follow the rankings: {}", connection.explain(&error)));
         stop.sleep(RETRY);
         if stop.is_requested() {
             return;

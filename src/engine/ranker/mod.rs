@@ -42,7 +42,7 @@ pub use self::labels::Labels;
 use self::pages::{PageId, Pages};
 use self::ranking::Boards;
 use self::results::Pending;
-pub use self::results::{Cause, Phase, Results};
+pub use self::results::{Cause, Results};
 pub use self::sheet::{Excerpt, NoSheet, Sheet};
 use self::state::Marks;
 use self::tables::Tables;

@@ -109,7 +109,6 @@ impl RankerCheckpoint {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::engine::{Phase, WindowId};
     use crate::stored::tests::{assert_is_fixture, fixture};
 
     fn read(version: u8) -> Result<RankerCheckpoint, Unreadable> {
@@ -139,8 +138,8 @@ mod tests {
             },
             ..first.clone()
         };
-        let sent =
-            Some(Place { step: 8, epoch: 0, cause: Cause::Window(WindowId(9), Phase::Final), results: 10 });
+        let cause = parse(r#"{"Window":[9,"Final"]}"#).unwrap();
+        let sent = Some(Place { step: 8, epoch: 0, cause, results: 10 });
         let third = RankerCheckpoint { sent, ..second.clone() };
         assert_is_fixture(third.write().as_bytes(), "v3/ranker-checkpoint.json");
         assert_eq!([1, 2, 3].map(read), [first, second, third].map(Ok));
