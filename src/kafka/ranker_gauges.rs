@@ -11,6 +11,9 @@ const INTERVAL: Duration = Duration::from_millis(200);
 /// A watermark that stands this long, or half of `--idle-after`, gets a log line.
 const STALL: Duration = Duration::from_secs(5);
 
+/// Whether a partition was idle, and whether it held the watermark.
+type Reported = Option<(bool, bool)>;
+
 pub struct RankerGauges<'a> {
     deployment: &'a Deployment<'a>,
     id: RankerId,
@@ -18,8 +21,7 @@ pub struct RankerGauges<'a> {
     /// `None` once it has restored.
     restoring_since: Option<Instant>,
     updated_at: Option<Instant>,
-    /// Whether each partition was idle, and whether it held the watermark.
-    partitions: BTreeMap<(String, u32), (Option<(bool, bool)>, Gauges)>,
+    partitions: BTreeMap<(String, u32), (Reported, Gauges)>,
     watermark: (Timestamp, Instant),
     stalls: Throttle,
 }
