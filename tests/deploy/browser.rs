@@ -16,7 +16,7 @@ pub struct Browser {
     session: String,
     _driver: Process,
     _screen: Option<Process>,
-    _profile: Scratch,
+    profile: Scratch,
 }
 
 impl Browser {
@@ -33,8 +33,12 @@ impl Browser {
         ]);
         // SAFETY: `geteuid` takes nothing and cannot fail.
         flags.extend((unsafe { libc::geteuid() } == 0).then_some("--no-sandbox"));
+        let preferences = json!({
+            "download.default_directory": profile.path(),
+            "profile.default_content_setting_values.automatic_downloads": 1,
+        });
         let wanted = json!({
-            "goog:chromeOptions": { "binary": find("chromium"), "args": flags },
+            "goog:chromeOptions": { "binary": find("chromium"), "args": flags, "prefs": preferences },
             "goog:loggingPrefs": { "browser": "ALL" },
         });
         Self::start(tool("chromedriver"), wanted, profile, url)
@@ -68,9 +72,10 @@ impl Browser {
         let base = format!("http://127.0.0.1:{port}");
         wait_for("WebDriver", || get(&format!("{base}/status")));
         let session =
-            post(&format!("{base}/session"), json!({ "capabilities": { "alwaysMatch": capabilities } }));
+            post(&format!("{base}/session"), json!({ "capabilities": { "alwaysMatch": capabilities } }))
+                .unwrap();
         let session = format!("{base}/session/{}", text(&session["sessionId"]));
-        let browser = Self { session, _driver: process, _screen: None, _profile: profile };
+        let browser = Self { session, _driver: process, _screen: None, profile };
         browser.visit(url);
         browser
     }
@@ -88,7 +93,7 @@ impl Browser {
 
     /// Any command fails if the page has opened an alert.
     fn command(&self, name: &str, parameters: Value) -> Value {
-        post(&format!("{}/{name}", self.session), parameters)
+        post(&format!("{}/{name}", self.session), parameters).unwrap()
     }
 
     pub fn evaluate(&self, expression: &str) -> Value {
@@ -117,10 +122,42 @@ impl Browser {
         self.wait_for_value(&format!("{visible}.map(e => {expression})"), values);
     }
 
+    /// Waits until the first element that matches can be clicked.
+    #[track_caller]
     pub fn click(&self, selector: &str) {
-        let found = self.command("element", json!({ "using": "css selector", "value": selector }));
-        let element = found.as_object().and_then(|found| found.values().next()).unwrap();
-        self.command(&format!("element/{}/click", text(element)), json!({}));
+        wait_for(&format!("a click on {selector}"), || {
+            let search = json!({ "using": "css selector", "value": selector });
+            let found = post(&format!("{}/element", self.session), search)?;
+            let element = found.as_object().and_then(|found| found.values().next()).unwrap();
+            post(&format!("{}/element/{}/click", self.session, text(element)), json!({}))
+        });
+    }
+
+    /// Waits until there are so many elements that match, each whole on the screen.
+    #[track_caller]
+    pub fn has_in_sight(&self, selector: &str, count: usize) {
+        let is_in_sight =
+            "(box => Math.min(box.top, box.left, innerHeight - box.bottom, innerWidth - box.right) >= 0)";
+        self.sees_each(
+            selector,
+            &format!("{is_in_sight}(e.getBoundingClientRect())"),
+            json!(vec![true; count]),
+        );
+    }
+
+    #[track_caller]
+    pub fn is_at(&self, query: &str) {
+        self.wait_for_value("location.search", json!(query));
+    }
+
+    /// Until the next load, requests with `part` in their address go to `stand_in`. That is a function in
+    /// JavaScript, which is given one that makes the real request.
+    pub fn intercept(&self, part: &str, stand_in: &str) {
+        self.evaluate(&format!(
+            "(real => window.fetch = (...request) =>
+                request[0].includes({part:?}) ? ({stand_in})(() => real(...request)) : real(...request)
+            )(window.realFetch ??= fetch)"
+        ));
     }
 
     pub fn press(&self, keys: impl IntoIterator<Item = char>) {
@@ -161,6 +198,20 @@ impl Browser {
         emulate("Emulation.setEmulatedMedia", colours);
     }
 
+    /// Waits for a CSV file whose name starts so, and takes it away.
+    #[track_caller]
+    pub fn take_download(&self, start: &str) -> String {
+        let is_it = |name: &str| name.starts_with(start) && name.ends_with(".csv");
+        let file = wait_for(&format!("a download named {start}…"), || {
+            let mut files = std::fs::read_dir(self.profile.path()).unwrap().flatten();
+            let file = files.find(|file| is_it(&file.file_name().to_string_lossy()));
+            file.filter(|file| file.metadata().is_ok_and(|it| it.len() > 0)).ok_or("there is none".to_owned())
+        });
+        let content = std::fs::read_to_string(file.path()).unwrap();
+        std::fs::remove_file(file.path()).unwrap();
+        content
+    }
+
     /// Exceptions and breaches of the content security policy. Failed requests are left out.
     pub fn errors(&self) -> Vec<Value> {
         let log = self.command("se/log", json!({ "type": "browser" }));
@@ -175,9 +226,11 @@ impl Drop for Browser {
     }
 }
 
-fn post(url: &str, parameters: Value) -> Value {
-    let response =
-        request("POST", url, &["Content-Type: application/json"], &parameters.to_string()).unwrap();
-    assert_eq!(response.status, 200, "{url}: {}", response.body);
-    response.json()["value"].take()
+fn post(url: &str, parameters: Value) -> Result<Value, String> {
+    let response = request("POST", url, &["Content-Type: application/json"], &parameters.to_string())?;
+    if response.status == 200 {
+        Ok(response.json()["value"].take())
+    } else {
+        Err(format!("{url}: {}", response.body))
+    }
 }

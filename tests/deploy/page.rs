@@ -1,10 +1,16 @@
 //! The live page in real browsers.
 
+mod groups;
+mod past;
+mod screens;
+mod stories;
+mod token;
+
 use serde_json::{Value, json};
 
-use crate::browser::{Browser, DOWN, ENTER, HOME};
+use crate::browser::{Browser, ENTER, HOME};
 use crate::newsroom::{Newsroom, pages, ranking, view};
-use crate::support::{Cluster, Scratch, wait_until};
+use crate::support::Cluster;
 
 const MARKUP: &str = "<img src=x onerror=alert(1)>";
 const NO_ERRORS: [Value; 0] = [];
@@ -32,10 +38,10 @@ fn follow_a_story_from_its_views_to_its_sources(name: &str, open: fn(&str) -> Br
     browser.sees("#connection", &["Live"]);
     browser.sees("main img", &[]);
 
-    browser.click(".sources");
-    browser.sees(".title", &["Most viewed over 1 minute", "Top sources over 1 minute"]);
-    browser.sees(".group", &["Storm closes the port"]);
-    browser.sees(".panel + .panel .headline", &["search.example", "(direct)"]);
+    browser.click(".more");
+    browser.sees(".title", &["Storm closes the port", "Top sources over 1 minute"]);
+    browser.sees(".place", &["1", "1"]);
+    browser.sees(".headline", &["search.example", "(direct)"]);
     browser.go_back();
     browser.sees(".title", &["Most viewed over 1 minute"]);
 
@@ -47,7 +53,7 @@ fn follow_a_story_from_its_views_to_its_sources(name: &str, open: fn(&str) -> Br
     browser.press([ENTER]);
     browser.sees(".panel + .panel .headline", &[MARKUP]);
     browser.click("[aria-label='Close default']");
-    browser.wait_for_value("location.search", json!("?list=sites&group=sport.example"));
+    browser.is_at("?list=sites&group=sport.example");
     browser.sees(".headline", &[MARKUP]);
 }
 
@@ -98,12 +104,13 @@ fn it_is_live_exactly_when_the_service_is() {
     browser.sees("#connection", &["Paused"]);
 
     // A real catch-up is over too soon to be seen for certain, so the service's word is replaced.
-    browser.evaluate(
-        "(real => window.fetch = async (...request) => {
-            const listing = await (await real(...request)).json();
+    browser.intercept(
+        "/lists",
+        "async real => {
+            const listing = await (await real()).json();
             Object.assign(listing.lists[0], { state: 'catching_up', unread_records: 1200, seconds_left: 200 });
             return Response.json(listing);
-        })(fetch)",
+        }",
     );
     browser.sees("#connection", &["Catching up"]);
     browser.sees(".notice", &["This list is catching up: 1,200 records still to read, about 3 minutes."]);
@@ -141,157 +148,11 @@ fn it_shows_the_measure_that_orders_a_ranking() {
     browser.sees(".disorder strong", &["9 views added"]);
 
     let falling = json!({ "url": "/falling", "views": 90, "previous_views": 100, "score": -0.725 });
-    let rising = json!({ "url": "/rising", "views": 30, "previous_views": 6, "score": 4.0 });
+    let rising = json!({ "url": "/rising", "views": 30, "previous_views": 6, "visitors": 20, "previous_visitors": 5, "score": 4.0 });
     shows(4, "growth", json!([rising, falling]), "Rising fastest", &["+4.0"]);
-    browser.sees(".detail", &["6 → 30 views"]);
+    browser.sees(".detail", &["6 → 30 views\n5 → 20 visitors"]);
     browser.sees(".history", &[]);
     shows(5, "growth", json!([falling]), "Rising fastest", &[]);
     browser.sees(".nobody", &["Nothing is rising in this window."]);
-    assert_eq!(browser.errors(), NO_ERRORS);
-}
-
-#[test]
-fn the_address_keeps_the_site() {
-    let newsroom = Newsroom::open("sites", "group-by: site");
-    let of = |site, views| ranking(1, json!({ "group": site, "views": views, "top": pages(&[site]) }));
-    newsroom.publish([of("a & co", 9), of("b<b>", 5)]);
-    let browser = Browser::chromium(&newsroom.url("/"));
-    let is_at = |site: &str, query: &str| {
-        browser.sees(".headline", &[site]);
-        browser.wait_for_value(
-            "[document.title, location.search]",
-            json!([format!("{site} · Hot pages"), query]),
-        );
-    };
-    is_at("a & co", "?group=a+%26+co");
-
-    browser.tab_to(".group");
-    browser.press([ENTER]);
-    browser.sees("#choices bdi", &["a & co", "b<b>"]);
-    browser.press([DOWN, DOWN, ENTER]);
-    is_at("b<b>", "?group=b%3Cb%3E");
-    browser.press([ENTER]);
-    browser.sees("#choices bdi", &["a & co", "b<b>"]);
-    newsroom.publish([of("busiest", 99)]);
-    browser.sees("#choices bdi", &["a & co", "b<b>", "busiest"]);
-    browser.click("#picker form button");
-    browser.go_back();
-    is_at("a & co", "?group=a+%26+co");
-    browser.reload();
-    is_at("a & co", "?group=a+%26+co");
-
-    browser.visit(&newsroom.url("/?group=typo"));
-    browser.sees(
-        ".notice",
-        &["There is no ranking for the site “typo”. It has had no views lately, or its name is wrong."],
-    );
-    browser.visit(&newsroom.url("/?list=typo"));
-    browser.sees(".notice", &["There is no list “typo”, or it needs the token."]);
-    assert_eq!(browser.errors(), NO_ERRORS);
-}
-
-/// The lowest ratio of contrast, as WCAG defines it, between a row's texts and its background.
-const LOWEST_CONTRAST: &str = r"(() => {
-    const linear = value => value <= 0.04045 ? value / 12.92 : ((value + 0.055) / 1.055) ** 2.4;
-    const luminance = colour => colour.match(/\d+/g).slice(0, 3)
-        .reduce((sum, value, index) => sum + [0.2126, 0.7152, 0.0722][index] * linear(value / 255), 0.05);
-    return Math.min(...[...document.querySelectorAll('.rank, .movement, .headline, .url, .value')].map(e => {
-        const ratio = luminance(getComputedStyle(e).color) / luminance(getComputedStyle(e.closest('li')).backgroundColor);
-        return Math.max(ratio, 1 / ratio);
-    }));
-})()";
-
-#[test]
-fn it_is_readable_from_a_phone_to_a_wall_and_in_many_tabs() {
-    let newsroom = Newsroom::open("screens", "");
-    let long = |end| format!("/{}{end}", "the-same-beginning/".repeat(6));
-    let (first, second) = (long("first"), long("second"));
-    let urls = [
-        &first,
-        &second,
-        "/%D0%BC%D0%B8%D1%80/a%2Fb",
-        "/%FF%E2",
-        "/%E2%80%AEfdp",
-        "/6",
-        "/7",
-        "/8",
-        "/9",
-        "/10",
-    ];
-    newsroom.publish([ranking(1, json!({ "top": pages(&urls) }))]);
-    let browser = Browser::chromium(&newsroom.url("/"));
-    let mut readable = urls;
-    readable[2] = "/мир/a%2Fb";
-    browser.sees(".headline", &readable);
-
-    for (width, height, scheme) in [(360, 740, "dark"), (1920, 1080, "light"), (3840, 2160, "dark")] {
-        browser.set_screen(width, height, scheme);
-        browser.sees("#connection", &["Live"]);
-        assert!(browser.evaluate("document.documentElement.scrollWidth").as_u64() <= Some(width.into()));
-        let is_whole = "e.scrollHeight <= e.clientHeight + 2 && e.scrollWidth <= e.clientWidth";
-        browser.sees_each(".headline", is_whole, json!(vec![true; 10]));
-        let contrast = browser.evaluate(LOWEST_CONTRAST).as_f64().unwrap();
-        assert!(contrast >= 4.5, "{contrast} in {scheme}");
-        let filled =
-            browser.evaluate("document.querySelector('.rows').getBoundingClientRect().bottom / innerHeight");
-        assert!(width < 1000 || (0.7..1.0).contains(&filled.as_f64().unwrap()), "{filled} of {height}");
-    }
-    assert_eq!(browser.errors(), NO_ERRORS);
-    let inject = "(() => { try { document.body.innerHTML = '<b>' } catch (e) { return e.name } })()";
-    assert_eq!(browser.evaluate(inject), "TypeError", "the policy forbids markup from strings");
-
-    // Nobody scrolls a wall, so longer rankings side by side shrink to fit.
-    newsroom.publish([ranking(2, json!({ "top": pages(&[&urls[..], &["/11", "/12"]].concat()) }))]);
-    browser.visit(&newsroom.url("/?list=default&list=default&list=default"));
-    browser.sees("li:last-child .rank", &["12"; 3]);
-    assert_eq!(browser.evaluate("document.documentElement.scrollHeight"), 2160);
-    newsroom.publish([ranking(3, json!({ "top": pages(&urls) }))]);
-
-    // A browser has six connections to a host.
-    for _ in 0..7 {
-        browser.visit_in_new_tab(&newsroom.url("/"));
-        browser.sees(".headline", &readable);
-    }
-}
-
-#[test]
-fn it_asks_for_the_token_and_answers_every_attempt() {
-    let files = Scratch::default();
-    let token = format!("http-token-file: {}\n", files.write("token", "sesame\n").display());
-    let newsroom = Newsroom::open("token", &token);
-    newsroom.publish([ranking(1, json!({ "top": pages(&["/a"]) }))]);
-    let browser = Browser::chromium(&newsroom.url("/"));
-    let enter = |token: &str| {
-        wait_until("the field to be ready", || browser.evaluate("document.activeElement.id") == "token");
-        browser.press(token.chars().chain([ENTER]));
-    };
-    browser.sees("h2", &["These rankings need a token"]);
-    for (wrong, hint) in [
-        ("open sesame", "A token is one word of ASCII letters, digits and punctuation, without spaces."),
-        ("wrong", "That token was not accepted. (Attempt 2)"),
-        ("wrong", "That token was not accepted. (Attempt 3)"),
-    ] {
-        enter(wrong);
-        browser.sees("#unlock-hint", &[hint]);
-    }
-    enter("sesame");
-    browser.sees(".headline", &["/a"]);
-    browser.reload();
-    browser.sees(".headline", &["/a"]);
-
-    let partly_public = Newsroom::open(
-        "public",
-        &format!("{token}lists: {{a: {{}}, b: {{}}}}\npublic-list: [b]\npublic-min: 1"),
-    );
-    partly_public.publish([ranking(1, json!({ "list": "b", "top": pages(&["/b"]) }))]);
-    browser.visit(&partly_public.url("/"));
-    browser.sees(".headline", &["/b"]);
-    browser.sees(".alone", &[]);
-    browser.click("#sign-in");
-    enter("wrong");
-    browser.sees("#unlock-hint", &["That token was not accepted."]);
-    browser.sees(".headline", &["/b"]);
-    enter("sesame");
-    browser.sees(".alone", &["a", "b"]);
     assert_eq!(browser.errors(), NO_ERRORS);
 }

@@ -1,75 +1,33 @@
 // The read API. The page polls it: a browser has six connections to a host, and a stream would hold one.
 
+/** @import { Groups, List, Listing, Ranking, Standing, Trend } from "./answers.js" */
 import { SECOND } from "./format.js";
 
 /**
- * @typedef {"views" | "visitors" | "growth" | "sum"} Measure
+ * @typedef {object} Subject which ranking is meant
+ * @property {string} list
+ * @property {string | null} group
+ * @property {string | null} search
+ * @property {number} offset
+ * @property {string | null} at
  *
- * @typedef {object} Entry
- * @property {number} rank
- * @property {string} [url]
- * @property {string} [key]
- * @property {number} [views] like all counts, absent from most public answers
- * @property {number} [visitors]
- * @property {number} [sum]
- * @property {number} [previous_views]
- * @property {number} [score]
- * @property {Record<string, string>} [labels]
- *
- * @typedef {object} Ranking
- * @property {string} window_start
- * @property {string} window_end
- * @property {"on_time" | "corrected" | "early" | "final"} status
- * @property {boolean} [incomplete]
- * @property {boolean} [estimated]
- * @property {Measure} [ranked_by] absent from the rankings of version 0.1
- * @property {number} [views]
- * @property {number} [pages]
- * @property {number} [visitors]
- * @property {number} [sum]
- * @property {Entry[]} top
- *
- * @typedef {object} TrendWindow
- * @property {string} window_end
- * @property {number} [views]
- * @property {number | null} [on_time_views]
- * @property {(number | null)[]} [ranks] of the latest ranking's entries
- * @property {(number | null)[]} [values]
- *
- * @typedef {{ranking: Ranking, sent_at: string | null, windows: TrendWindow[]}} Trend
- *
- * @typedef {object} List
- * @property {string} name
- * @property {"starting" | "live" | "catching_up" | "stalled"} state
- * @property {number | null} unread_records
- * @property {number | null} seconds_left
- * @property {ListSettings} settings
- *
- * @typedef {object} ListSettings
- * @property {string} window
- * @property {Measure} rank_by
- * @property {string | null} group_by
- * @property {string | null} key
- * @property {string | null} sum_field
- *
- * @typedef {object} Listing
- * @property {List[]} lists
- * @property {boolean} public_only
- * @property {boolean} ready
- * @property {string | null} trouble
- * @property {{problems: string[], unmatched_lines: number[]} | null} hide_file
- *
- * @typedef {{total: number, groups: {group: string, views?: number}[]}} Groups
+ * @typedef {{ranking: Ranking, trend?: Trend, tag?: string}} Shown only the present top has a trend
+ * @typedef {Record<string, string | number | null>} Query null leaves a parameter out
  */
 
+export const PAGES_SHOWN = 100;
+export const PAGES_SAVED = 10_000;
+const ENTRIES_OF_A_TREND = 100;
 const PATIENCE = 8 * SECOND;
+const PATIENCE_FOR_A_FILE = 60 * SECOND;
 
-/** The service gave no answer, or one with this status. */
+/** The service gave no answer, or one with this status and reason. */
 export class Unanswered extends Error {
   /** @param {number} [status] */
-  constructor(status) {
+  constructor(status, reason = "") {
     super(status ? `the service answered ${status}` : "the service cannot be reached");
     this.status = status;
+    this.reason = reason;
   }
 }
 
@@ -103,41 +61,74 @@ export class Api {
   }
 
   /**
-   * @param {string} list
-   * @param {string | null} group
-   * @param {{trend: Trend, tag: string}} [known] is returned if nothing has changed
-   * @returns {Promise<{trend: Trend, tag: string}>}
+   * @param {Subject} subject
+   * @param {Shown} [known] is returned if nothing has changed
+   * @returns {Promise<Shown>}
    */
-  async trend(list, group, known) {
-    const query = { list, ...(group !== null && { group }) };
-    const { response, body } = await this.#get("rankings/trend", query, known?.tag);
-    return known && response.status === 304
-      ? known
-      : { trend: body, tag: response.headers.get("ETag") ?? "" };
+  async ranking(subject, known) {
+    const [path, query] = routeOf(subject, PAGES_SHOWN);
+    if (subject.at !== null || subject.search !== null)
+      return { ranking: (await this.#get(path, query)).body };
+    const { response, body: trend } = await this.#get("rankings/trend", query, known?.tag);
+    if (known && response.status === 304) return known;
+    const mayBeCut = trend.ranking.top.length >= ENTRIES_OF_A_TREND;
+    const ranking = mayBeCut ? (await this.#get(path, query)).body : trend.ranking;
+    return { ranking, trend, tag: response.headers.get("ETag") ?? "" };
+  }
+
+  /**
+   * @param {Subject} subject
+   * @returns {Promise<Blob>}
+   */
+  async csv(subject) {
+    const [path, query] = routeOf(subject, PAGES_SAVED);
+    return (await this.#get(path, { ...query, format: "csv" })).body;
+  }
+
+  /**
+   * @param {List} list
+   * @param {string | null} group
+   * @param {string} id a URL or a key
+   * @returns {Promise<Standing>}
+   */
+  async standing({ name, settings }, group, id) {
+    return (await this.#get("page", { list: name, group, [settings.key === null ? "url" : "key"]: id })).body;
   }
 
   /**
    * @param {string} path relative, so that the page works under a proxy's path prefix
-   * @param {Record<string, string>} query
+   * @param {Query} query
    * @param {string} [tag]
    */
   async #get(path, query, tag) {
     const headers = new Headers(this.token ? { Authorization: `Bearer ${this.token}` } : {});
     if (tag) headers.set("If-None-Match", tag);
-    let status;
+    const parameters = new URLSearchParams(this.token ? { _: this.#ownKey } : {});
+    for (const [name, value] of Object.entries(query))
+      if (value !== null) parameters.set(name, String(value));
+    const isFile = "format" in query;
+    let status, reason;
     try {
-      const address = `api/v1/${path}?${new URLSearchParams({ ...query, ...(this.token && { _: this.#ownKey }) })}`;
-      const response = await fetch(address, {
-        headers,
-        cache: "no-store",
-        signal: AbortSignal.timeout(PATIENCE),
-      });
+      const signal = AbortSignal.timeout(isFile ? PATIENCE_FOR_A_FILE : PATIENCE);
+      const response = await fetch(`api/v1/${path}?${parameters}`, { headers, cache: "no-store", signal });
       if (response.status === 304) return { response, body: undefined };
-      if (response.ok) return { response, body: await response.json() };
+      if (response.ok) return { response, body: await (isFile ? response.blob() : response.json()) };
       status = response.status;
+      reason = (await response.json()).error;
     } catch {
-      // Without a status.
+      // Without a status, or with a proxy's.
     }
-    throw new Unanswered(status);
+    throw new Unanswered(status, reason);
   }
+}
+
+/**
+ * @param {Subject} subject
+ * @param {number} limit
+ * @returns {[string, Query]}
+ */
+function routeOf({ list, group, search, offset, at }, limit) {
+  if (at !== null) return ["rankings", { list, group, at }];
+  if (search !== null) return ["pages", { list, group, search: search.trim() || null, offset, limit }];
+  return ["rankings/latest", { list, group }];
 }

@@ -1,4 +1,4 @@
-// Small charts over the recent windows, drawn in a 100 by 100 box that CSS stretches.
+// Charts over time, drawn in a 100 by 100 box that CSS stretches.
 
 import { find, instantiate, write } from "./dom.js";
 import * as format from "./format.js";
@@ -6,6 +6,7 @@ import * as format from "./format.js";
 /**
  * @typedef {object} Point
  * @property {number} end of its window
+ * @property {number} [start] where it stands for a stretch of time
  * @property {number} value
  * @property {string} text
  */
@@ -59,7 +60,7 @@ export class Chart {
     find(".line", this.#root).setAttribute("d", area ? linePath(heights) : "");
     write(".scale", format.number(ceiling), this.#root);
     const [first, last] = [slots.at(0), slots.at(-1)];
-    write(".from", first ? format.instant(first.end) : "", this.#root);
+    write(".from", first ? format.instant(first.start ?? first.end) : "", this.#root);
     write(".to", last ? format.instant(last.end) : "", this.#root);
     this.#choose(this.#chosenEnd);
   }
@@ -84,7 +85,7 @@ export class Chart {
   #choose(end) {
     const index = this.#slots.findIndex((point) => point !== undefined && point.end === end);
     const point = this.#slots[index];
-    const { text, detail } = point ? { text: point.text, detail: format.instant(point.end) } : this.#summary;
+    const { text, detail } = point ? { text: point.text, detail: when(point) } : this.#summary;
     this.#chosenEnd = point?.end;
     write(".reading strong", text, this.#root);
     write(".reading span", detail, this.#root);
@@ -93,6 +94,11 @@ export class Chart {
     this.#root.setAttribute("aria-valuenow", String(point ? index + 1 : this.#slots.length));
     this.#root.setAttribute("aria-valuetext", `${text} ${detail}`);
   }
+}
+
+/** @param {Point} point */
+function when({ start, end }) {
+  return start === undefined ? format.instant(end) : format.period(start, end);
 }
 
 /** @param {Heights} heights */

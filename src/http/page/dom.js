@@ -53,6 +53,38 @@ export function setLink(anchor, address) {
   else anchor.setAttribute("href", address);
 }
 
+/**
+ * Names a control that shows only a sign.
+ * @param {HTMLElement} control
+ * @param {string} label
+ */
+export function setLabel(control, label) {
+  control.title = label;
+  control.setAttribute("aria-label", label);
+}
+
+/**
+ * Like `write`, for an element that is hidden while it has no text.
+ * @param {string} selector
+ * @param {string} text
+ * @param {ParentNode} [root]
+ */
+export function tell(selector, text, root = document) {
+  write(selector, text, root).hidden = !text;
+}
+
+/**
+ * A link that is hidden while it leads nowhere.
+ * @param {string} selector
+ * @param {string | false} address
+ * @param {ParentNode} [root]
+ */
+export function offer(selector, address, root = document) {
+  const anchor = find(selector, root);
+  setLink(anchor, address || undefined);
+  anchor.hidden = !address;
+}
+
 /** @param {string} selector of a template */
 export function instantiate(selector) {
   return document.importNode(/** @type {HTMLTemplateElement} */ (find(selector)).content, true);

@@ -1,9 +1,13 @@
-// Nobody scrolls a wall screen, so the page shrinks until all of it is in view.
+// Nobody scrolls a wall screen, so long headlines are shortened and the page shrinks until all of it is in view.
 
-const STEP = 0.04;
-const SMALLEST = 0.68;
+const SCALES = [1, 0.96, 0.92, 0.88, 0.84, 0.8, 0.76, 0.72, 0.68];
+/** Addresses are shortened last, since they differ at the end. */
+const STEPS = [
+  { scale: 1, shorten: "" },
+  ...["titles", "all"].flatMap((shorten) => SCALES.map((scale) => ({ scale, shorten }))),
+];
 
-let [scale, fittedTo, isHopeless] = [1, "", false];
+let [step, fittedTo, isHopeless] = [0, "", false];
 
 /**
  * It grows again only when the screen or the content changes, or the page would twitch with every headline.
@@ -12,14 +16,19 @@ let [scale, fittedTo, isHopeless] = [1, "", false];
  */
 export function fitToScreen(content) {
   const root = document.documentElement;
-  const apply = (/** @type {number} */ next) => root.style.setProperty("--fit", String((scale = next)));
+  const apply = (/** @type {number} */ next) => {
+    step = next;
+    root.style.setProperty("--fit", String(STEPS[step].scale));
+    root.dataset.shorten = STEPS[step].shorten;
+  };
   const situation = `${innerWidth} ${innerHeight} ${content}`;
   if (situation !== fittedTo) {
     [fittedTo, isHopeless] = [situation, false];
-    apply(1);
+    apply(0);
   }
+  // Trying costs a layout for each step, and no step brings three screens into one.
   while (!isHopeless && root.scrollHeight > innerHeight) {
-    isHopeless = scale - STEP < SMALLEST;
-    apply(isHopeless ? 1 : scale - STEP);
+    isHopeless = step === STEPS.length - 1 || root.scrollHeight > 3 * innerHeight;
+    apply(isHopeless ? 0 : step + 1);
   }
 }

@@ -1,6 +1,6 @@
-// Numbers and times in the reader's locale and time zone, and names as people read them.
+// Numbers and times in the reader's locale and time zone.
 
-/** @import { Entry, ListSettings, Measure } from "./api.js" */
+/** @import { Measure } from "./answers.js" */
 
 export const SECOND = 1000;
 export const MINUTE = 60 * SECOND;
@@ -16,9 +16,14 @@ const SCORE = new Intl.NumberFormat(undefined, {
 });
 const TIME = new Intl.DateTimeFormat(undefined, { timeStyle: "medium" });
 const DATE_AND_TIME = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
-
-/** A longer address loses its middle, since articles differ at the end. */
-const MAX_ADDRESS_LENGTH = 200;
+const WEEKDAY_AND_TIME = new Intl.DateTimeFormat(undefined, {
+  weekday: "short",
+  year: "numeric",
+  month: "short",
+  day: "numeric",
+  hour: "numeric",
+  minute: "2-digit",
+});
 
 /** @param {number} value */
 export function number(value) {
@@ -39,6 +44,12 @@ export function measured(value, measure) {
  */
 export function count(value, noun) {
   return `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
+}
+
+/** @param {string} setting such as `5s` or `30d` */
+export function millisOf(setting) {
+  const unit = { d: DAY, h: HOUR, m: MINUTE, s: SECOND }[setting.replace(/^\d+/, "")] ?? 1;
+  return Number.parseInt(setting) * unit;
 }
 
 /**
@@ -77,63 +88,16 @@ export function period(start, end) {
   return (isToday(start) && isToday(end) ? TIME : DATE_AND_TIME).formatRange(start, end);
 }
 
+/**
+ * With its date, even today.
+ * @param {number} start
+ * @param {number} [end]
+ */
+export function dated(start, end = start) {
+  return WEEKDAY_AND_TIME.formatRange(start, end);
+}
+
 /** @param {number} millis */
 function isToday(millis) {
   return new Date(millis).toDateString() === new Date().toDateString();
-}
-
-/**
- * Spells out the characters that would hide or reorder the rest of a name.
- * @param {string} text
- */
-export function visible(text) {
-  return text.replace(/[\p{Control}\p{Bidi_Control}]/gu, encodeURIComponent);
-}
-
-/**
- * Without its scheme, and with letters in place of their escapes. Those of ASCII stay, as `%2F` is no slash.
- * @param {string} url
- */
-export function address(url) {
-  const letters = [...visible(url.replace(/^https?:\/\//i, "").replace(/(%[89a-f][0-9a-f])+/gi, decoded))];
-  if (letters.length > MAX_ADDRESS_LENGTH)
-    letters.splice(MAX_ADDRESS_LENGTH / 2, letters.length - MAX_ADDRESS_LENGTH, "…");
-  return letters.join("");
-}
-
-/** @param {string} escapes stay as they are unless they are UTF-8 */
-function decoded(escapes) {
-  try {
-    return decodeURIComponent(escapes);
-  } catch {
-    return escapes;
-  }
-}
-
-/** @param {Entry} entry */
-export function headline({ labels }) {
-  return (labels?.title ?? labels?.headline)?.replace(/[\s\p{Control}]+/gu, " ").trim() || undefined;
-}
-
-/** @param {string} text */
-export function capitalized(text) {
-  return text.charAt(0).toUpperCase() + text.slice(1);
-}
-
-/** @param {ListSettings} settings */
-export function entriesNoun({ key }) {
-  if (key === null) return "pages";
-  if (key.startsWith("@query:")) return "searches";
-  return (
-    { "@referrer": "sources", "@section": "sections", "@site": "sites", "@page": "pages" }[key] ??
-    `${key} values`
-  );
-}
-
-/** @param {ListSettings} settings */
-export function groupNoun({ group_by: field }) {
-  return (
-    { "@page": "story", "@section": "section", "@site": "site", site: "site", host: "site" }[field ?? ""] ??
-    "group"
-  );
 }

@@ -1,121 +1,114 @@
-// One list's panel: its latest ranking, or why there is none.
+// One list's panel: its latest ranking, a past one or the pages found, or why there is none.
 
-/** @import { Api, List, Measure, Ranking, Trend } from "./api.js" */
-/** @import { SourcesLink } from "./rows.js" */
+/** @import { List, Ranking } from "./answers.js" */
+/** @import { Api, Shown, Subject } from "./api.js" */
+/** @import { StoryLink } from "./rows.js" */
 /** @import { State } from "./state.js" */
-import { Unanswered } from "./api.js";
-import { Chart } from "./chart.js";
-import { find, instantiate, show, write } from "./dom.js";
+import { find, instantiate, show, tell, write } from "./dom.js";
 import * as format from "./format.js";
+import { ASK_RANKERS_EVERY, Inquiry } from "./inquiry.js";
+import * as names from "./names.js";
 import { Rows } from "./rows.js";
-import { drawState, explain, worst } from "./state.js";
+import { drawState, explain, isStale, worst } from "./state.js";
+import { Totals } from "./totals.js";
 import { Windows } from "./windows.js";
+import * as wording from "./wording.js";
 
 /**
  * @typedef {object} Surroundings
  * @property {State} state of the whole page
  * @property {number} now
- * @property {boolean} hasSiblings whether the service has other lists
- * @property {(list: List, group: string) => string} nameOf
- * @property {SourcesLink} sourcesOf
  */
+
+/** The past changes only when a page is hidden. */
+const ASK_THE_PAST_EVERY = 30 * format.SECOND;
 
 export class Panel {
   root = find(".panel", instantiate("#panel"));
-  name = "";
   /** @type {List | undefined} undefined if there is none of that name */
   list;
-  /** @type {string | null} */
-  group = null;
-  /** @type {{trend: Trend, tag: string} | undefined} */
-  #known;
-  /** @type {"pending" | "current" | "unavailable" | "unknown"} what the last request found */
-  #finding = "pending";
+  /** @type {Subject} */
+  subject = { list: "", group: null, search: null, offset: 0, at: null };
+  /** @type {Inquiry<Shown>} */
+  #inquiry = new Inquiry();
+  #whyNotAsked = "";
   #rows = new Rows(find(".rows", this.root));
-  #traffic = new Chart(find(".traffic", this.root), "area");
-  #disorder = new Chart(find(".disorder", this.root), "bars");
+  #totals = new Totals(find("aside", this.root));
 
-  get trend() {
-    return this.#known?.trend;
+  get shown() {
+    return this.#inquiry.answer;
   }
 
   /** @returns {State} */
   get state() {
-    /** @type {Record<string, State>} */
-    const own = { pending: "connecting", unavailable: "waiting" };
-    return this.list ? worst([this.list.state, own[this.#finding] ?? "live"]) : "live";
+    const { refusal, isPending } = this.#inquiry;
+    if (this.subject.at !== null) return "past";
+    if (!this.list || this.#whyNotAsked) return "live";
+    const own = isPending ? "connecting" : refusal && refusal.status !== 404 ? "waiting" : "live";
+    return worst([this.list.state, own]);
   }
 
   /**
-   * @param {string} name
+   * @param {Subject} subject
    * @param {List | undefined} list
-   * @param {string | null} group
+   * @param {boolean} mayAsk
    */
-  aim(name, list, group) {
-    if (name !== this.name || group !== this.group || !list) {
-      [this.#known, this.#finding] = [undefined, "pending"];
-      this.#rows.clear();
-    }
-    [this.name, this.list, this.group] = [name, list, group];
+  aim(subject, list, mayAsk) {
+    if (this.#inquiry.aim([subject, mayAsk, list !== undefined])) this.#rows.clear();
+    [this.subject, this.list] = [subject, list];
+    this.#whyNotAsked = list
+      ? wording.whyNotAsked(list, subject, mayAsk)
+      : `There is no list “${names.visible(subject.list)}”, or it needs the token.`;
   }
 
   /**
-   * The last ranking stays through an outage.
    * @param {Api} api
-   * @param {() => boolean} isWanted false once a newer request has been made
+   * @param {boolean} isPaused
    */
-  async refresh(api, isWanted) {
-    if (!this.list) return;
-    try {
-      const known = await api.trend(this.name, this.group, this.#known);
-      if (isWanted()) [this.#known, this.#finding] = [known, "current"];
-    } catch (error) {
-      const status = error instanceof Unanswered ? error.status : undefined;
-      if (status !== 400 && status !== 404 && status !== 503) throw error;
-      if (!isWanted()) return;
-      this.#finding = status === 404 ? "unknown" : "unavailable";
-      if (status === 404) this.#known = undefined;
-    }
+  async refresh(api, isPaused) {
+    if (this.#whyNotAsked || (isPaused && this.shown)) return;
+    const { at, search } = this.subject;
+    const every = at !== null ? ASK_THE_PAST_EVERY : search !== null ? ASK_RANKERS_EVERY : 0;
+    await this.#inquiry.refresh(() => api.ranking(this.subject, this.shown), every);
   }
 
-  /** @param {Surroundings} surroundings */
-  draw({ state: pageState, now, hasSiblings, nameOf, sourcesOf }) {
-    const { root, list, group, trend } = this;
+  /**
+   * @param {Surroundings} surroundings
+   * @param {StoryLink} [link]
+   */
+  draw({ state: pageState, now }, link) {
+    const { root, list, subject, shown } = this;
     const state = worst([pageState, this.state]);
-    root.classList.toggle("is-stale", state !== "live" && state !== "paused");
-    write(".name", this.name, root);
+    root.classList.toggle("is-stale", isStale(state));
+    write(".name", subject.list, root);
     drawState(find(".state", root), state);
-    show(".kicker", hasSiblings && list !== undefined, root);
-    write(".title", list ? title(list, trend?.ranking, now) : "Unknown list", root);
-    write(".group bdi", list && group !== null ? nameOf(list, group) : "", root);
-    show(".group", list !== undefined && group !== null, root);
-    const notice = this.#notice(nameOf);
-    write(".notice", notice, root).hidden = !notice;
-    const hasCounts = trend?.ranking.views !== undefined;
+    show(".kicker", list !== undefined, root);
+    write(".title", list ? wording.title(list, shown?.ranking, now) : "Unknown list", root);
+    write(".group bdi", list && subject.group !== null ? names.groupName(list, subject.group) : "", root);
+    show(".group", list !== undefined && subject.group !== null, root);
+    tell(".notice", this.#notice(), root);
+    // A screen reader is told of answers, but not of figures that change with every poll.
+    find(".notice", root).role = list?.state === "catching_up" ? null : "status";
+    find(".extent", root).role = subject.search === null ? null : "status";
+    const hasCounts = shown?.ranking.views !== undefined;
     root.classList.toggle("has-no-counts", !hasCounts);
-    for (const part of [".dateline", ".ranking"]) show(part, trend !== undefined, root);
+    root.classList.toggle("has-no-course", !shown?.trend);
+    for (const part of [".dateline", ".ranking"]) show(part, shown !== undefined, root);
     show("aside", hasCounts, root);
-    if (!list || !trend) return;
+    if (!list || !shown) return;
 
-    const windows = new Windows(trend.windows);
-    this.#drawDateline(trend.ranking, now);
-    this.#drawTotals(list, trend.ranking);
-    this.#drawRanking(list, trend.ranking, windows, sourcesOf);
-    this.#drawCharts(windows);
+    const { ranking, trend } = shown;
+    const windows = trend && new Windows(trend.windows, trend.ranking.top);
+    this.#drawDateline(ranking, now);
+    this.#totals.draw(list.settings, ranking, windows);
+    this.#drawRanking(list, ranking, windows, link);
   }
 
-  /** @param {Surroundings["nameOf"]} nameOf */
-  #notice(nameOf) {
-    const { list, group } = this;
-    if (!list) return `There is no list “${format.visible(this.name)}”, or it needs the token.`;
-    if (this.#finding === "unknown" && group !== null) {
-      const noun = format.groupNoun(list.settings);
-      return `There is no ranking for the ${noun} “${nameOf(list, group)}”. It has had no views lately, or its name is wrong.`;
-    }
-    const waiting = this.trend
-      ? "The service has no current ranking."
-      : "Waiting for the first window to be ranked.";
-    return explain(list) || (this.#finding === "unavailable" ? waiting : "");
+  #notice() {
+    const [{ list, subject }, { refusal }] = [this, this.#inquiry];
+    if (!list || this.#whyNotAsked) return this.#whyNotAsked;
+    const refused = refusal ? wording.whyRefused(list, subject, refusal, this.shown !== undefined) : "";
+    return subject.at !== null || refusal?.status === 404 ? refused : explain(list) || refused;
   }
 
   /**
@@ -124,10 +117,11 @@ export class Panel {
    */
   #drawDateline(ranking, now) {
     const [start, end] = [Date.parse(ranking.window_start), Date.parse(ranking.window_end)];
-    write(".period", format.period(start, end), this.root);
-    write(".age", isRunning(ranking, now) ? "still running" : `ended ${format.age(now - end)}`, this.root);
-    for (const status of ["early", "corrected", "final"])
-      show(`.${status}`, ranking.status === status, this.root);
+    const [isPast, isRunning] = [this.subject.at !== null, wording.isRunning(ranking, now)];
+    write(".period", (isPast ? format.dated : format.period)(start, end), this.root);
+    write(".age", isRunning ? "still running" : `ended ${format.age(now - end)}`, this.root);
+    for (const status of ["past", "early", "corrected", "final"])
+      show(`.${status}`, status === (isPast ? "past" : ranking.status), this.root);
     show(".incomplete", ranking.incomplete === true, this.root);
     show(".estimated", ranking.estimated === true, this.root);
   }
@@ -135,31 +129,16 @@ export class Panel {
   /**
    * @param {List} list
    * @param {Ranking} ranking
+   * @param {Windows | undefined} windows
+   * @param {StoryLink | undefined} link
    */
-  #drawTotals({ settings }, ranking) {
-    write(".sum-name", format.capitalized(settings.sum_field ?? ""), this.root);
-    write(".pages-name", format.capitalized(format.entriesNoun(settings)), this.root);
-    for (const figure of /** @type {const} */ (["views", "visitors", "sum", "pages"])) {
-      const value = ranking[figure];
-      const holder = write(`.total-${figure}`, format.measured(value ?? 0, "sum"), this.root).parentElement;
-      if (holder) holder.hidden = value === undefined;
-    }
-  }
-
-  /**
-   * @param {List} list
-   * @param {Ranking} ranking
-   * @param {Windows} windows
-   * @param {SourcesLink} sourcesOf
-   */
-  #drawRanking(list, ranking, windows, sourcesOf) {
-    const [measure, baseline, { settings }] = [measureOf(list, ranking), windows.baseline(), list];
+  #drawRanking(list, ranking, windows, link) {
+    const [measure, baseline, { subject }] = [wording.measureOf(list, ranking), windows?.baseline(), this];
     // A ranking by growth is filled up with what falls least.
-    const entries = ranking.top.filter((entry) => (entry.score ?? 1) > 0);
-    this.#rows.draw(entries, { measure, settings, windows, sourcesOf });
-    const nobody =
-      measure === "growth" ? "Nothing is rising in this window." : "Nothing to show in this window.";
-    write(".nobody", nobody, this.root).hidden = entries.length > 0;
+    const entries = ranking.top.filter((entry) => subject.search !== null || (entry.score ?? 1) > 0);
+    this.#rows.draw(entries, { measure, settings: list.settings, windows, link });
+    tell(".nobody", entries.length > 0 ? "" : wording.whyEmpty(subject, measure), this.root);
+    write(".extent", wording.extent(subject, entries.length, ranking.total ?? ranking.pages), this.root);
     const legend = [
       entries.at(0)?.score !== undefined &&
         "The score is the rise over the window before, against what chance would bring.",
@@ -167,66 +146,4 @@ export class Panel {
     ];
     write(".legend", entries.length > 0 ? legend.filter(Boolean).join(" ") : "", this.root);
   }
-
-  /** @param {Windows} windows */
-  #drawCharts(windows) {
-    const slots = windows.slots();
-    const traffic = slots.map(
-      (it) => it && { end: it.end, value: it.views ?? 0, text: format.count(it.views ?? 0, "view") },
-    );
-    const peak = Math.max(...traffic.map((point) => point?.value ?? 0));
-    this.#traffic.draw(traffic, { text: traffic.at(-1)?.text ?? "", detail: `peak ${format.number(peak)}` });
-
-    const disorder = slots.map((window) => {
-      if (window?.views === undefined || typeof window.on_time_views !== "number") return undefined;
-      const added = Math.max(0, window.views - window.on_time_views);
-      return { end: window.end, value: added, text: `${format.count(added, "view")} added` };
-    });
-    const known = disorder.filter((point) => point !== undefined);
-    const corrected = known.filter((point) => point.value > 0).length;
-    const text =
-      corrected > 0 ? `${corrected} of ${format.count(known.length, "window")} corrected` : "None seen";
-    this.#disorder.draw(disorder, { text, detail: "" });
-  }
-}
-
-/**
- * @param {List} list
- * @param {Ranking | undefined} ranking
- * @returns {Measure}
- */
-function measureOf(list, ranking) {
-  return ranking?.ranked_by ?? list.settings.rank_by;
-}
-
-/**
- * @param {Ranking} ranking
- * @param {number} now
- */
-function isRunning(ranking, now) {
-  return Date.parse(ranking.window_end) > now + 2 * format.SECOND;
-}
-
-/**
- * @param {List} list
- * @param {Ranking | undefined} ranking
- * @param {number} now
- */
-function title(list, ranking, now) {
-  const { key, sum_field: sum, window } = list.settings;
-  const noun = format.entriesNoun(list.settings);
-  const subject = (
-    key === null
-      ? { views: "Most viewed", visitors: "Most visitors", growth: "Rising fastest", sum: `Most ${sum}` }
-      : {
-          views: `Top ${noun}`,
-          visitors: `Top ${noun} by visitors`,
-          growth: `Rising ${noun}`,
-          sum: `Top ${noun} by ${sum}`,
-        }
-  )[measureOf(list, ranking)];
-  if (!ranking) return subject;
-  const current = { day: "today", week: "this week", month: "this month" }[window];
-  if (current) return `${subject} ${isRunning(ranking, now) ? current : `over 1 ${window}`}`;
-  return `${subject} over ${format.length(Date.parse(ranking.window_end) - Date.parse(ranking.window_start))}`;
 }

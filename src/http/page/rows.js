@@ -1,12 +1,21 @@
 // A ranking's rows: each entry with its headline, movement, bar and course.
 
-/** @import { Entry, ListSettings, Measure } from "./api.js" */
+/** @import { Entry, ListSettings, Measure } from "./answers.js" */
 /** @import { Windows } from "./windows.js" */
 import { linePath } from "./chart.js";
-import { find, instantiate, setLink, write, writeBreakable } from "./dom.js";
+import { find, instantiate, offer, setLink, write, writeBreakable } from "./dom.js";
 import * as format from "./format.js";
+import * as names from "./names.js";
 
-/** @typedef {(url: string) => {address: string, text: string, isOpen: boolean} | undefined} SourcesLink */
+/**
+ * @typedef {{text: string, address: (id: string) => string}} StoryLink
+ *
+ * @typedef {object} Context
+ * @property {Measure} measure
+ * @property {ListSettings} settings
+ * @property {Windows | undefined} windows only the present top has them
+ * @property {StoryLink | undefined} link
+ */
 
 const COURSE_WINDOWS = 24;
 
@@ -21,27 +30,24 @@ export class Rows {
   }
 
   /**
-   * @param {Entry[]} entries the first of the latest ranking
-   * @param {{measure: Measure, settings: ListSettings, windows: Windows, sourcesOf: SourcesLink}} context
+   * @param {Entry[]} entries
+   * @param {Context} context
    */
-  draw(entries, { measure, settings, windows, sourcesOf }) {
-    const [baseline, slots] = [windows.baseline(), windows.slots().slice(-COURSE_WINDOWS)];
+  draw(entries, { measure, settings, windows, link }) {
+    const [baseline, slots] = [windows?.baseline(), windows?.slots().slice(-COURSE_WINDOWS) ?? []];
     const valueOf = (/** @type {Entry} */ entry) => entry[measure === "growth" ? "score" : measure] ?? 0;
     const highest = Math.max(0, ...entries.map(valueOf));
     this.#list.dataset.measure = measure;
-    const ordered = entries.map((entry, index) => {
-      const name = entry.url ?? entry.key ?? "";
+    const ordered = entries.map((entry) => {
+      const [name, index] = [names.idOf(entry), windows?.columnOf(entry)];
       const row = this.#rows.get(name) ?? find("li", instantiate("#row"));
-      write(".rank", String(entry.rank), row);
-      drawStory(row, entry, sourcesOf);
-      find(".bar", row).style.width = `${highest && (100 * valueOf(entry)) / highest}%`;
-      drawMovement(row, entry.rank, baseline ? (baseline.ranks?.[index] ?? null) : entry.rank);
+      write(".rank", format.number(entry.rank), row).classList.toggle("is-top", entry.rank <= 3);
+      drawStory(row, entry, link);
+      find(".bar", row).style.width = `${highest && (100 * Math.max(0, valueOf(entry))) / highest}%`;
+      drawMovement(row, entry.rank, index === undefined ? undefined : baseline?.ranks?.[index]);
       write(".value", format.measured(valueOf(entry), measure), row);
       write(".detail", details(entry, measure, settings), row);
-      drawCourse(
-        row,
-        slots.map((window) => window?.values?.[index]),
-      );
+      drawCourse(row, index === undefined ? [] : slots.map((window) => window?.values?.[index]));
       return /** @type {const} */ ([name, row]);
     });
     this.#arrange(new Map(ordered));
@@ -78,34 +84,32 @@ export class Rows {
  * The address is always in sight, since anyone can send a view with any host and any title.
  * @param {HTMLElement} row
  * @param {Entry} entry
- * @param {SourcesLink} sourcesOf
+ * @param {StoryLink | undefined} link
  */
-function drawStory(row, entry, sourcesOf) {
-  const name = entry.url === undefined ? format.visible(entry.key ?? "") : format.address(entry.url);
-  const title = format.headline(entry);
+function drawStory(row, entry, link) {
+  const name = entry.url === undefined ? names.visible(entry.key ?? "") : names.address(entry.url);
+  const title = names.headline(entry);
   const headline = writeBreakable(".headline", title ?? name, row);
   headline.classList.toggle("is-title", title !== undefined);
-  headline.title = format.visible(entry.url ?? "");
-  setLink(headline, /^https?:\/\//i.test(entry.url ?? "") ? entry.url : undefined);
-  const author = format.visible(entry.labels?.author ?? "");
+  headline.title = [title, names.visible(names.idOf(entry))].filter(Boolean).join("\n");
+  setLink(headline, names.linkTo(entry.url));
+  const author = names.prose(entry.labels?.author);
   write(".url", [author, title === undefined ? "" : name].filter(Boolean).join(" · "), row);
 
-  const sources = entry.url === undefined ? undefined : sourcesOf(entry.url);
-  const link = write(".sources", sources?.text ?? "", row);
-  link.hidden = !sources;
-  link.setAttribute("aria-label", `${sources?.text} of ${title ?? name}`);
-  link.setAttribute("aria-current", String(sources?.isOpen === true));
-  setLink(link, sources?.address);
+  write(".more", link?.text ?? "", row).setAttribute("aria-label", `${link?.text} of ${title ?? name}`);
+  offer(".more", link?.address(names.idOf(entry)) ?? false, row);
 }
 
 /**
  * @param {HTMLElement} row
  * @param {number} rank
- * @param {number | null} before
+ * @param {number | null | undefined} before null if it was not ranked, undefined if that is not known
  */
 function drawMovement(row, rank, before) {
   let [kind, symbol, label] = ["new", "new", "new"];
-  if (before === rank) {
+  if (before === undefined) {
+    [kind, symbol, label] = ["unknown", "", ""];
+  } else if (before === rank) {
     [kind, symbol, label] = ["still", "", "unchanged"];
   } else if (before !== null) {
     const places = Math.abs(before - rank);
@@ -123,12 +127,17 @@ function drawMovement(row, rank, before) {
  * @param {Measure} measure
  * @param {ListSettings} settings
  */
-function details({ views, visitors, sum, previous_views: previous }, measure, settings) {
-  const since = previous === undefined ? "" : `${format.number(previous)} → `;
+function details({ views, visitors, sum, previous_views, previous_visitors }, measure, settings) {
+  const since = (/** @type {number | undefined} */ before) =>
+    before === undefined ? "" : `${format.number(before)} → `;
   return [
-    measure !== "views" && views !== undefined && since + format.count(views, "view"),
-    measure !== "visitors" && visitors !== undefined && format.count(visitors, "visitor"),
-    measure !== "sum" && sum !== undefined && `${format.measured(sum, "sum")} ${settings.sum_field}`,
+    measure !== "views" && views !== undefined && since(previous_views) + format.count(views, "view"),
+    measure !== "visitors" &&
+      visitors !== undefined &&
+      since(previous_visitors) + format.count(visitors, "visitor"),
+    measure !== "sum" &&
+      sum !== undefined &&
+      `${format.measured(sum, "sum")} ${names.fieldName(settings.sum_field)}`,
   ]
     .filter(Boolean)
     .join("\n");

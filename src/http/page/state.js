@@ -1,12 +1,13 @@
 // Words for the states that the service reports, and for the page's own.
 
-/** @import { List } from "./api.js" */
+/** @import { List } from "./answers.js" */
 import * as format from "./format.js";
 
 /** The worst first. */
 export const LABELS = {
   locked: "Locked",
   disconnected: "Disconnected",
+  past: "Not live",
   connecting: "Connecting",
   stalled: "Stalled",
   unready: "Not ready",
@@ -22,6 +23,14 @@ export const LABELS = {
 /** @param {State[]} states */
 export function worst(states) {
   return /** @type {State[]} */ (Object.keys(LABELS)).find((state) => states.includes(state)) ?? "live";
+}
+
+/**
+ * Whether figures may be older than they seem.
+ * @param {State} state
+ */
+export function isStale(state) {
+  return !["live", "paused", "past"].includes(state);
 }
 
 /**

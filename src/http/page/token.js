@@ -3,6 +3,7 @@
 import { find, write } from "./dom.js";
 
 const STORAGE_KEY = "hotpages-token";
+const LAPSED = "Your token is no longer accepted. Ask whoever runs this service for the new one.";
 
 export class TokenForm {
   #form = find("#unlock");
@@ -32,10 +33,11 @@ export class TokenForm {
     return !this.#form.hidden;
   }
 
-  /** Opens the form, or says that the token just entered is wrong. */
-  ask() {
+  /** Opens the form, and says what became of the token if there was one. */
+  ask(/** @type {boolean} */ hadToken) {
     remember("");
     if (this.#isChecking) this.#refuse("That token was not accepted.");
+    else if (hadToken) write("#unlock-hint", LAPSED);
     else if (!this.isOpen) write("#unlock-hint", "Ask whoever runs this service for it.");
     this.#isChecking = false;
     this.#form.hidden = false;

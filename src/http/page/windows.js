@@ -1,7 +1,8 @@
 // The recent windows of a trend, arranged for drawing.
 
-/** @import { TrendWindow } from "./api.js" */
+/** @import { Entry, TrendWindow } from "./answers.js" */
 import { MINUTE } from "./format.js";
+import { idOf } from "./names.js";
 
 /** @typedef {TrendWindow & {end: number}} DatedWindow */
 
@@ -9,10 +10,21 @@ const MAX_SLOTS = 120;
 const MIN_SLOTS = 12;
 
 export class Windows {
-  /** @param {TrendWindow[]} windows newest first */
-  constructor(windows) {
+  #columns;
+
+  /**
+   * @param {TrendWindow[]} windows newest first
+   * @param {Entry[]} followed the entries whose ranks and values they have
+   */
+  constructor(windows, followed) {
+    this.#columns = new Map(followed.map((entry, index) => [idOf(entry), index]));
     /** @type {DatedWindow[]} */
     this.windows = windows.map((window) => ({ ...window, end: Date.parse(window.window_end) }));
+  }
+
+  /** @param {Entry} entry */
+  columnOf(entry) {
+    return this.#columns.get(idOf(entry));
   }
 
   /** On an even time axis, with a hole where a window is missing. The newest is last. */

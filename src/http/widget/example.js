@@ -1,7 +1,7 @@
 // Points the example's widget at a list that its reader may see, whatever this service's lists are called.
 
 /**
- * @import { Groups, Listing, Ranking } from "../page/api.js"
+ * @import { Groups, Listing, Ranking } from "../page/answers.js"
  */
 
 const AIM_EVERY_MILLIS = 2000;
