@@ -66,6 +66,7 @@ enum Command {
 }
 
 pub fn main() -> ! {
+    crate::allocator::save_memory();
     let status = execute().map_or_else(Failure::report, |()| 0);
     let _ = std::io::stdout().flush();
     // Each thread that made a Kafka client has state in OpenSSL, with or without TLS. OpenSSL's exit handler

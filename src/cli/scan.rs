@@ -4,6 +4,7 @@ use anyhow::Context;
 use clap::builder::NonEmptyStringValueParser;
 
 use super::failure::{Failure, print, say, written};
+use crate::allocator;
 use crate::config::{Layers, Problems, Processing, ScanArgs, one_of};
 use crate::explain::Explanation;
 use crate::inspect::{Inspection, starting_configuration};
@@ -85,5 +86,8 @@ pub fn merge(args: &ScanArgs, mut problems: Problems) -> Result<(), Failure> {
 fn open(args: &ScanArgs, mut problems: Problems) -> Result<(Scan, Origin, Processing), Failure> {
     let settings = args.resolve(&mut problems);
     let (origin, processing) = problems.finish(settings)?;
+    if processing.lists[0].engine.memory.is_ample() {
+        allocator::save_time();
+    }
     Ok((Scan::open(&origin, &processing.view)?, origin, processing))
 }

@@ -72,6 +72,7 @@ impl<'a> Fields<'a> {
         [Role::Kind, Role::Event, Role::EventType].into_iter().filter_map(|role| self.get(role))
     }
 
+    #[inline]
     pub fn tracker(&self) -> Option<Tracker> {
         Names::usual().producers(self.signs).find_map(|producer| match producer {
             Producer::Tracker(tracker) => Some(tracker),
@@ -84,11 +85,6 @@ impl<'a> Fields<'a> {
         let mut urls = [Role::Url, Role::Location].into_iter().filter_map(|role| self.get(role));
         let text = urls.find(|url| site::is_absolute(url.raw)).or(self.get(Role::Host));
         Ok(site::host(lowercase(text, buffer)?))
-    }
-
-    /// In lower case. It is empty if there is no referrer.
-    pub fn referrer_host<'b>(&self, buffer: &'b mut Vec<u8>) -> Result<&'b [u8], Fault> {
-        Ok(site::referring_host(lowercase(self.get(Role::Referrer), buffer)?))
     }
 
     /// The user agent with its spaces, which W3C logs write as `+` and CloudFront as `%20` or `%2520`.

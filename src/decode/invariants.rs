@@ -90,11 +90,7 @@ pub fn readings(
     let reading = |entry: Entry<'_>| -> Result<Reading, Fault> {
         let (url, time, fields) = (entry.url?.to_owned(), entry.time?, entry.fields);
         // These must not panic either.
-        let _ = (
-            fields.site(&mut Vec::new()),
-            fields.referrer_host(&mut Vec::new()),
-            fields.agent(&mut Vec::new()),
-        );
+        let _ = (fields.site(&mut Vec::new()), fields.get(Role::Referrer), fields.agent(&mut Vec::new()));
         let mut details: [Vec<u8>; 4] = Default::default();
         let texts = [fields.get(Role::Address), fields.get(Role::Agent)];
         for (text, bytes) in texts.into_iter().zip(&mut details) {

@@ -24,6 +24,8 @@ pub struct Names {
     next: Vec<[Stem; 64]>,
     meanings: Vec<Meaning>,
     signatures: Vec<(Producer, Signs)>,
+    /// The first name of each.
+    telling: Signs,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -72,7 +74,6 @@ fn vocabulary() -> impl Iterator<Item = (&'static str, Usual)> {
 }
 
 /// Whether a field of this name says what kind of event its record is.
-#[allow(dead_code)]
 pub fn names_event(path: &str) -> bool {
     use Role::{BareName, Event, EventType, Kind};
     matches!(Names::usual().role(path), Some(Kind | Event | EventType | BareName))
@@ -109,12 +110,14 @@ impl Names {
         self.meaning(self.extend(Stem::EMPTY, name.as_bytes())).scalar.map(|usual| usual.role)
     }
 
+    #[inline]
     pub fn producers(&self, signs: Signs) -> impl Iterator<Item = Producer> {
-        self.signatures.iter().filter(move |(_, all)| signs & all == *all).map(|&(producer, _)| producer)
+        let possible = if signs & self.telling == 0 { &[] } else { &self.signatures[..] };
+        possible.iter().filter(move |(_, all)| signs & all == *all).map(|&(producer, _)| producer)
     }
 
     fn build() -> Self {
-        let mut names = Self { next: Vec::new(), meanings: Vec::new(), signatures: Vec::new() };
+        let mut names = Self { next: Vec::new(), meanings: Vec::new(), signatures: Vec::new(), telling: 0 };
         assert_eq!([names.add_stem(), names.add_stem()], [Stem::NONE, Stem::EMPTY]);
         for (name, usual) in vocabulary() {
             let meaning = names.insert(name);
@@ -136,6 +139,7 @@ impl Names {
                 }
                 all |= meaning.sign;
             }
+            names.telling |= names.insert(signature[0]).sign;
             names.signatures.push((producer, all));
         }
         names

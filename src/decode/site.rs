@@ -14,7 +14,11 @@ pub fn split_origin(url: &[u8]) -> (&[u8], &[u8]) {
     url.split_at(scheme + 3 + authority)
 }
 
+#[inline]
 fn scheme_length(url: &[u8]) -> usize {
+    if url.starts_with(b"https:") {
+        return "https".len();
+    }
     url.iter().take_while(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'+')).count()
 }
 
@@ -39,6 +43,7 @@ pub fn referring_host(referrer: &[u8]) -> &[u8] {
     host(referrer.split(|byte| matches!(byte, b'/' | b'?' | b'#')).next().unwrap_or_default())
 }
 
+#[inline]
 pub fn is_absolute(url: &[u8]) -> bool {
     // JSON may escape its slashes.
     let scheme = scheme_length(url);

@@ -39,6 +39,16 @@ impl Budget {
         self.bytes
     }
 
+    /// Whether some tens of megabytes may go on speed.
+    pub fn is_ample(&self) -> bool {
+        self.bytes >= 512 << 20
+    }
+
+    /// For the rows that one thread's counters hold. The more there are, the less often a partial names a page.
+    pub fn unsealed_bytes(&self) -> usize {
+        if self.is_ample() { 16 << 20 } else { 8 << 20 }
+    }
+
     fn with_held<T>(&self, use_it: impl FnOnce(&mut BTreeMap<u64, usize>) -> T) -> T {
         use_it(&mut self.held.lock().unwrap_or_else(PoisonError::into_inner))
     }

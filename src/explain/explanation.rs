@@ -181,7 +181,7 @@ impl Consumer for Explanation<'_> {
     }
 
     fn flush(&mut self, dictionary: &Dictionary) -> ControlFlow<()> {
-        for (list, sealed) in self.counters.seal(dictionary).into_iter().enumerate() {
+        for (list, sealed) in self.counters.seal(dictionary).enumerate() {
             self.rankers[list].take(sealed);
             self.rankers[list].rank_through(u32::MAX, |output| self.standings[list].hear(&output));
         }

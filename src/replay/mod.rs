@@ -1,5 +1,6 @@
 //! The service's engine on files, streams or topics, with its results on standard output.
 
+mod formatter;
 mod jump;
 mod printer;
 mod rankers;
@@ -10,9 +11,10 @@ use std::io;
 use std::ops::ControlFlow;
 use std::time::Instant;
 
+pub use self::formatter::Format;
+use self::formatter::{Formatter, Printed};
 use self::jump::JumpFinder;
-pub use self::printer::Format;
-use self::printer::{Printed, Printer};
+use self::printer::Printer;
 use self::rankers::Rankers;
 use self::report::{ListReport, Report};
 use self::set_asides::SetAsides;
@@ -21,6 +23,8 @@ use crate::counting::SetAside;
 use crate::engine::{Dictionary, RankerStage};
 use crate::output::List;
 use crate::scan::{Consumer, Counters, Fact, FoundBatch, Partition, Scan, Summary};
+
+const MAX_THREADS: usize = 8;
 
 pub struct Replay<'a> {
     lists: &'a [ProcessedList],
@@ -45,14 +49,18 @@ impl<'a> Replay<'a> {
             engine
         };
         let described: Vec<_> = lists.iter().map(|list| List::new(shown_name(list), &list.engine)).collect();
-        let printer = Printer::new(format, lists, described.clone(), partitions.to_vec(), scan.progress());
+        // Which list gives way at the end of the budget would depend on the threads' timing.
+        let threads = if lists[0].engine.memory.is_ample() { lists.len().min(MAX_THREADS) } else { 1 };
+        let formatter = |_| Formatter::new(format, lists, described.clone(), partitions.to_vec());
+        let formatters = Vec::from_iter((0..threads).map(formatter));
+        let printer = Printer { format, header: formatters[0].header(), progress: scan.progress() };
         let rankers = lists.iter().map(|list| RankerStage::new(&engine(list))).collect();
         Ok(Self {
             lists,
             partitions: partitions.to_vec(),
             counters: Counters::new(lists.iter().map(engine), partitions.len()),
             set_asides: SetAsides::new(format, described),
-            rankers: Some(Rankers::start(rankers, printer)?),
+            rankers: Some(Rankers::start(rankers, formatters, printer)?),
             printed: Vec::new(),
             summary: Summary::new(&processing.view),
             jumps: vec![JumpFinder::default(); partitions.len()],
@@ -118,6 +126,8 @@ impl Consumer for Replay<'_> {
     }
 
     fn rest(&mut self) -> ControlFlow<()> {
-        self.rankers.as_ref().map_or(ControlFlow::Break(()), |rankers| rankers.send(Vec::new(), Vec::new()))
+        self.rankers.as_ref().map_or(ControlFlow::Break(()), |rankers| {
+            rankers.send(self.lists.iter().map(|_| Vec::new()), Vec::new())
+        })
     }
 }

@@ -1,53 +1,104 @@
-//! The thread that ranks and prints, while the next rows are counted.
+//! The threads that rank and format while the next rows are counted.
+//!
+//! Each list has a turn before each late or rejected record, for the results of the rows up to that. So the output
+//! is in the same order however many threads there are.
 
 use std::io;
 use std::ops::ControlFlow;
 use std::panic::resume_unwind;
-use std::sync::mpsc::{SyncSender, sync_channel};
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::thread::{self, JoinHandle};
 
-use super::printer::{Printed, Printer};
+use super::formatter::{Formatter, Printed};
+use super::printer::Printer;
 use super::set_asides::Lines;
 use crate::engine::{RankerStage, Sealed};
 
+/// How far a thread may be ahead of the printer.
+const QUEUED_CHUNKS: usize = 64;
+
+/// One list's partials, and the last row of each of its turns.
+type Work = (Sealed, Arc<[u32]>);
+
+/// No channel to a thread has a buffer, so one seal is in memory.
 pub struct Rankers {
-    /// It has no buffer, so that only two seals are in memory.
-    seals: SyncSender<(Vec<Sealed>, Lines)>,
-    thread: JoinHandle<io::Result<Vec<Printed>>>,
+    lines: SyncSender<Lines>,
+    printer: JoinHandle<io::Result<()>>,
+    /// List `n` has thread `n % len`.
+    threads: Vec<(SyncSender<Work>, JoinHandle<Vec<Printed>>)>,
 }
 
 impl Rankers {
-    pub fn start(mut lists: Vec<RankerStage>, mut printer: Printer) -> io::Result<Self> {
-        let (seals, received) = sync_channel::<(Vec<Sealed>, Lines)>(0);
-        let thread = thread::Builder::new().name("ranker".into()).spawn(move || {
-            for (sealed, set_asides) in received {
-                lists.iter_mut().zip(sealed).for_each(|(list, sealed)| list.take(sealed));
-                // A late or rejected record comes after the results of earlier ones.
-                for (row, line) in set_asides.into_iter().chain([(u32::MAX, Vec::new())]) {
-                    for (index, list) in lists.iter_mut().enumerate() {
-                        list.rank_through(row, |output| printer.print(index, &output));
-                    }
-                    printer.print_line(&line);
-                }
-                printer.flush()?;
-            }
-            lists
-                .iter_mut()
-                .zip(&mut printer.printed)
-                .for_each(|(list, it)| it.notes = list.ranker.take_notes());
-            Ok(printer.printed)
-        })?;
-        Ok(Self { seals, thread })
+    pub fn start(lists: Vec<RankerStage>, formatters: Vec<Formatter>, printer: Printer) -> io::Result<Self> {
+        let (count, mut shares) = (lists.len(), Vec::from_iter(formatters.iter().map(|_| Vec::new())));
+        lists.into_iter().enumerate().for_each(|list| shares[list.0 % formatters.len()].push(list));
+        let (mut threads, mut outputs) = (Vec::new(), Vec::new());
+        for (lists, formatter) in shares.into_iter().zip(formatters) {
+            let ((work, received), (chunks, output)) = (sync_channel(0), sync_channel(QUEUED_CHUNKS));
+            let thread = thread::Builder::new().name("ranker".into());
+            threads.push((work, thread.spawn(move || rank(lists, formatter, &received, &chunks))?));
+            outputs.push(output);
+        }
+        let (lines, received) = sync_channel(0);
+        let printer = thread::Builder::new()
+            .name("printer".into())
+            .spawn(move || printer.run(count, outputs, &received))?;
+        Ok(Self { lines, printer, threads })
     }
 
-    /// Waits until the earlier ones are printed, and breaks if that has failed.
-    pub fn send(&self, sealed: Vec<Sealed>, set_asides: Lines) -> ControlFlow<()> {
-        self.seals.send((sealed, set_asides)).map_or(ControlFlow::Break(()), ControlFlow::Continue)
+    /// Waits until the earlier ones are printed, and breaks if that has failed. `sealed` is by list.
+    pub fn send(&self, sealed: impl Iterator<Item = Sealed>, mut set_asides: Lines) -> ControlFlow<()> {
+        set_asides.push((u32::MAX, Vec::new()));
+        let rows: Arc<[_]> = set_asides.iter().map(|&(row, _)| row).collect();
+        let is_printing = self.lines.send(set_asides).is_ok();
+        for (sealed, (work, _)) in sealed.zip(self.threads.iter().cycle()) {
+            let _ = is_printing.then(|| work.send((sealed, Arc::clone(&rows))));
+        }
+        if is_printing { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     }
 
-    /// Waits until all is printed.
+    /// Waits until all is printed. After an error it does not wait for results that nobody would see.
     pub fn finish(self) -> io::Result<Vec<Printed>> {
-        drop(self.seals);
-        self.thread.join().unwrap_or_else(|panic| resume_unwind(panic))
+        drop(self.lines);
+        self.printer.join().unwrap_or_else(|panic| resume_unwind(panic))?;
+        let threads = Vec::from_iter(self.threads.into_iter().map(|(_, thread)| thread));
+        let mut printed = Vec::from_iter(
+            threads.into_iter().flat_map(|it| it.join().unwrap_or_else(|panic| resume_unwind(panic))),
+        );
+        printed.sort_by_key(|printed| printed.list);
+        Ok(printed)
     }
+}
+
+fn rank(
+    mut lists: Vec<(usize, RankerStage)>,
+    mut formatter: Formatter,
+    work: &Receiver<Work>,
+    chunks: &SyncSender<Vec<u8>>,
+) -> Vec<Printed> {
+    let mut printed = Vec::from_iter(lists.iter().map(|&(list, _)| Printed { list, ..Printed::default() }));
+    let send = |chunk| drop(chunks.send(chunk));
+    let next_turns = |lists: &mut [(_, RankerStage)]| {
+        lists.iter_mut().try_fold(Arc::default(), |_, (_, list)| {
+            work.recv().map(|(sealed, rows)| {
+                list.take(sealed);
+                rows
+            })
+        })
+    };
+    while let Ok(rows) = next_turns(&mut lists) {
+        for &row in &*rows {
+            for ((_, list), printed) in lists.iter_mut().zip(&mut printed) {
+                list.rank_through(row, |output| formatter.format(&output, printed, send));
+                formatter.end_turn();
+            }
+        }
+        send(formatter.take_chunk());
+    }
+    lists
+        .iter_mut()
+        .zip(&mut printed)
+        .for_each(|((_, list), printed)| printed.notes = list.ranker.take_notes());
+    printed
 }

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 use std::time::Duration;
 
-use super::printer::Printed;
+use super::formatter::Printed;
 use crate::engine::DropReason;
 use crate::output::text::{Plural, grouped};
 use crate::scan::{Summary, percent};
@@ -50,7 +50,7 @@ impl Display for Report<'_> {
 
 impl Display for ListReport<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Printed { rankings, incomplete, estimated, notes, dropped } = *self.printed;
+        let Printed { rankings, incomplete, estimated, notes, dropped, .. } = *self.printed;
         let late = self.late;
         let indent = if self.name.is_some() { "  " } else { "" };
         if let Some(name) = self.name {

@@ -1,6 +1,6 @@
 //! Writes late and rejected records while their batch is at hand, to be printed in their turn.
 
-use super::printer::{Format, Writer};
+use super::formatter::{Format, Writer};
 use crate::counting::SetAside;
 use crate::output::List;
 use crate::scan::Found;

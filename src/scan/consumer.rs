@@ -20,7 +20,7 @@ pub trait Consumer {
 
     fn learn(&mut self, _partition: u32, _fact: Fact, _dictionary: &Dictionary) {}
 
-    /// Called when the input makes the scan wait, every 64 MiB otherwise, and at the end.
+    /// Called when the input makes the scan wait, every 256 MiB otherwise, and at the end.
     fn flush(&mut self, _dictionary: &Dictionary) -> ControlFlow<()> {
         ControlFlow::Continue(())
     }

@@ -7,15 +7,14 @@ use crate::engine::{Counter, CounterStage, Dictionary, Sealed, Sealer, Settings}
 
 /// Large partials name each page less often, and nothing has to store these.
 const PARTIAL_BYTES: usize = 4 << 20;
-/// For the rows of all counters together.
-const UNSEALED_BYTES: usize = 8 << 20;
 /// More would hardly sum better.
-const UNSEALED_ROWS: u32 = 128 << 10;
+const UNSEALED_ROWS: u32 = 192 << 10;
 
 /// All counters get the same rows, and are sealed together.
 pub struct Counters {
     pub lists: Vec<CounterStage>,
     sealer: Sealer,
+    unsealed_bytes: usize,
     partition: u32,
     /// Of the rows since the last seal.
     offsets: Range<i64>,
@@ -23,15 +22,23 @@ pub struct Counters {
 
 impl Counters {
     pub fn new(lists: impl Iterator<Item = Settings>, partitions: usize) -> Self {
-        let lists = lists.map(|settings| CounterStage::new(&settings, partitions)).collect();
-        Self { lists, sealer: Sealer::new(PARTIAL_BYTES), partition: 0, offsets: 0..0 }
+        let stage =
+            |settings: Settings| (CounterStage::new(&settings, partitions), settings.memory.unsealed_bytes());
+        let (lists, sizes): (_, Vec<_>) = lists.map(stage).unzip();
+        Self {
+            lists,
+            sealer: Sealer::new(PARTIAL_BYTES),
+            unsealed_bytes: sizes[0],
+            partition: 0,
+            offsets: 0..0,
+        }
     }
 
     /// Whether they must be sealed before they get anything of this partition.
     pub fn must_be_sealed(&self, partition: u32) -> bool {
         partition != self.partition
             || self.lists[0].counter.rows() >= UNSEALED_ROWS
-            || self.lists.iter().map(|list| list.counter.bytes_held()).sum::<usize>() >= UNSEALED_BYTES
+            || self.lists.iter().map(|list| list.counter.bytes_held()).sum::<usize>() >= self.unsealed_bytes
     }
 
     /// The counters, as those of this partition.
@@ -51,10 +58,10 @@ impl Counters {
         self.lists[0].counter.rows()
     }
 
-    /// By list.
-    pub fn seal(&mut self, dictionary: &Dictionary) -> Vec<Sealed> {
-        let offsets = self.offsets.clone();
+    /// By list. Each is sealed as it is taken, and all must be.
+    pub fn seal(&mut self, dictionary: &Dictionary) -> impl Iterator<Item = Sealed> {
+        let (offsets, sealer) = (self.offsets.clone(), &mut self.sealer);
         self.offsets.start = offsets.end;
-        self.lists.iter_mut().map(|list| list.seal(offsets.clone(), dictionary, &mut self.sealer)).collect()
+        self.lists.iter_mut().map(move |list| list.seal(offsets.clone(), dictionary, sealer))
     }
 }

@@ -22,9 +22,9 @@ use crate::view::{self, Reader, Viewer};
 /// Where more files overlap, the one with the least left is read to its end to make room. Its views then
 /// wait in the ranker, summed, until the others have caught up.
 const MAX_OPEN_FILES: usize = 64;
-const QUEUED_BATCHES: usize = 8;
+const QUEUED_BATCHES: usize = 16;
 /// Not by the clock, so that the same files give the same output in the same order.
-const BATCHES_PER_FLUSH: u64 = 256;
+const BATCHES_PER_FLUSH: u64 = 1024;
 /// A wait this long is for a stream's input, not for a decoder.
 const PATIENCE: Duration = Duration::from_millis(2);
 

@@ -1,11 +1,13 @@
 //! Values that are derived from an entry or from other values, and are not a field of it.
 
+use memchr::memchr2;
 use percent_encoding::percent_decode;
 
 use super::channel;
 use super::condition::Condition;
 use super::template::Template;
-use crate::decode::site::{client, host, is_absolute, split_origin};
+use crate::decode::site::{client, host, is_absolute, referring_host, split_origin};
+use crate::decode::text::split_at_first;
 use crate::decode::{Entry, Fault, Fields, Role};
 use crate::engine::hidden::spellings;
 use crate::engine::{Dictionary, MAX_LABEL_BYTES, MAX_VALUES, Names, TextId};
@@ -22,7 +24,10 @@ pub enum Raw {
     Path(usize),
     /// The site, where the URL does not tell it.
     Host,
+    /// As received.
     Referrer,
+    /// A parameter of the first of these paths that has it, or else of the URL.
+    Query(String, Vec<usize>),
     Topic,
     EventId,
     /// The address and the user agent.
@@ -31,7 +36,7 @@ pub enum Raw {
 
 impl Raw {
     /// Empty if the entry has no such value.
-    #[inline]
+    #[inline(always)]
     pub fn read<'a>(
         &self,
         entry: &Entry<'a>,
@@ -44,9 +49,13 @@ impl Raw {
             Self::Path(path) => fields.named(*path).map_or(Ok(&[][..]), |text| text.bytes(buffer))?,
             Self::Host if is_absolute(url.as_bytes()) => &[],
             Self::Host => fields.site(buffer)?,
-            Self::Referrer => {
-                let host = fields.referrer_host(buffer)?;
-                host.strip_prefix(b"www.").unwrap_or(host)
+            Self::Referrer => fields.get(Role::Referrer).map_or(Ok(&[][..]), |text| text.bytes(buffer))?,
+            Self::Query(name, paths) => {
+                let mut addresses = paths.iter().filter_map(|&path| fields.named(path));
+                let address =
+                    addresses.find(|it| it.bytes(buffer).is_ok_and(|url| parameter(url, name).is_some()));
+                parameter(address.map_or(Ok(url.as_bytes()), |it| it.bytes(buffer))?, name)
+                    .unwrap_or_default()
             }
             Self::EventId => entry.id(buffer).unwrap_or_default(),
             Self::Topic => topic.as_bytes(),
@@ -61,7 +70,10 @@ pub enum Function {
     /// Of an absolute URL.
     Site,
     Section,
-    Query(String),
+    /// Of a referrer.
+    Host,
+    /// Of a parameter's value as received.
+    Term,
     OrDirect,
     /// The channels that follow from `utm_medium`, from a referrer with the site, and from a referrer alone.
     Email,
@@ -73,7 +85,7 @@ pub enum Function {
     Join,
     Label,
     /// `TextId::PRESENT` if it holds. A condition on a page also gets the URL.
-    Test(Condition),
+    Test(Box<Condition>),
 }
 
 /// Room for a function's results.
@@ -131,7 +143,15 @@ impl Function {
                 text.extend(host.chars().map(|character| character.to_ascii_lowercase()));
             }
             Self::Section => text.push_str(section(first)),
-            Self::Query(name) => text.extend(parameter(first, name)),
+            Self::Host => {
+                let host = String::from_utf8_lossy(referring_host(first.as_bytes())).to_ascii_lowercase();
+                text.push_str(host.strip_prefix("www.").unwrap_or(&host));
+            }
+            // In another encoding, a byte that looks like a capital may be half of a character.
+            Self::Term => match percent_decode(first.replace('+', " ").as_bytes()).decode_utf8() {
+                Ok(term) => text.push_str(&term.trim().to_lowercase()),
+                Err(_) => text.push_str(first),
+            },
             Self::OrDirect => text.push_str(if first.is_empty() { DIRECT } else { first }),
             Self::Email => text.extend(channel::is_email(first).then_some("email")),
             Self::Internal => text.extend(channel::is_same_site(first, second).then_some("internal")),
@@ -164,15 +184,13 @@ fn section(page: &str) -> &str {
     }
 }
 
-fn parameter(url: &str, name: &str) -> Option<String> {
-    let (_, query) = url.split('#').next()?.split_once('?')?;
-    let mut parameters = query.split('&').filter_map(|parameter| parameter.split_once('='));
-    let is_wanted = |key: &str| percent_decode(key.as_bytes()).eq(name.bytes());
-    let (_, value) = parameters.find(|(key, value)| !value.is_empty() && is_wanted(key))?;
-    // In another encoding, a byte that looks like a capital may be half of a character.
-    let spaced = value.replace('+', " ");
-    let term = percent_decode(spaced.as_bytes()).decode_utf8();
-    Some(term.map_or_else(|_| value.into(), |term| term.trim().to_lowercase()))
+fn parameter<'a>(url: &'a [u8], name: &str) -> Option<&'a [u8]> {
+    let query = url[memchr2(b'?', b'#', url)?..].strip_prefix(b"?")?;
+    let mut parameters =
+        split_at_first(query, b'#').0.split(|&byte| byte == b'&').map(|it| split_at_first(it, b'='));
+    let is_wanted =
+        |key: &[u8]| key == name.as_bytes() || (key.contains(&b'%') && percent_decode(key).eq(name.bytes()));
+    parameters.find(|(key, value)| !value.is_empty() && is_wanted(key)).map(|(_, value)| value)
 }
 
 /// Stored state holds hashes of these bytes, so they must never change.

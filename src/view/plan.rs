@@ -18,6 +18,8 @@ pub struct Plan {
     /// What a reader takes from each entry as text. The first so many are for the common conditions.
     pub texts: Vec<Raw>,
     pub common_texts: usize,
+    /// Whether the URL's text may end at its `?`. Campaigns and clicks' IDs make most URLs that are seen only once.
+    pub ignores_query: bool,
     pub columns: Vec<Column>,
     /// The column of the URL after the page rules.
     pub page: usize,

@@ -42,7 +42,9 @@ pub fn plan(
     planner.plan.id = planner.event_id();
     // `explain` shows them all.
     definitions.names().for_each(|name| _ = planner.source(&Source::new(name)));
-    planner.plan
+    let tests_url =
+        planner.plan.columns.iter().any(|it| matches!(it, Column::Map(Function::Test(_), _, URL)));
+    Plan { ignores_query: rules.ignores_query() && !tests_url, ..planner.plan }
 }
 
 impl Planner<'_> {
@@ -86,8 +88,8 @@ impl Planner<'_> {
 
     fn condition(&mut self, condition: &Condition, value: usize) -> usize {
         match condition.for_pages(self.rules) {
-            Some(condition) => self.column(Column::Map(Function::Test(condition), value, URL)),
-            None => self.map(Function::Test(condition.clone()), value),
+            Some(condition) => self.column(Column::Map(Function::Test(Box::new(condition)), value, URL)),
+            None => self.map(Function::Test(Box::new(condition.clone())), value),
         }
     }
 
@@ -166,7 +168,7 @@ impl Planner<'_> {
             Derived::Page => self.plan.page,
             Derived::Site => self.site(),
             Derived::Section => self.map(Function::Section, self.plan.page),
-            Derived::Referrer => self.read(Raw::Referrer),
+            Derived::Referrer => self.referrer(),
             Derived::Channel => self.channel(),
             Derived::Query(name) => self.query(name),
             Derived::Topic => self.read(Raw::Topic),
@@ -210,28 +212,29 @@ impl Planner<'_> {
         })
     }
 
-    /// The URL as received. Of `canonical_url|url` it is the later one that the reader came by, so that comes first.
+    /// Of `canonical_url|url` it is the later one that the reader came by, so that comes first.
     fn addresses(&mut self) -> Vec<usize> {
         let field = self.input.url_field.as_deref().and_then(|name| Field::parse(name).ok());
-        let paths = Vec::from_iter(
-            field
-                .iter()
-                .flat_map(|it| it.names().rev().filter(|_| it.sources.len() > 1))
-                .map(|name| self.path(name)),
-        );
-        paths.into_iter().map(|path| self.read(path)).chain([URL]).collect()
+        let names =
+            field.iter().filter(|field| field.sources.len() > 1).flat_map(|field| field.names().rev());
+        names.map(|name| place_of(name.to_owned(), &mut self.plan.paths)).collect()
     }
 
     fn query(&mut self, name: &str) -> usize {
-        let values =
-            self.addresses().into_iter().map(|url| self.map(Function::Query(name.into()), url)).collect();
-        self.first_of(values)
+        let query = Raw::Query(name.into(), self.addresses());
+        let value = self.read(query);
+        self.map(Function::Term, value)
+    }
+
+    fn referrer(&mut self) -> usize {
+        let referrer = self.read(Raw::Referrer);
+        self.map(Function::Host, referrer)
     }
 
     fn channel(&mut self) -> usize {
-        let (medium, referrer, mut sites) =
-            (self.query("utm_medium"), self.read(Raw::Referrer), vec![self.site()]);
-        let addresses = self.addresses();
+        let (medium, referrer, mut sites) = (self.query("utm_medium"), self.referrer(), vec![self.site()]);
+        let paths = self.addresses().into_iter();
+        let addresses = Vec::from_iter(paths.map(|path| self.read(Raw::Path(path))).chain([URL]));
         if addresses.len() > 1 || !self.rules.rewrites.is_empty() {
             sites.push(self.site_of(&addresses));
         }

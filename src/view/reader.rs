@@ -3,6 +3,7 @@
 use std::hash::BuildHasher;
 
 use foldhash::fast::FixedState;
+use memchr::{memchr, memchr2};
 use siphasher::sip::SipHasher13;
 
 use super::derive::Raw;
@@ -12,7 +13,7 @@ use super::plan::{Number, NumberKind, NumberSource};
 use super::rows::{NO_SUM, Place, Rows, Set, Trouble};
 use super::settings::Settings;
 use crate::decode::site::client;
-use crate::decode::text::to_str;
+use crate::decode::text::{is_digits, to_str};
 use crate::decode::value::{is_placeholder, number};
 use crate::decode::{Decoded, Decoder, Entry, Fault, KafkaRecord, Layout, Record, Role, Unavailable};
 use crate::engine::{MAX_SUM, Names, Timestamp, Voter};
@@ -26,6 +27,9 @@ pub struct Reader {
 struct Filler {
     settings: Settings,
     requests: RequestFilter,
+    /// The plan's texts but the URL, each with its place. Most paths are missing from a record.
+    paths: Vec<(usize, usize)>,
+    derived: Vec<(usize, Raw)>,
     has_voters: bool,
     visitors: SipHasher13,
     /// Room for a value that cannot be borrowed from its record.
@@ -35,7 +39,13 @@ struct Filler {
 
 impl Reader {
     pub fn new(settings: &Settings, visitor_key: [u8; 16]) -> Self {
+        let (mut paths, mut derived) = (Vec::new(), Vec::new());
+        for (text, raw) in settings.plan.texts.iter().cloned().enumerate().skip(1) {
+            if let Raw::Path(path) = raw { paths.push((text, path)) } else { derived.push((text, raw)) }
+        }
         let filler = Filler {
+            paths,
+            derived,
             settings: settings.clone(),
             requests: RequestFilter::new(&settings.pages),
             has_voters: settings.plan.has_labels(),
@@ -116,22 +126,29 @@ impl Filler {
             }
         }
         rows.texts[0].pad(row);
-        rows.texts[0].push(entry.url.unwrap_or_default());
-        for (index, (raw, column)) in plan.texts.iter().zip(&mut rows.texts).enumerate().skip(1) {
-            match raw.read(entry, topic, &mut self.bytes) {
-                Ok([]) => {}
-                Ok(value) => {
-                    column.pad(row);
-                    column.push(to_str(value, &mut self.text));
-                }
-                Err(fault) if index < plan.common_texts => {
-                    return Err(Trouble::Faulty { fault, is_in_condition: true });
-                }
-                Err(own) => fault = fault.or(Some(own)),
+        let url = entry.url.unwrap_or_default();
+        rows.texts[0].push(if plan.ignores_query { up_to_query(url) } else { url });
+        let (fields, mut worst) = (entry.fields, None);
+        let mut add = |text: usize, value: Result<&[u8], Fault>| match value {
+            Ok([]) => {}
+            Ok(value) => {
+                rows.texts[text].pad(row);
+                rows.texts[text].push(to_str(value, &mut self.text));
             }
+            Err(fault) => worst = worst.into_iter().chain([(text, fault)]).min_by_key(|&(text, _)| text),
+        };
+        for &(text, path) in &self.paths {
+            fields.named(path).into_iter().for_each(|value| add(text, value.bytes(&mut self.bytes)));
+        }
+        self.derived.iter().for_each(|(text, raw)| add(*text, raw.read(entry, topic, &mut self.bytes)));
+        match worst {
+            Some((text, fault)) if text < plan.common_texts => {
+                return Err(Trouble::Faulty { fault, is_in_condition: true });
+            }
+            worst => fault = fault.or(worst.map(|(_, fault)| fault)),
         }
         if entry.fields.may_have_several() {
-            fault = fault.or(read_sets(entry, &plan.texts, rows).err());
+            fault = fault.or(read_sets(entry, &self.paths, rows).err());
         }
         for (Number { kind, source }, column) in plan.numbers.iter().zip(&mut rows.numbers) {
             if let NumberSource::Read(sources) = source {
@@ -165,12 +182,18 @@ impl Filler {
     }
 }
 
-fn read_sets(entry: &Entry<'_>, texts: &[Raw], rows: &mut Rows) -> Result<(), Fault> {
+/// The `?` stays, so that the rule which drops it is counted.
+#[inline]
+fn up_to_query(url: &str) -> &str {
+    let mark =
+        memchr2(b'?', b'#', url.as_bytes()).filter(|&at| memchr(b'#', &url.as_bytes()[at..]).is_none());
+    mark.map_or(url, |at| &url[..=at])
+}
+
+fn read_sets(entry: &Entry<'_>, paths: &[(usize, usize)], rows: &mut Rows) -> Result<(), Fault> {
     let (mut bytes, mut buffer) = (Vec::new(), String::new());
-    for (text, raw) in texts.iter().enumerate() {
-        if let Raw::Path(path) = *raw
-            && entry.fields.values(path).nth(1).is_some()
-        {
+    for &(text, path) in paths {
+        if entry.fields.values(path).nth(1).is_some() {
             let first = rows.set_values.len() as u32;
             for value in entry.fields.values(path) {
                 rows.set_values.push(to_str(value.bytes(&mut bytes)?, &mut buffer));
@@ -231,6 +254,9 @@ impl NumberKind {
             // It is about nobody, so it needs no secret, and a new one must not make copies count.
             Self::EventId => SipHasher13::new().hash(value),
             // Up to `MAX_SUM`, a double holds every thousandth.
+            Self::Sum if value.len() < 12 && is_digits(value) => {
+                1000 * value.iter().fold(0, |number, digit| 10 * number + u64::from(digit - b'0'))
+            }
             Self::Sum => match number(value, layout, unclear).map(|number| number * 1000.0) {
                 Some(scaled) if (0.0..=MAX_SUM as f64).contains(&scaled) => (scaled + 0.5) as u64,
                 _ => NO_SUM,

@@ -214,7 +214,9 @@ impl Counter {
             let mut send = |partial, causes| send(ranker, partial, causes);
             sealer.seal(&unsealed, dictionary, (ranker, self.rankers), blank.clone(), &mut send);
         }
-        (self.is_move_awaited, self.ids) = (true, HashSet::default());
+        self.is_move_awaited = true;
+        self.ids.shrink_to(unsealed.ids.len());
+        self.ids.clear();
     }
 
     pub fn state(&self) -> CounterState {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use super::groups::GroupId;
+use super::groups::{GroupId, GroupState};
 use super::labels::Poll;
 use super::pages::{Page, PageId};
 use super::results::{Cause, Lost};
@@ -14,11 +14,12 @@ use super::tally::Change;
 use super::visitors::{Visitors, visitor_key};
 use super::{Ranker, Task};
 use crate::engine::partial::{Count, Identified, Partial, Summed, Visit, Vote};
-use crate::engine::prefetch::{LOOK_AHEAD, prefetch};
+use crate::engine::prefetch::{KEYS_AHEAD, LOOK_AHEAD, prefetch};
 use crate::engine::records::{DropReason, Status};
 use crate::engine::settings::RankBy;
 use crate::engine::windows::Run;
 
+const VISITS_AT_ONCE: usize = 512;
 const UNKNOWN: PageId = PageId(u32::MAX);
 
 /// What the partial's names stand for, so that each is looked up once. A page may have gone since, which its
@@ -77,14 +78,14 @@ impl Ranker {
             visits: partial.visits[visits].into(),
         };
         if let Some((periods, range)) = identified {
-            let (views, windows) =
-                (&partial.identified[range.clone()], (run, self.shape.windows.per_record()));
+            let views = &partial.identified[range.clone()];
             let visit = |view: &Identified| {
                 (view.visitor != 0)
                     .then(|| Visit { page: partial.counts[view.count as usize].page, visitor: view.visitor })
             };
             let mut unvisited = 0;
-            self.event_ids.meet(views, windows, periods, self.watermark(), |index, lacking| {
+            for (index, lacking) in self.event_ids.meet(views, run, self.shape.windows.per_record(), periods)
+            {
                 let (view, at) = (&views[index], views[index].count as usize - first);
                 self.notes.copies += u64::from(!is_repeat);
                 counted.counts.to_mut()[at].views = counted.counts[at].views.saturating_sub(1);
@@ -101,7 +102,7 @@ impl Ranker {
                         visits: visit(view).into_iter().collect(),
                     },
                 ));
-            });
+            }
             counted.visits.to_mut().extend(views[unvisited..].iter().filter_map(visit));
         }
         self.task = Task::Counting(self.take(partial, counted), completions);
@@ -270,37 +271,39 @@ impl Ranker {
 
     /// Counts each visitor for the page and for its group, in the windows that do not have them yet.
     fn count_visits(&mut self, visits: &[Visit], run: Run) {
-        let (parts, first_open) = (self.visitors.sampled(run), self.frontier().closed + 1);
+        let (parts, first_open) = (&self.visitors.sampled(run)[..], self.frontier().closed + 1);
         let mut usual = [Vec::with_capacity(visits.len()), Vec::with_capacity(visits.len())];
-        let mut keyed = Vec::with_capacity(LOOK_AHEAD.min(visits.len()));
-        for visits in visits.chunks(LOOK_AHEAD) {
+        let mut keyed = Vec::with_capacity(VISITS_AT_ONCE.min(visits.len()));
+        for visits in visits.chunks(VISITS_AT_ONCE) {
             let pages = visits.iter().filter_map(|visit| self.resolved_page(visit.page));
             pages.for_each(|page| self.pages.prefetch(page));
+            keyed.clear();
             keyed.extend(visits.iter().filter_map(|visit| {
                 let page = self.resolved_page(visit.page)?;
                 let Page { group, serial, .. } = *self.pages.get(page);
-                let of_group = visitor_key(visit.visitor, self.groups[group].state.serial);
-                let keys = [visitor_key(of_group, serial), of_group];
-                keys.iter().for_each(|&key| self.visitors.prefetch(key));
-                Some((page, group, keys))
+                let GroupState { serial: group_serial, first_window, .. } = self.groups[group].state;
+                let of_group = visitor_key(visit.visitor, group_serial);
+                Some(([(visitor_key(of_group, serial), page.0), (of_group, group.0)], run.from(first_window)))
             }));
-            for (page, group, keys) in keyed.drain(..) {
-                let own_run = run.from(self.groups[group].state.first_window);
+            for (index, &(keys @ [_, (_, group)], own_run)) in keyed.iter().enumerate() {
+                if let Some((later, _)) = keyed.get(index + KEYS_AHEAD) {
+                    later.iter().for_each(|&(key, _)| self.visitors.prefetch(key));
+                }
                 if !Visitors::can_hold(own_run) {
-                    self.mark_incomplete(group, own_run);
+                    self.mark_incomplete(GroupId(group), own_run);
                     continue;
                 }
-                let counted = [(Measure::Visitors, page.0), (Measure::GroupVisitors, group.0)];
-                for (((measure, id), key), usual) in counted.into_iter().zip(keys).zip(&mut usual) {
+                for (place, measure) in [Measure::Visitors, Measure::GroupVisitors].into_iter().enumerate() {
+                    let (key, id) = keys[place];
                     let Some((first, _)) = parts.iter().find(|(_, sampling)| sampling.follows(key)) else {
                         self.notes.dropped_visitors += u64::from(measure == Measure::Visitors);
                         continue;
                     };
-                    for uncounted in self.visitors.insert(key, own_run.from(first.first), first_open) {
-                        for &(part, sampling) in &parts {
+                    for &uncounted in &self.visitors.insert(key, own_run.from(first.first), first_open) {
+                        for &(part, sampling) in parts {
                             let change = Change { id, by: sampling.one_in.into() };
                             match uncounted.from(part.first).through(part.last) {
-                                whole if whole == run => usual.push(change),
+                                whole if whole == run => usual[place].push(change),
                                 part if part.is_empty() => {}
                                 part => self.add(measure, part, &[change]),
                             }

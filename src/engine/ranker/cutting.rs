@@ -85,10 +85,9 @@ impl Ranker {
         if self.swept_at <= self.marks.settled {
             self.sweep_visitors();
         }
-        self.event_ids.sweep(self.watermark());
         // A copy that counts is the least harm, and most copies come within seconds.
-        if self.bytes_held() > room && self.event_ids.bytes() > 0 {
-            return Some(Choice(Cut::EventIds(self.event_ids.after_older_half(self.watermark()))));
+        if let Some(period) = self.event_ids.after_older_half().filter(|_| self.bytes_held() > room) {
+            return Some(Choice(Cut::EventIds(period)));
         }
         if self.bytes_held() > room && self.pages.unused_bytes() > self.bytes_held() / PARTS_OF_ROOM {
             self.renumber(self.pages.live().collect());
@@ -231,8 +230,7 @@ impl Ranker {
                 return self.sweep_visitors();
             }
             Cut::EventIds(period) => {
-                self.event_ids.kept_from = period;
-                return self.notes.forgotten_ids += self.event_ids.sweep(self.watermark()) as u64;
+                return self.notes.forgotten_ids += self.event_ids.forget_before(period) as u64;
             }
             Cut::Pages(reason, ids) => (reason, ids.into_iter().map(PageId).collect(), Vec::new()),
             Cut::Groups(reason, ids) => {

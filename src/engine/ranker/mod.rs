@@ -13,6 +13,7 @@ mod difference;
 mod event_ids;
 mod firing;
 mod groups;
+mod id_table;
 #[cfg(test)]
 mod invariants;
 mod labels;
@@ -132,7 +133,7 @@ impl Ranker {
             pages: Pages::default(),
             tables: Tables::new(cursor),
             visitors: Visitors::default(),
-            event_ids: EventIds::new(WindowId::BEFORE_ALL),
+            event_ids: EventIds::default(),
             boards: Boards::default(),
             task: Task::Done,
             pending: Pending::default(),

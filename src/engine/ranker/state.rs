@@ -115,7 +115,7 @@ impl Ranker {
             marks: self.marks.clone(),
             cursor: self.tables.cursor,
             samplings: self.visitors.samplings.clone(),
-            ids_kept_from: self.event_ids.kept_from,
+            ids_kept_from: self.event_ids.kept_from(),
         };
         let groups = Vec::from_iter(
             self.groups.in_order().into_iter().map(|id| Part::Group(id.0, self.groups[id].state.clone())),
@@ -142,7 +142,7 @@ impl Ranker {
             Part::Boards(window, boards)
         }));
         let visitors =
-            self.visitors.share().map(Part::Visitors).chain(self.event_ids.seen.share().map(Part::EventIds));
+            self.visitors.share().map(Part::Visitors).chain(self.event_ids.share().map(Part::EventIds));
         (head, groups.into_iter().chain(pages).chain(counts).chain(boards).chain(visitors))
     }
 }
@@ -158,7 +158,8 @@ impl Restoring {
     pub fn new(shape: &Shape, head: Head) -> Self {
         let Head { rules, progress, marks, cursor, samplings, ids_kept_from } = head;
         let mut ranker = Ranker::without_counts(shape, rules, progress, marks, cursor);
-        (ranker.visitors.samplings, ranker.event_ids.kept_from) = (samplings, ids_kept_from);
+        ranker.visitors.samplings = samplings;
+        ranker.event_ids.forget_before(ids_kept_from);
         Self { ranker, groups: HashMap::default() }
     }
 
@@ -215,7 +216,7 @@ impl Restoring {
                 entries.into_iter().try_for_each(|(key, run)| ranker.visitors.add(key, run))?
             }
             Part::EventIds(entries) => {
-                entries.into_iter().try_for_each(|(key, run)| ranker.event_ids.seen.add(key, run))?
+                entries.into_iter().for_each(|(key, run)| ranker.event_ids.restore(key, run))
             }
         }
         Some(())

@@ -37,9 +37,9 @@ impl VisitorTable {
         table
     }
 
-    /// Shows `found` each run of the key, with the slot that it is in.
+    /// Shows `found` each run of the key, with the slot that it is in. Returns the slot for another.
     #[inline]
-    pub fn find(&self, key: u64, mut found: impl FnMut(usize, Run)) {
+    pub fn find(&self, key: u64, mut found: impl FnMut(usize, Run)) -> usize {
         let mut index = self.home(key);
         while let Some(&[held, run]) = self.slots.get(index).filter(|[_, run]| *run != 0) {
             if held == key {
@@ -47,6 +47,7 @@ impl VisitorTable {
             }
             index = self.after(index);
         }
+        index
     }
 
     /// `run` is no longer than `LONGEST_RUN`, and ends from window 0 to `LAST_WINDOW`.
@@ -58,17 +59,25 @@ impl VisitorTable {
     /// Adds an entry, with a run as for `replace`.
     #[inline]
     pub fn add(&mut self, key: u64, run: Run) {
-        if 5 * (self.len + 1) > 4 * self.slots.len() {
-            self.grow();
-        }
-        self.place([key, pack(run)]);
+        self.add_at(self.find(key, |_, _| {}), key, run);
     }
 
-    /// For a search, which seldom goes beyond three cache lines.
+    /// `slot` is what `find` has just returned for the key.
+    #[inline]
+    pub fn add_at(&mut self, slot: usize, key: u64, run: Run) {
+        if 5 * (self.len + 1) > 4 * self.slots.len() {
+            self.grow();
+            return self.place([key, pack(run)]);
+        }
+        self.slots[slot] = [key, pack(run)];
+        self.len += 1;
+    }
+
+    /// For a search, which mostly stays within two cache lines.
     #[inline]
     pub fn prefetch(&self, key: u64) {
         let home = self.slots.as_ptr().wrapping_add(self.home(key));
-        (0..3).for_each(|line| prefetch(home.wrapping_add(line * SLOTS_PER_LINE)));
+        (0..2).for_each(|line| prefetch(home.wrapping_add(line * SLOTS_PER_LINE)));
     }
 
     pub fn entries(&self) -> impl Iterator<Item = (u64, Run)> + Clone {

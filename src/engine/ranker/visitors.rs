@@ -110,7 +110,7 @@ impl Visitors {
 
     /// Notes that the windows of `run` count the visitor, and returns those that did not yet.
     /// Windows before `first_open` will not be asked for again.
-    #[inline]
+    #[inline(always)]
     pub fn insert(&mut self, key: u64, run: Run, first_open: WindowId) -> SmallVec<[Run; 2]> {
         let shard = self.shard_mut(key);
         let (mut uncounted, mut joinable) = (SmallVec::from_buf_and_len([run; 2], 1), None);
@@ -120,7 +120,7 @@ impl Visitors {
         if let Some(shared) = &shard.shared {
             shared.find(key, |_, held| subtract(&mut uncounted, held));
         }
-        shard.own.find(key, |slot, held| {
+        let vacant = shard.own.find(key, |slot, held| {
             subtract(&mut uncounted, held);
             joinable = join(held.from(first_open), run).map(|joined| (slot, joined)).or(joinable);
         });
@@ -128,16 +128,11 @@ impl Visitors {
             _ if uncounted.is_empty() => {}
             Some((slot, joined)) => shard.own.replace(slot, joined),
             None => {
-                shard.own.add(key, run);
+                shard.own.add_at(vacant, key, run);
                 self.len += 1;
             }
         }
         uncounted
-    }
-
-    pub fn each_run(&self, key: u64, mut each: impl FnMut(Run)) {
-        let tables = self.shards.get(shard_index(key)).into_iter().flat_map(Shard::tables);
-        tables.for_each(|table| table.find(key, |_, run| each(run)));
     }
 
     /// For `insert`.
@@ -167,14 +162,6 @@ impl Visitors {
         let newest = self.samplings.last().map_or(1, |sampling| sampling.one_in);
         let one_in = reaches.get(kept).map_or(2, |reach| reach.saturating_add(1)).max(newest);
         Sampling { through: ends.fold(WindowId::BEFORE_ALL, Ord::max), one_in }
-    }
-
-    /// About half of the entries end with this window or before it.
-    pub fn median_last(&self) -> Option<WindowId> {
-        let all = self.shards.iter().flat_map(Shard::tables).flat_map(VisitorTable::entries);
-        let mut lasts: Vec<_> = all.take(SAMPLE).map(|(_, run)| run.last).collect();
-        lasts.sort_unstable();
-        lasts.get(lasts.len() / 2).copied()
     }
 
     /// A sweep must follow.

@@ -19,8 +19,8 @@ use crate::service::timer::Timer;
 use crate::service::transaction::{Committed, Outlet, Transaction};
 use crate::view::{Notes, Reader, Rows, Viewer};
 
-/// For the unsealed rows of all partitions and lists together.
-const UNSEALED_BYTES: usize = 8 << 20;
+/// With so many records to go, nobody is waiting for the next few, and fuller partials are cheaper.
+const BACKLOG_RECORDS: i64 = 20_000;
 /// With the longest URL on top, a partial stays below Kafka's default message limit of 1 MiB.
 const PARTIAL_BYTES: usize = 640 << 10;
 /// A batch stays in the processor's cache.
@@ -243,10 +243,12 @@ impl<'a> CounterSession<'a> {
         }
         let plan = self.deployment.plan;
         let reports_are_due = self.since_report.has_run_for(plan.heartbeat(), now);
-        let news_is_due = self.since_commit.has_run_for(plan.commit_every, now) && self.has_news();
+        let news_is_due =
+            self.since_commit.has_run_for(plan.commit_every, now) && self.has_news() && !self.has_backlog();
         let unsealed =
             self.partitions.iter().flat_map(Partition::lists).map(|list| list.counter.bytes_held());
-        let is_large = unsealed.sum::<usize>() >= UNSEALED_BYTES && self.has_news();
+        let is_large =
+            unsealed.sum::<usize>() >= plan.lists[0].engine.memory.unsealed_bytes() && self.has_news();
         if (outlet.is_free()? && (reports_are_due || news_is_due)) || is_large {
             self.commit(reports_are_due, false, now, outlet)?;
         }
@@ -272,6 +274,13 @@ impl<'a> CounterSession<'a> {
 
     pub fn has_news(&self) -> bool {
         self.partitions.iter().any(Partition::has_news)
+    }
+
+    fn has_backlog(&self) -> bool {
+        self.partitions.iter().any(|Partition { id, cursors, .. }| {
+            let end = self.outlook.input_end(id.topic, id.index).unwrap_or(0);
+            cursors[COMMON].as_ref().is_some_and(|it| !it.is_paused && end - it.position > BACKLOG_RECORDS)
+        })
     }
 
     /// Whether a list has begun since the session did, so that only a new session would count it.

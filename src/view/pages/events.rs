@@ -30,7 +30,11 @@ pub fn is_page_view(fields: &Fields<'_>) -> Option<bool> {
     }
 }
 
+#[inline]
 fn is_named_like_page_view(name: &[u8]) -> bool {
+    if matches!(name, b"page" | b"page_view" | b"pageview" | b"$pageview") {
+        return true;
+    }
     // One longer than this is none of them.
     let (mut letters, mut len) = ([0; 32], 0);
     for (letter, byte) in letters.iter_mut().zip(name.iter().filter(|byte| byte.is_ascii_alphanumeric())) {

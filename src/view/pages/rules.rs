@@ -116,6 +116,14 @@ impl PageRules {
         self.checks_request() || self.adds_origin()
     }
 
+    pub fn ignores_query(&self) -> bool {
+        self.query == Query::KeepOnly(Vec::new()) && !self.has_patterns()
+    }
+
+    fn has_patterns(&self) -> bool {
+        !self.include.is_empty() || !self.exclude.is_empty() || !self.collapse.is_empty()
+    }
+
     pub fn adds_origin(&self) -> bool {
         self.origin == OriginRule::Add
     }
@@ -128,7 +136,7 @@ impl PageRules {
     pub fn checks_url(&self) -> bool {
         let cuts = self.origin != OriginRule::Keep || self.drop_fragment;
         let respells = self.decode_percent || self.lowercase || self.trailing_slash != TrailingSlash::Keep;
-        let matches = !self.include.is_empty() || !self.exclude.is_empty() || !self.collapse.is_empty();
+        let matches = self.has_patterns();
         cuts || respells
             || matches
             || self.query != Query::Keep

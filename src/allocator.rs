@@ -1,0 +1,35 @@
+//! How the allocator trades memory for speed.
+
+use std::ffi::c_long;
+
+use mimalloc::{option_set, sys};
+
+/// Freed memory stays with the process for up to four times this long. With the default, a snapshot's
+/// garbage adds to the peak.
+const PURGE_DELAY_MILLIS: c_long = 100;
+/// Larger blocks go back at once. A ranker's tables of visitors all outgrow theirs at about the same time.
+const KEPT_BLOCK_KIBIBYTES: c_long = 2 << 10;
+/// How much address space it takes at a time. The default gigabyte does not fit a small `ulimit`.
+const ARENA_KIBIBYTES: c_long = 32 << 10;
+
+pub fn save_memory() {
+    option_set(sys::mi_option_purge_delay, PURGE_DELAY_MILLIS);
+    option_set(sys::mi_option_arena_purge_immediate_size, KEPT_BLOCK_KIBIBYTES);
+    option_set(sys::mi_option_arena_reserve, ARENA_KIBIBYTES);
+    allow_huge_pages(false);
+}
+
+/// For a few busy threads. Each of a service's many idle ones would hold a huge page.
+pub fn save_time() {
+    option_set(sys::mi_option_arena_purge_immediate_size, c_long::from(i32::MAX));
+    allow_huge_pages(true);
+}
+
+fn allow_huge_pages(are_allowed: bool) {
+    #[cfg(target_os = "linux")]
+    // SAFETY: it takes numbers, and only changes how this process's memory is backed.
+    unsafe {
+        libc::prctl(libc::PR_SET_THP_DISABLE, libc::c_ulong::from(!are_allowed), 0_u64, 0_u64, 0_u64)
+    };
+    let _ = are_allowed;
+}

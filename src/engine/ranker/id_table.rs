@@ -1,0 +1,144 @@
+//! A hash table of IDs that expire. An expired entry is a free slot, so nothing ever has to sweep it.
+
+use std::collections::BTreeMap;
+use std::hash::BuildHasher;
+
+use foldhash::fast::RandomState;
+
+use crate::engine::prefetch::{KEYS_AHEAD, prefetch};
+
+const SLOTS: usize = 5;
+
+/// One cache line.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(align(64))]
+struct Bucket {
+    ids: [u64; SLOTS],
+    /// The last period of each.
+    lasts: [u32; SLOTS],
+    /// The last period of any entry that found this bucket full, and went on to the next.
+    spilled: u32,
+}
+
+#[derive(Debug, Default)]
+pub struct IdTable {
+    buckets: Vec<Bucket>,
+    hasher: RandomState,
+    /// The newest period that is over.
+    expired: u32,
+    /// Of the live entries: how many end with each period, and how many there are.
+    lens: BTreeMap<u32, usize>,
+    len: usize,
+}
+
+impl IdTable {
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.buckets[..])
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = (u64, u32)> {
+        let all = self.buckets.iter().flat_map(|bucket| bucket.ids.into_iter().zip(bucket.lasts));
+        all.filter(|&(_, last)| last > self.expired)
+    }
+
+    /// Half of the entries end with this period or before it.
+    pub fn median(&self) -> Option<u32> {
+        let mut before = 0;
+        self.lens.iter().find_map(|(&last, len)| {
+            before += len;
+            (2 * before >= self.len).then_some(last)
+        })
+    }
+
+    /// Ends all periods up to this one.
+    pub fn expire(&mut self, period: u32) {
+        self.expired = self.expired.max(period);
+        while let Some(entry) = self.lens.first_entry().filter(|entry| *entry.key() <= period) {
+            self.len -= entry.remove();
+        }
+        if 4 * self.len < SLOTS * self.buckets.len() {
+            self.rebuild(0);
+        }
+    }
+
+    /// Makes the IDs live through `last`, which is not over. `found` is told the place of each that was there with
+    /// a last period within `reach` of that.
+    pub fn renew(
+        &mut self,
+        ids: impl ExactSizeIterator<Item = u64> + Clone,
+        last: u32,
+        reach: u32,
+        mut found: impl FnMut(usize),
+    ) {
+        if 4 * (self.len + ids.len()) > 3 * SLOTS * self.buckets.len() {
+            self.rebuild(ids.len());
+        }
+        let (mut later, mut added) = (ids.clone().skip(KEYS_AHEAD), 0);
+        for (index, id) in ids.enumerate() {
+            later.next().inspect(|&id| prefetch(&self.buckets[self.home(id)]));
+            let Some(held) = self.find(id, |held| held.abs_diff(last) <= reach) else {
+                self.place(id, last);
+                added += 1;
+                continue;
+            };
+            found(index);
+            let before = std::mem::replace(held, last.max(*held));
+            if before < last {
+                self.lens.entry(before).and_modify(|len| *len -= 1);
+                (self.len, added) = (self.len - 1, added + 1);
+            }
+        }
+        *self.lens.entry(last).or_default() += added;
+        self.len += added;
+    }
+
+    #[inline]
+    fn find(&mut self, id: u64, is_near: impl Fn(u32) -> bool) -> Option<&mut u32> {
+        let (home, len) = (self.home(id), self.buckets.len());
+        for at in (home..len).chain(0..home) {
+            let Bucket { ids, lasts, spilled } = &self.buckets[at];
+            if let Some(slot) =
+                (0..SLOTS).find(|&slot| ids[slot] == id && lasts[slot] > self.expired && is_near(lasts[slot]))
+            {
+                return Some(&mut self.buckets[at].lasts[slot]);
+            }
+            (*spilled > self.expired).then_some(())?;
+        }
+        None
+    }
+
+    #[inline]
+    fn place(&mut self, id: u64, last: u32) {
+        let mut at = self.home(id);
+        loop {
+            let bucket = &mut self.buckets[at];
+            let free = (0..SLOTS)
+                .fold(0_u32, |free, slot| free | u32::from(bucket.lasts[slot] <= self.expired) << slot);
+            if let slot @ ..SLOTS = free.trailing_zeros() as usize {
+                return (bucket.ids[slot], bucket.lasts[slot]) = (id, last);
+            }
+            bucket.spilled = bucket.spilled.max(last);
+            at = if at + 1 == self.buckets.len() { 0 } else { at + 1 };
+        }
+    }
+
+    /// Leaves it a third full, with so many more.
+    fn rebuild(&mut self, more: usize) {
+        let buckets = vec![Bucket::default(); (3 * (self.len + more)).div_ceil(SLOTS)];
+        let before = Self {
+            buckets: std::mem::replace(&mut self.buckets, buckets),
+            expired: self.expired,
+            ..Self::default()
+        };
+        before.entries().for_each(|(id, last)| self.place(id, last));
+    }
+
+    #[inline]
+    fn home(&self, id: u64) -> usize {
+        ((u128::from(self.hasher.hash_one(id)) * self.buckets.len() as u128) >> 64) as usize
+    }
+}
