@@ -1,8 +1,13 @@
-//! How the allocator trades memory for speed.
+//! The binary's allocator, and how it trades memory for speed.
 
 use std::ffi::c_long;
 
-use mimalloc::{option_set, sys};
+use mimalloc::{MiMalloc, option_set, sys};
+
+/// It stands in for `malloc` too. librdkafka allocates each record on one thread and frees it on another,
+/// which is slow with the C library's allocator.
+#[global_allocator]
+static ALLOCATOR: MiMalloc = MiMalloc;
 
 /// Freed memory stays with the process for up to four times this long. With the default, a snapshot's
 /// garbage adds to the peak.

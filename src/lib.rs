@@ -1,6 +1,5 @@
 //! The `hotpages` program. Its interface is the command line; this library offers no Rust API.
 
-mod allocator;
 mod cli;
 mod clock;
 mod config;

@@ -65,9 +65,9 @@ enum Command {
     },
 }
 
-pub fn main() -> ! {
-    crate::allocator::save_memory();
-    let status = execute().map_or_else(Failure::report, |()| 0);
+/// `save_time` lets the allocator spend memory on speed.
+pub fn main(save_time: fn()) -> ! {
+    let status = execute(save_time).map_or_else(Failure::report, |()| 0);
     let _ = std::io::stdout().flush();
     // Each thread that made a Kafka client has state in OpenSSL, with or without TLS. OpenSSL's exit handler
     // frees it, and so does a thread that is ending just then: a double free.
@@ -75,7 +75,7 @@ pub fn main() -> ! {
     unsafe { libc::_exit(status.into()) }
 }
 
-fn execute() -> Result<(), Failure> {
+fn execute(save_time: fn()) -> Result<(), Failure> {
     let mut problems = Problems::default();
     let (matches, layers) = Layers::parse(&definition(), &mut problems).unwrap_or_else(|error| error.exit());
     let command = Program::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command;
@@ -87,7 +87,7 @@ fn execute() -> Result<(), Failure> {
         Command::Run(args) => args.execute(&layers.warnings, problems),
         Command::Demo(args) => args.execute(problems),
         Command::Reset(args) => args.execute(problems),
-        Command::Replay(args) => scan::replay(&args, problems),
+        Command::Replay(args) => scan::replay(&args, problems, save_time),
         Command::Inspect(args) => scan::inspect(&args, &layers, problems),
         Command::Explain(args) => scan::explain(&args, problems),
         Command::Merge(args) => scan::merge(&args, problems),

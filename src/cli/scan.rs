@@ -4,7 +4,6 @@ use anyhow::Context;
 use clap::builder::NonEmptyStringValueParser;
 
 use super::failure::{Failure, print, say, written};
-use crate::allocator;
 use crate::config::{Layers, Problems, Processing, ScanArgs, one_of};
 use crate::explain::Explanation;
 use crate::inspect::{Inspection, starting_configuration};
@@ -33,8 +32,11 @@ pub struct ExplainArgs {
     scan: ScanArgs,
 }
 
-pub fn replay(args: &ReplayArgs, problems: Problems) -> Result<(), Failure> {
+pub fn replay(args: &ReplayArgs, problems: Problems, save_time: fn()) -> Result<(), Failure> {
     let (scan, origin, processing) = open(&args.scan, problems)?;
+    if processing.lists[0].engine.memory.is_ample() {
+        save_time();
+    }
     let mut replay = Replay::new(&scan, &processing, args.output).context("cannot start a thread")?;
     let read = scan.run(&mut replay);
     if let error @ Err(_) = replay.finish() {
@@ -86,8 +88,5 @@ pub fn merge(args: &ScanArgs, mut problems: Problems) -> Result<(), Failure> {
 fn open(args: &ScanArgs, mut problems: Problems) -> Result<(Scan, Origin, Processing), Failure> {
     let settings = args.resolve(&mut problems);
     let (origin, processing) = problems.finish(settings)?;
-    if processing.lists[0].engine.memory.is_ample() {
-        allocator::save_time();
-    }
     Ok((Scan::open(&origin, &processing.view)?, origin, processing))
 }

@@ -239,7 +239,6 @@ mod resident {
             let text = String::from_utf8(output.unwrap().stdout).unwrap();
             return assert!(text.contains("1 passed"), "{text}");
         }
-        crate::allocator::save_memory();
         let bytes = |field: &str| {
             let status = std::fs::read_to_string("/proc/self/status").unwrap();
             let line = status.lines().find_map(|line| line.strip_prefix(field)).unwrap();
