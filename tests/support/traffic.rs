@@ -1,5 +1,7 @@
 //! Page views for tests. Event times count from the start of 2024, far behind the clock.
 
+use std::collections::HashMap;
+
 use chrono::{DateTime, SecondsFormat};
 use serde_json::{Value, json};
 
@@ -68,6 +70,8 @@ pub struct Traffic {
     copy_share: f64,
     /// Views that will be sent again.
     to_copy: Vec<View>,
+    /// By time and URL. Views that share both count as copies, so they must not differ in their user.
+    users: HashMap<(i64, String), u64>,
     now: i64,
 }
 
@@ -85,6 +89,7 @@ impl Traffic {
             unique_share: 0.0,
             copy_share: 0.0,
             to_copy: Vec::new(),
+            users: HashMap::new(),
             now: ORIGIN,
         }
     }
@@ -156,15 +161,16 @@ impl Traffic {
             let original = self.to_copy.swap_remove(self.random.usize(..self.to_copy.len()));
             return View { topic, partition, ..original };
         }
-        let view = View {
+        let mut view = View {
             topic,
             partition,
             time: self.now - self.random.i64(0..=longest_delay),
             url: format!("https://site-{}.example/{path}", self.random.u32(..self.sites)),
             user: self.random.u64(..300),
         };
-        if self.copy_share > 0.0 && self.random.f64() < self.copy_share {
-            self.to_copy.push(view.clone());
+        if self.copy_share > 0.0 {
+            view.user = *self.users.entry((view.time, view.url.clone())).or_insert(view.user);
+            self.to_copy.extend((self.random.f64() < self.copy_share).then(|| view.clone()));
         }
         view
     }
