@@ -47,7 +47,8 @@ impl<'a> Inquiry<'a> {
         let &Wanted::Stretch { offset, limit, .. } = self.wanted else { return self.page(sheet, name) };
         let (search, pasted) = (Search::new(&self.texts), self.texts.get(1).map(|url| SamePage::new(url)));
         let is_wanted = |text: &str| search.finds(text) || pasted.as_ref().is_some_and(|page| page.is(text));
-        let mut excerpt = sheet.stretch(is_wanted, offset..offset.saturating_add(limit));
+        let mut excerpt =
+            sheet.stretch((!name.is_empty()).then_some(is_wanted), offset..offset.saturating_add(limit));
         let mut bytes = 0;
         excerpt.ranking.top.retain(|entry| {
             bytes += text_bytes(entry);

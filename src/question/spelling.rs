@@ -9,20 +9,18 @@ use crate::decode::site::split_origin;
 use crate::engine::hidden::{Address, unescaped};
 
 /// Any of some texts, anywhere and in any case.
-pub struct Search(Option<Regex>);
+pub struct Search(Regex);
 
 impl Search {
     pub fn new(texts: &[String]) -> Self {
         let spellings = texts.iter().flat_map(|text| [escape(text), spelled(&unescaped(text, b""), true)]);
         let expression = Vec::from_iter(spellings).join("|");
         // The API limits the text.
-        let compile =
-            || RegexBuilder::new(&expression).size_limit(usize::MAX).build().expect("all is escaped");
-        Self((!texts[0].is_empty()).then(compile))
+        Self(RegexBuilder::new(&expression).size_limit(usize::MAX).build().expect("all is escaped"))
     }
 
     pub fn finds(&self, text: &str) -> bool {
-        self.0.as_ref().is_none_or(|expression| expression.is_match(text))
+        self.0.is_match(text)
     }
 }
 

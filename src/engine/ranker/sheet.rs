@@ -116,25 +116,36 @@ impl Ranker {
 type Key<'a> = (Reverse<u64>, &'a str, PageId);
 
 impl Sheet {
-    /// A stretch of the pages that have a wanted name or label.
-    pub fn stretch(&mut self, is_wanted: impl Fn(&str) -> bool, stretch: Range<usize>) -> Excerpt<'_> {
+    /// A stretch of all pages, or of those that have a wanted name or label.
+    pub fn stretch(
+        &mut self,
+        is_wanted: Option<impl Fn(&str) -> bool>,
+        stretch: Range<usize>,
+    ) -> Excerpt<'_> {
         let totals = self.settle();
-        let has_text =
-            |page: &Page| is_wanted(&page.url) || page.polls.iter().filter_map(Poll::value).any(&is_wanted);
-        let wanted = Vec::from_iter(self.ranked().filter(|&(_, page)| has_text(self.get(page))));
-        self.excerpt(totals, wanted.len(), &self.cut_out(wanted, stretch))
+        let has_text = |page: PageId| {
+            is_wanted.as_ref().is_none_or(|is_wanted| {
+                let Page { url, polls, .. } = self.get(page);
+                is_wanted(url) || polls.iter().filter_map(Poll::value).any(is_wanted)
+            })
+        };
+        let wanted = Vec::from_iter(self.ranked(&self.members).filter(|&(_, page)| has_text(page)));
+        let (total, chosen) = (wanted.len(), self.cut_out(wanted, stretch.clone()));
+        let ranks = match is_wanted {
+            Some(_) => self.ranks_of(&chosen),
+            None => stretch.take(chosen.len()).map(|place| place + 1).collect(),
+        };
+        Excerpt { ranking: self.ranking(totals, &chosen), ranks, total }
     }
 
     /// The first named page that has views, or else the best for which `is_it`. With its views slide by slide.
     pub fn page(&mut self, is_it: impl Fn(&str) -> bool) -> (Excerpt<'_>, Vec<(Timestamp, u64)>) {
         let totals = self.settle();
-        let named = self.named.iter().find_map(|&page| self.scored(page)).map(|page| self.key(page));
-        let alike = || self.ranked().map(|page| self.key(page)).filter(|(_, url, _)| is_it(url)).min();
-        let found = named.or_else(alike);
-        (
-            self.excerpt(totals, found.iter().len(), found.as_slice()),
-            self.series(found.map(|(.., page)| page)),
-        )
+        let keys = |pages| self.ranked(pages).map(|page| self.key(page));
+        let alike = || keys(&self.members).filter(|(_, url, _)| is_it(url)).min();
+        let found = keys(&self.named).next().or_else(alike);
+        let (ranking, ranks) = (self.ranking(totals, found.as_slice()), self.ranks_of(found.as_slice()));
+        (Excerpt { ranking, total: ranks.len(), ranks }, self.series(found.map(|(.., page)| page)))
     }
 
     /// Brings the tables to the window. Hidden pages count in its totals, and then lose their views.
@@ -172,23 +183,31 @@ impl Sheet {
         keys[start..=last].to_vec()
     }
 
-    /// `chosen` are in order.
-    fn excerpt(&self, totals: Totals, total: usize, chosen: &[Key<'_>]) -> Excerpt<'_> {
-        // First, for each: the pages from the one before it up to itself.
+    /// `chosen` are in order. Most pages are before or after them all, which their scores alone may tell.
+    fn ranks_of(&self, chosen: &[Key<'_>]) -> Vec<usize> {
+        let Some((first, last)) = chosen.first().zip(chosen.last()) else { return Vec::new() };
+        // First, for each: the pages after the one before it, up to itself.
         let mut ranks = vec![0; chosen.len()];
-        if let Some((first, last)) = chosen.first().zip(chosen.last()) {
-            for page in self.ranked().filter(|&(score, _)| score <= last.0) {
-                let place =
-                    if page.0 < first.0 { 0 } else { chosen.partition_point(|it| *it < self.key(page)) };
-                ranks.get_mut(place).into_iter().for_each(|rank| *rank += 1);
+        self.ranked(&self.members).filter(|&(score, _)| score <= last.0).for_each(|page @ (score, _)| {
+            if score < first.0 {
+                ranks[0] += 1;
+                return;
             }
-        }
+            let key = self.key(page);
+            if key <= *last {
+                ranks[chosen[..chosen.len() - 1].partition_point(|it| *it < key)] += 1;
+            }
+        });
         (1..ranks.len()).for_each(|place| ranks[place] += ranks[place - 1]);
+        ranks
+    }
+
+    fn ranking(&self, totals: Totals, chosen: &[Key<'_>]) -> Ranking<'_> {
         let Self { shape, rules, window, .. } = self;
         let entry = |&(.., page): &Key<'_>| {
             ranked_page(self.get(page), &Standing::of(page, self.counts()), shape, rules)
         };
-        let ranking = Ranking {
+        Ranking {
             window: Window {
                 start: shape.windows.start(*window),
                 end: shape.windows.end(*window),
@@ -205,8 +224,7 @@ impl Sheet {
             visitors: shape.visitor_field.is_some().then_some(totals.visitors),
             sum: shape.sum_field.is_some().then_some(totals.sum),
             top: chosen.iter().map(entry).collect(),
-        };
-        Excerpt { ranking, ranks, total }
+        }
     }
 
     fn series(&self, page: Option<PageId>) -> Vec<(Timestamp, u64)> {
@@ -228,14 +246,12 @@ impl Sheet {
         series
     }
 
-    fn ranked(&self) -> impl Iterator<Item = (Reverse<u64>, PageId)> {
-        self.members.iter().filter_map(|&page| self.scored(page))
-    }
-
+    /// Those that have views, with their scores.
     #[inline]
-    fn scored(&self, page: PageId) -> Option<(Reverse<u64>, PageId)> {
-        let standing = Standing::of(page, self.counts());
-        (standing.views > 0).then(|| (Reverse(standing.score(self.rules.rank_by)), page))
+    fn ranked(&self, pages: &[PageId]) -> impl Iterator<Item = (Reverse<u64>, PageId)> {
+        let (counts, rank_by) = (self.counts(), self.rules.rank_by);
+        let standings = pages.iter().map(move |&page| Standing::of(page, counts));
+        standings.filter(|it| it.views > 0).map(move |it| (Reverse(it.score(rank_by)), it.page))
     }
 
     #[inline]

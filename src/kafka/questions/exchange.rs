@@ -74,7 +74,9 @@ impl Questions {
             |topic: usize| anyhow::Ok((topic, 0, observer.offsets(&topics[topic], StartFrom::Latest)?[0]));
         // A record ends a real broker's wait, but not the embedded one's.
         let connection =
-            job.connection.with_default("fetch.wait.max.ms", if job.embedded { "50" } else { "1000" });
+            job.connection.with_default("fetch.wait.max.ms", if job.embedded { "50" } else { "500" });
+        // With a full queue, the rest of a long answer would wait for a fetch of questions to time out.
+        let connection = connection.with_default("queued.max.messages.kbytes", "32768");
         let stream = Reader::new(&connection, &job.plan.group)?.open(&topics, [end(0)?, end(1)?])?;
         let line = Arc::new(Line { producer: connection.plain_producer(PRODUCER)?, topics });
         *lock(&self.line) = Some(Ok(line.clone()));
