@@ -26,6 +26,8 @@ class Sizes:
     flood_events: int
     max_memory_mebibytes: int
     idle_seconds: int
+    asked_pages: int
+    past_days: int
 
 
 FULL = Sizes(
@@ -45,6 +47,8 @@ FULL = Sizes(
     flood_events=4_000_000,
     max_memory_mebibytes=384,
     idle_seconds=15,
+    asked_pages=1_000_000,
+    past_days=30,
 )
 
 QUICK = Sizes(
@@ -64,5 +68,7 @@ QUICK = Sizes(
     flood_events=300_000,
     max_memory_mebibytes=192,
     idle_seconds=2,
+    asked_pages=10_000,
+    past_days=1,
 )
 """Shows that everything runs. Its figures mean nothing."""

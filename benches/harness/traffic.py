@@ -67,10 +67,7 @@ class Traffic:
         with self.topic.pace(file, self.per_second, self._send_log, closing) as producer:
             producer.finish()
         file.unlink()
-        sent: list[list[tuple[int, float]]] = [[] for _ in range(self.topic.partitions)]
-        for partition, event_time, sent_at in map(str.split, self._send_log.read_text().splitlines()):
-            sent[int(partition)].append((int(event_time), float(sent_at)))
-        return {end: _triggered_at(sent, end) for end in window_ends[SETTLING_SLIDES:]}
+        return triggers_of(self._send_log, self.topic.partitions, window_ends[SETTLING_SLIDES:])
 
 
 class Audience:
@@ -104,6 +101,13 @@ class Audience:
     def latency(self, traffic: Traffic, triggers: Triggers) -> Latency:
         seen = rankings.first_seen(self.output)
         return Latency(traffic.per_second, [seen[end] - at for end, at in triggers.items()])
+
+
+def triggers_of(send_log: Path, partitions: int, window_ends: Sequence[int]) -> Triggers:
+    sent: list[list[tuple[int, float]]] = [[] for _ in range(partitions)]
+    for partition, event_time, sent_at in map(str.split, send_log.read_text().splitlines()):
+        sent[int(partition)].append((int(event_time), float(sent_at)))
+    return {end: _triggered_at(sent, end) for end in window_ends}
 
 
 def _triggered_at(sent: list[list[tuple[int, float]]], window_end: int) -> float:

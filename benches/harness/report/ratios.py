@@ -37,6 +37,10 @@ def latency(results: Results, section: str, case: str, against: str, percentile:
     return ours.percentile(percentile) / theirs.percentile(percentile)
 
 
+def slowest(results: Results, path: str) -> float:
+    return results.latency(path).percentile(99)
+
+
 def where_measured(make_row: Callable[[Item], Row], items: Iterable[Item]) -> Iterator[Row]:
     for item in items:
         with contextlib.suppress(NotMeasuredError):

@@ -96,12 +96,24 @@ def service(results: Results) -> str:
     def peak(path: str) -> str:
         return megabytes(results.throughput(path).peak_bytes)
 
+    def slowest(case: str) -> str:
+        return milliseconds(ratios.slowest(results, f"questions/{case}"))
+
     rows: list[Callable[[], list[str]]] = [
         lambda: [
             f"{IDLE_LISTS} lists on an idle topic",
             f"{percent(number('idle/cores'))} of a core, {size('idle/peak-bytes')}",
         ],
         lambda: ["A public `latest`", f"{figure(number('http/requests-per-second'))} requests a second"],
+        lambda: [
+            f"Any page among {number('questions/pages'):,.0f}, and a search, at 20 questions a second",
+            f"{slowest('page')} and {slowest('search')} at the 99th percentile",
+        ],
+        lambda: [
+            "The latency of rankings before and meanwhile",
+            f"{slowest('usual')} and {slowest('meanwhile')}",
+        ],
+        lambda: [f"A past ranking among {number('questions/past-days'):.0f} days'", slowest("past")],
         lambda: [
             f"A backlog on {FEW_PARTITIONS} partitions, and on {MANY_PARTITIONS}",
             f"{peak('partitions/few')} and {peak('partitions/many')} at the peak",

@@ -85,6 +85,16 @@ def _service(results: Results) -> Iterator[Target]:
     for percentile in (50, 99):
         slowdown = partial(ratios.latency, results, "http", "meanwhile", "usual", percentile)
         yield Target(f"Latency under requests against the usual, p{percentile}", slowdown, times, at_most=1.5)
+    for case, most in {"page": 0.1, "search": 0.5, "past": 0.2}.items():
+        slowest = partial(ratios.slowest, results, f"questions/{case}")
+        yield Target(f"Questions: {case}, p99", slowest, milliseconds, at_most=most)
+    yield Target("Questions refused, of 20 a second", number("questions/refused-share"), percent)
+    yield Target("Of a flood, with 429", number("questions/flood-refused-share"), percent, at_least=0.5)
+    for percentile in (50, 99):
+        slowdown = partial(ratios.latency, results, "questions", "meanwhile", "usual", percentile)
+        yield Target(
+            f"Latency under questions against the usual, p{percentile}", slowdown, times, at_most=1.2
+        )
     yield Target(
         "Latency at the high rate, p99",
         lambda: results.latency("latency/high/hotpages").percentile(99),

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from ..results import Cases
 from ..rig import Rig
-from . import files, latency, memory, publisher, topics
+from . import files, latency, memory, publisher, questions, topics
 
 # Those that need no broker come first, so that none runs beside them.
 SECTIONS: dict[str, Callable[[Rig], Cases]] = {
@@ -19,6 +19,7 @@ SECTIONS: dict[str, Callable[[Rig], Cases]] = {
     "kafka": topics.beside_callback_reader,
     "latency": latency.at_two_paces,
     "http": latency.while_serving,
+    "questions": questions.of_a_large_list,
     "idle": memory.idle,
     "partitions": memory.partitions,
     "large-state": memory.large_state,
