@@ -19,6 +19,7 @@ paths:
         - $ref: "#/components/parameters/_"
         - $ref: "#/components/parameters/list"
         - $ref: "#/components/parameters/group"
+        - $ref: "#/components/parameters/format"
         - name: top
           in: query
           description: The most entries to return.
@@ -31,6 +32,8 @@ paths:
           content:
             application/json:
               schema: { $ref: "#/components/schemas/AnyRanking" }
+            text/csv:
+              schema: { $ref: "#/components/schemas/Table" }
         "304": { $ref: "#/components/responses/Unchanged" }
         "400": { $ref: "#/components/responses/WrongQuery" }
         "401": { $ref: "#/components/responses/NoToken" }
@@ -76,6 +79,7 @@ paths:
         - $ref: "#/components/parameters/_"
         - $ref: "#/components/parameters/list"
         - $ref: "#/components/parameters/group"
+        - $ref: "#/components/parameters/format"
         - name: limit
           in: query
           description: The most windows to return. By default, all that are kept.
@@ -83,6 +87,8 @@ paths:
       responses:
         "200":
           description: The newest window comes first.
+          headers:
+            Hotpages-Truncated: { $ref: "#/components/headers/Truncated" }
           content:
             application/json:
               schema:
@@ -92,6 +98,9 @@ paths:
                   rankings:
                     type: array
                     items: { $ref: "#/components/schemas/AnyRanking" }
+                  truncated: { const: true, description: Present when older windows were asked for that the instance may lack. }
+            text/csv:
+              schema: { $ref: "#/components/schemas/Table" }
         "400": { $ref: "#/components/responses/WrongQuery" }
         "401": { $ref: "#/components/responses/NoToken" }
         "404": { $ref: "#/components/responses/Unknown" }
@@ -128,6 +137,105 @@ paths:
             application/json:
               schema: { $ref: "#/components/schemas/Error" }
 
+  /api/v1/rankings:
+    get:
+      operationId: getPastRankings
+      summary: Rankings that `--history` keeps
+      description: >
+        Never public. Takes either `at`, or `from`, `to` or both.
+        A time is RFC 3339, a date or time in the list's time zone, `now`, or a duration ago.
+      parameters:
+        - $ref: "#/components/parameters/_"
+        - $ref: "#/components/parameters/list"
+        - $ref: "#/components/parameters/group"
+        - $ref: "#/components/parameters/format"
+        - { name: at, in: query, description: A time that the window holds., schema: { type: string } }
+        - { name: from, in: query, description: The windows end after this time., schema: { type: string } }
+        - { name: to, in: query, description: They end at this time or before., schema: { type: string } }
+        - { name: limit, in: query, description: The most windows to return., schema: { type: integer, minimum: 1 } }
+      responses:
+        "200":
+          description: For `at`, the last ranking of the earliest kept window that holds it. Otherwise the oldest comes first.
+          content:
+            application/json:
+              schema:
+                oneOf:
+                  - $ref: "#/components/schemas/Ranking"
+                  - type: object
+                    required: [rankings]
+                    properties:
+                      rankings:
+                        type: array
+                        items: { $ref: "#/components/schemas/Ranking" }
+                      next: { type: string, format: date-time, description: "Present if there may be more: the next `from`." }
+            text/csv:
+              schema: { $ref: "#/components/schemas/Table" }
+        "400": { $ref: "#/components/responses/WrongQuery" }
+        "401": { $ref: "#/components/responses/NoToken" }
+        "404":
+          description: There is no such list, it keeps no history, or no kept window holds that time.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Error" }
+        "503": { $ref: "#/components/responses/NoAnswer" }
+
+  /api/v1/page:
+    get:
+      operationId: getPage
+      summary: One page at any rank, with its curve
+      description: Never public. The window is that of `latest`, or with calendar windows or `early-every` the unfinished one.
+      parameters:
+        - $ref: "#/components/parameters/_"
+        - $ref: "#/components/parameters/list"
+        - $ref: "#/components/parameters/group"
+        - { name: url, in: query, description: "In any spelling, also as a browser has it.", schema: { type: string } }
+        - { name: key, in: query, description: Instead of `url` in a list with a key., schema: { type: string } }
+      responses:
+        "200":
+          description: The counts are the page's.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Page" }
+        "400": { $ref: "#/components/responses/WrongQuery" }
+        "401": { $ref: "#/components/responses/NoToken" }
+        "404": { $ref: "#/components/responses/NoSuchPage" }
+        "429": { $ref: "#/components/responses/TooMany" }
+        "501": { $ref: "#/components/responses/NoTopics" }
+        "503": { $ref: "#/components/responses/NoAnswer" }
+
+  /api/v1/pages:
+    get:
+      operationId: getPages
+      summary: Any stretch of all pages, or of those that a search finds
+      description: Never public. The window is that of `/api/v1/page`.
+      parameters:
+        - $ref: "#/components/parameters/_"
+        - $ref: "#/components/parameters/list"
+        - $ref: "#/components/parameters/group"
+        - $ref: "#/components/parameters/format"
+        - name: search
+          in: query
+          description: Text that a URL, key or label has, in any letter case, escaped or not.
+          schema: { type: string, maxLength: 1000 }
+        - { name: offset, in: query, schema: { type: integer, minimum: 0, default: 0 } }
+        - { name: limit, in: query, schema: { type: integer, minimum: 1, maximum: 10000, default: 100 } }
+      responses:
+        "200":
+          description: A ranking, whose entries have their ranks among all pages.
+          headers:
+            Hotpages-Truncated: { $ref: "#/components/headers/Truncated" }
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Stretch" }
+            text/csv:
+              schema: { $ref: "#/components/schemas/Table" }
+        "400": { $ref: "#/components/responses/WrongQuery" }
+        "401": { $ref: "#/components/responses/NoToken" }
+        "404": { $ref: "#/components/responses/NoSuchPage" }
+        "429": { $ref: "#/components/responses/TooMany" }
+        "501": { $ref: "#/components/responses/NoTopics" }
+        "503": { $ref: "#/components/responses/NoAnswer" }
+
   /api/v1/groups:
     get:
       operationId: getGroups
@@ -158,6 +266,7 @@ paths:
                       properties:
                         group: { type: string }
                         views: { type: integer, description: Of its latest ranking. Not in public. }
+                        visitors: { type: integer, description: "Likewise, if the list counts them." }
         "400": { $ref: "#/components/responses/WrongQuery" }
         "401": { $ref: "#/components/responses/NoToken" }
         "404": { $ref: "#/components/responses/Unknown" }
@@ -175,12 +284,13 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [lists, public_only, ready, trouble, hide_file]
+                required: [lists, public_only, takes_token, ready, trouble, hide_file]
                 properties:
                   lists:
                     type: array
                     items: { $ref: "#/components/schemas/List" }
                   public_only: { type: boolean, description: The token would show all lists. }
+                  takes_token: { type: boolean, description: There is a token. }
                   ready: { type: boolean, description: Whether the instance can work with Kafka. }
                   trouble: { type: [string, "null"], description: "Why not, unless `public_only`." }
                   hide_file:
@@ -244,8 +354,15 @@ components:
     ETag:
       description: The same on every instance for the same answer.
       schema: { type: string }
+    Truncated:
+      description: On a table that lacks rows, for which JSON has `truncated` or `next`.
+      schema: { const: "true" }
 
   parameters:
+    format:
+      name: format
+      in: query
+      schema: { enum: [json, csv], default: json }
     _:
       name: _
       in: query
@@ -284,6 +401,40 @@ components:
               url: { type: string }
               key: { type: string }
               labels: { type: object, additionalProperties: { type: string } }
+    Table: { type: string, description: "A row for each entry, with columns named as the fields and the labels are." }
+    Stretch:
+      type: object
+      description: It has the other fields of a ranking too.
+      required: [window_start, window_end, status, ranked_by, views, pages, top, total]
+      properties:
+        top:
+          type: array
+          items: { $ref: "schemas/ranking.schema.json#/$defs/page" }
+        total: { type: integer, description: "The pages found, in this stretch or not." }
+        next: { type: integer, description: "Present if there are more: the next `offset`." }
+    Page:
+      type: object
+      description: It has the other fields of a ranking's entry too, and the ranking's `list`, `group`, `incomplete` and `estimated`.
+      required: [window_start, window_end, status, ranked_by, pages, rank, views, series]
+      oneOf: [{ required: [url] }, { required: [key] }]
+      properties:
+        window_start: { type: string, format: date-time }
+        window_end: { type: string, format: date-time }
+        status: { enum: [on_time, corrected, early] }
+        pages: { type: integer, description: Of the window. }
+        rank: { type: [integer, "null"], description: Null without views. }
+        url: { type: string, description: As the list spells it. }
+        key: { type: string }
+        views: { type: integer }
+        series:
+          type: array
+          description: Each slide of the window, oldest first. They add up to `views`.
+          items:
+            type: object
+            required: [start, views]
+            properties:
+              start: { type: string, format: date-time }
+              views: { type: integer }
     TrendWindow:
       type: object
       description: Where the ranking has no counts, it has only `window_end` and `ranks`.
@@ -319,6 +470,8 @@ components:
           description: As in the configuration. Filters and hidden pages are left out.
           additionalProperties: false
           properties:
+            title: { type: [string, "null"] }
+            history: { type: [string, "null"] }
             window: { type: string }
             slide: { type: [string, "null"] }
             time_zone: { type: [string, "null"] }
@@ -345,12 +498,32 @@ components:
         application/json:
           schema: { $ref: "#/components/schemas/Error" }
     NoToken:
-      description: The token is missing or wrong, and the list is not a public one.
+      description: The token is missing or wrong, and the list or the route is not a public one.
       content:
         application/json:
           schema: { $ref: "#/components/schemas/Error" }
     Unknown:
       description: There is no such list, or the instance holds no ranking of this group.
+      content:
+        application/json:
+          schema: { $ref: "#/components/schemas/Error" }
+    NoSuchPage:
+      description: There is no such list, the group has no views, or the page is hidden.
+      content:
+        application/json:
+          schema: { $ref: "#/components/schemas/Error" }
+    TooMany:
+      description: There are more questions than the instance or the ranker takes. Try again after `Retry-After` seconds.
+      content:
+        application/json:
+          schema: { $ref: "#/components/schemas/Error" }
+    NoTopics:
+      description: The topics for questions cannot be created or used. The error says what to create.
+      content:
+        application/json:
+          schema: { $ref: "#/components/schemas/Error" }
+    NoAnswer:
+      description: No current answer can be had, as in a failover. Try again after `Retry-After` seconds.
       content:
         application/json:
           schema: { $ref: "#/components/schemas/Error" }

@@ -92,7 +92,7 @@ fn it_describes_what_the_service_answers() {
     let files = Scratch::default();
     let job = Job::without_input(Cluster::shared(), "openapi")
         .with("--group-by @site --visitor-field who --rank-by growth --label title=title --sum-field seconds")
-        .with("--public-list default --public-min 1")
+        .with("--public-list default --public-min 1 --history 10000d --lateness 0s")
         .with(&format!("--hide-file {}", files.write("hide", "(\n/b").display()))
         .with(&config_flag("lists: {private: {}, default: {}}"))
         .with(&format!("--http-token-file {}", files.write("token", "sesame").display()));
@@ -111,6 +111,9 @@ fn it_describes_what_the_service_answers() {
     {
         expect(503, target, &[TOKEN]);
     }
+    let private =
+        ["page?url=https://a/&group=a", "pages?search=home&group=a", "rankings?to=now&limit=1&group=a"];
+    private.iter().for_each(|route| expect(503, &format!("/api/v1/{route}"), &[TOKEN]));
     job.client.create_topic(&job.input, 1, &[]);
     job.produce([view(0, "https://a/", "Home", ""), view(60, "https://a/", "Home", "")]);
     for (route, more) in
@@ -121,6 +124,15 @@ fn it_describes_what_the_service_answers() {
         expect(400, &format!("/api/v1/rankings/{route}"), &[TOKEN]);
         expect(401, &format!("/api/v1/rankings/{route}"), &[]);
         expect(404, &format!("/api/v1/rankings/{route}?list=none"), &[TOKEN]);
+    }
+    for route in private {
+        expect(200, &format!("/api/v1/{route}"), &[TOKEN]);
+        expect(400, &format!("/api/v1/{route}&unknown"), &[TOKEN]);
+        expect(401, &format!("/api/v1/{route}&list=default"), &[]);
+        expect(404, &format!("/api/v1/{route}&list=none"), &[TOKEN]);
+    }
+    for route in ["rankings/latest?", "rankings/recent?", "rankings?to=now&", "pages?"] {
+        expect(200, &format!("/api/v1/{route}group=a&format=csv"), &[TOKEN]);
     }
     expect(404, "/api/v1/rankings/latest?group=b", &[TOKEN]);
     for route in ["latest", "trend"] {
@@ -148,6 +160,7 @@ fn it_describes_what_the_service_answers() {
         .filter(|answer| !description.seen.contains(answer))
         .map(|(path, status)| format!("{status} {path}"))
         .collect();
-    // These take a full server and a stalled loop, which unit tests arrange.
-    assert_eq!(unseen, ["503 /api/v1/rankings/stream", "503 /healthz"]);
+    // These take a flood, a strict broker, a full server and a stalled loop, which other tests arrange.
+    let of_questions = ["429 /api/v1/page", "501 /api/v1/page", "429 /api/v1/pages", "501 /api/v1/pages"];
+    assert_eq!(unseen, [&of_questions[..], &["503 /api/v1/rankings/stream", "503 /healthz"]].concat());
 }
