@@ -42,7 +42,7 @@ pub struct ListLayout {
 }
 
 /// One ranker of one list.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct RankerId {
     pub list: usize,
     pub index: u32,

@@ -14,7 +14,7 @@ type Errand = Box<dyn FnOnce(&Ranker) + Send>;
 
 /// One for each ranker that this instance runs.
 #[derive(Default)]
-pub struct Desks(Mutex<HashMap<(usize, u32), (Sender<Errand>, Waker)>>);
+pub struct Desks(Mutex<HashMap<RankerId, (Sender<Errand>, Waker)>>);
 
 /// Closes when dropped.
 pub struct Desk<'a> {
@@ -27,12 +27,12 @@ impl Desks {
     /// `waker` ends the ranker's wait for partials.
     pub fn open(&self, id: RankerId, waker: Waker) -> Desk<'_> {
         let (sender, errands) = mpsc::channel();
-        lock(&self.0).insert((id.list, id.index), (sender, waker));
+        lock(&self.0).insert(id, (sender, waker));
         Desk { desks: self, id, errands }
     }
 
     pub(super) fn has(&self, id: RankerId) -> bool {
-        lock(&self.0).contains_key(&(id.list, id.index))
+        lock(&self.0).contains_key(&id)
     }
 
     /// `None` if the ranker has gone, is behind, or takes too long.
@@ -44,7 +44,7 @@ impl Desks {
     ) -> Option<T> {
         let (report, seen) = mpsc::channel();
         let desks = lock(&self.0);
-        let (errands, waker) = desks.get(&(id.list, id.index))?;
+        let (errands, waker) = desks.get(&id)?;
         errands.send(Box::new(move |ranker| drop(report.send(look(ranker))))).ok()?;
         waker.wake();
         drop(desks);
@@ -66,6 +66,6 @@ impl Desk<'_> {
 
 impl Drop for Desk<'_> {
     fn drop(&mut self) {
-        lock(&self.desks.0).remove(&(self.id.list, self.id.index));
+        lock(&self.desks.0).remove(&self.id);
     }
 }
