@@ -45,7 +45,7 @@ fn url(page: u32) -> String {
 
 /// So long that a whole ranking is more than a Kafka message.
 fn title(page: u32) -> String {
-    format!("{} {page} {}", if page % 9 == 0 { "Ünusual" } else { "Plain" }, ".".repeat(450))
+    format!("{} {page} {}", if page.is_multiple_of(9) { "Ünusual" } else { "Plain" }, ".".repeat(450))
 }
 
 /// In order, and with a last view in each partition that has the window ranked which ends with these seconds.
