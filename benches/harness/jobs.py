@@ -24,10 +24,11 @@ class Job:
     events: int
     rate: int = 2_000
     """Events per second of event time."""
+    more_flags: tuple[str, ...] = ()
 
     @property
     def flags(self) -> list[str]:
-        return [f"--config={build.ROOT}/benches/jobs/{self.name}.yaml"]
+        return [f"--config={build.ROOT}/benches/jobs/{self.name}.yaml", *self.more_flags]
 
     def input_file(self) -> Path:
         """In the page cache."""

@@ -42,7 +42,7 @@ pub use names::Names;
 pub use partial::*;
 pub use pipeline::{CounterStage, RankerStage, Sealed};
 pub use progress::{Continuity, ProgressState, TopicProgress};
-pub use ranker::{Cause, Cut, Excerpt, Labels, NoSheet, Ranker, Results, Sheet, state};
+pub use ranker::{Cause, Cut, Excerpt, Labels, NoSheet, Paper, Ranker, Results, Sheet, state};
 pub use records::*;
 pub use settings::*;
 pub use time::{Span, Timestamp};

@@ -2,6 +2,7 @@
 //!
 //! `stored` writes the fields that serde skips, in a shorter form. A hash is shortest at a fixed length.
 
+use std::num::NonZeroU32;
 use std::ops::Range;
 
 use postcard::fixint;
@@ -38,6 +39,8 @@ pub struct Partial {
     pub sums: Vec<u64>,
     pub visits: Vec<Visit>,
     pub identified: Vec<Identified>,
+    /// One for each of those, or none.
+    pub identified_sums: Vec<u64>,
     /// Views that the counter knew for copies, and left out.
     pub copies: u32,
     pub votes: Vec<Vote>,
@@ -138,7 +141,7 @@ pub struct Visit {
     pub visitor: u64,
 }
 
-/// One of a count's views, which a ranker takes back if it is a copy. It is not among the visits.
+/// One of a count's views, which a ranker takes back if it is a copy.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Identified {
     /// An index into `Partial::counts`.
@@ -146,10 +149,8 @@ pub struct Identified {
     /// A hash of the event's ID and its page.
     #[serde(with = "fixint::le")]
     pub id: u64,
-    pub sum: u64,
-    /// 0 for none.
-    #[serde(with = "fixint::le")]
-    pub visitor: u64,
+    /// One more than an index into `Partial::visits`. No other view has that visit.
+    pub visit: Option<NonZeroU32>,
 }
 
 /// Views of the page that gave a label one value, with no other value between them.
@@ -200,7 +201,7 @@ impl Summed {
 impl Partial {
     /// How much the partial adds to a ranker's memory until the watermark passes it.
     pub fn weight(&self) -> usize {
-        self.counts.len().max(self.visits.len() + self.identified.len())
+        self.counts.len().max(self.visits.len()).max(self.identified.len())
     }
 
     pub fn views(&self) -> u64 {
@@ -226,8 +227,11 @@ impl Partial {
             })
             && self.steps.iter().all(|step| match step.clone() {
                 Step::Views(Summed { counts, visits, identified, .. }) => {
-                    let are_its =
-                        |views: &[Identified]| views.iter().all(|it| counts.contains(&(it.count as usize)));
+                    let is_its = |view: &Identified| {
+                        counts.contains(&(view.count as usize))
+                            && view.visit.is_none_or(|visit| visits.contains(&(visit.get() as usize - 1)))
+                    };
+                    let are_its = |views: &[Identified]| views.iter().all(is_its);
                     identified.is_none_or(|(_, views)| self.identified.get(views).is_some_and(are_its))
                         && self.counts.get(counts).is_some()
                         && self.visits.get(visits).is_some()

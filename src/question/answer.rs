@@ -42,7 +42,7 @@ impl<'a> Inquiry<'a> {
         if let Wanted::Page(_) = self.wanted { self.texts.clone() } else { Vec::new() }
     }
 
-    pub fn answer(&self, mut sheet: Sheet) -> Value {
+    pub fn answer(&self, sheet: &mut Sheet) -> Value {
         let name = &self.texts[self.texts.len() - 1];
         let &Wanted::Stretch { offset, limit, .. } = self.wanted else { return self.page(sheet, name) };
         let (search, pasted) = (Search::new(&self.texts), self.texts.get(1).map(|url| SamePage::new(url)));
@@ -62,7 +62,7 @@ impl<'a> Inquiry<'a> {
         answer
     }
 
-    fn page(&self, mut sheet: Sheet, name: &str) -> Value {
+    fn page(&self, sheet: &mut Sheet, name: &str) -> Value {
         let same = SamePage::new(name);
         let (mut excerpt, series) = sheet.page(|url| same.is(url));
         let ranking = &mut excerpt.ranking;

@@ -5,8 +5,6 @@ use std::ops::Range;
 use super::consumer::FoundBatch;
 use crate::engine::{Counter, CounterStage, Dictionary, Sealed, Sealer, Settings};
 
-/// Large partials name each page less often, and nothing has to store these.
-const PARTIAL_BYTES: usize = 4 << 20;
 /// More would hardly sum better.
 const UNSEALED_ROWS: u32 = 192 << 10;
 
@@ -27,7 +25,7 @@ impl Counters {
         let (lists, sizes): (_, Vec<_>) = lists.map(stage).unzip();
         Self {
             lists,
-            sealer: Sealer::new(PARTIAL_BYTES),
+            sealer: Sealer::new(sizes[0] / 2),
             unsealed_bytes: sizes[0],
             partition: 0,
             offsets: 0..0,

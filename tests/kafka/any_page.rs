@@ -138,7 +138,7 @@ impl Window {
             json!([all[395..405], 405, all.len()])
         );
         for (search, found) in [
-            ("%C3%BCNUSUAL", entries(&|page| page % 9 == 0)),
+            ("%C3%BCNUSUAL", entries(&|page| page.is_multiple_of(9))),
             ("/%D0%9C%D0%98%D0%A0/", entries(&|page| page % 10 == 7)),
         ] {
             let found = found.get(2..).unwrap_or_default();

@@ -13,6 +13,7 @@ PAGES: dict[str, dict[str, Callable[[Results], str]]] = {
     "docs/performance.md": {
         "setup": tables.setup,
         "publisher": tables.publisher,
+        "features": tables.features,
         "speed": tables.speed,
         "costs": tables.costs,
         "latency": tables.latency,

@@ -30,6 +30,14 @@ COSTS = {name: f"`{' '.join(flags).replace('=', ' ')}`" for name, flags in OPTIO
     "million": "A million pages",
 }
 
+FEATURES = {
+    "none": "Nothing",
+    "duplicates": "`--dedupe-field`",
+    "channel": "A condition on `@channel`",
+    "rule": "A condition on one of `fields`, with a regular expression",
+    "rewrite": "`--rewrite`",
+}
+
 LATENCIES = {
     "latency/low/hotpages": "Undisturbed",
     "latency/high/hotpages": "Undisturbed",
@@ -73,6 +81,14 @@ def costs(results: Results) -> str:
         return [COSTS[name], *_figures(results, f"options/{name}"), percent(share)]
 
     return table(["Change", *FIGURES, "Speed"], where_measured(row, COSTS))
+
+
+def features(results: Results) -> str:
+    def row(name: str) -> list[str]:
+        share = ratios.cpu(results, "features", name, "none")
+        return [FEATURES[name], *_figures(results, f"features/{name}"), percent(share)]
+
+    return table(["Added", *FIGURES, "CPU"], where_measured(row, FEATURES))
 
 
 def latency(results: Results) -> str:

@@ -47,6 +47,8 @@ def _speed(results: Results) -> Iterator[Target]:
     yield Target("Its CPU against the floor", cpu(publisher, "hotpages", "floor"), times, at_most=2.5)
     for section, most in {"publisher-kafka": 0.5, "publisher-live": 0.6, "other-lists": 0.6}.items():
         yield Target(f"Baseline: CPU, {section}", cpu(section, "hotpages", "baseline"), percent, at_most=most)
+    for name, most in {"duplicates": 1.3, "channel": 1.05, "rule": 1.05, "rewrite": 1.05}.items():
+        yield Target(f"CPU with the feature: {name}", cpu("features", name, "none"), percent, at_most=most)
     yield Target("Baseline: speed, flood", speed("flood", "hotpages", "baseline"), percent, at_least=1)
     for section in (publisher, "file"):
         gain = speed(section, "hotpages", "one-core")

@@ -9,6 +9,7 @@ from . import files, latency, memory, publisher, questions, topics
 # Those that need no broker come first, so that none runs beside them.
 SECTIONS: dict[str, Callable[[Rig], Cases]] = {
     "publisher-file": publisher.from_a_file,
+    "features": publisher.with_features,
     "other-lists": files.other_lists,
     "flood": files.flood,
     "file": files.beside_native_engines,

@@ -1,6 +1,7 @@
 """The publisher's job, from a file, on a backlog and live."""
 
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -17,6 +18,18 @@ LIVE_SPANS = 5
 """The first warms up, and the others are samples."""
 MOST_LAG_SECONDS = 2
 
+FEATURES = {
+    "none": (),
+    "duplicates": ("--dedupe-field=event_id",),
+    "channel": ("--where=@channel!=email",),
+    "rule": (
+        "--fields={desk: [{from: '@page', match: '/(news|sport)/', value: 'desk-$1'}, {value: other}]}",
+        "--where=desk!=",
+    ),
+    "rewrite": (r"--rewrite=^https://(www|amp)\. => https://",),
+}
+"""Each has to look at every event, and changes no result."""
+
 
 def from_a_file(rig: Rig) -> Cases:
     """the publisher's job on two cores and on one, beside DuckDB, Flink SQL and the floor"""
@@ -25,6 +38,17 @@ def from_a_file(rig: Rig) -> Cases:
     cases["one-core"] = replay_job(rig, job, rig.binary, one_core=True)
     yield from take_turns(cases | native_peers.on_publishers_job(rig, job), rig.sizes.rounds)
     yield "sql", jvm_peers.on_publishers_job(rig, job, None)
+
+
+def with_features(rig: Rig) -> Cases:
+    """what dropping duplicates, @channel, a rule of fields and a rewrite add to the publisher's job"""
+    plain, cases = Job("publisher", events.publisher, rig.sizes.publisher_events), {}
+    for name, flags in FEATURES.items():
+        job = replace(plain, more_flags=flags)
+        jobs.require_agreement(name, rig.entries(plain), rig.entries(job))
+        cases[name] = replay_job(rig, job, rig.binary)
+    # The differences are near the noise.
+    yield from take_turns(cases, 3 * rig.sizes.rounds)
 
 
 def on_a_backlog(rig: Rig) -> Cases:

@@ -85,7 +85,7 @@ def _present(rig: Rig) -> Cases:
             finally:
                 is_done.set()
             yield from asked.result().items()
-        with ThreadPoolExecutor(30) as askers:
+        with ThreadPoolExecutor(FLOOD // 3) as askers:
             answers = askers.map(lambda it: _get(service, "page", url=_url(it)), range(FLOOD))
             statuses = [status for status, _, _ in answers]
         if not {200, 429} <= set(statuses) <= {200, 429, 503}:

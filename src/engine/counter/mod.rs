@@ -2,14 +2,14 @@
 //!
 //! Counting a view only files its row under its run of windows. Sealing sums each run's rows by page.
 
+mod copies;
 mod sealer;
 #[cfg(test)]
 mod tests;
 
 use std::collections::BTreeMap;
 
-use foldhash::HashSet;
-
+use self::copies::take_copies;
 pub use self::sealer::{Sealer, shard_of};
 use super::dictionary::{Dictionary, TextId};
 use super::frontier::Frontier;
@@ -33,10 +33,8 @@ pub struct Counter {
     shows_open_windows: bool,
     label_names: Vec<String>,
     rankers: u32,
-    /// For how long rankers are to remember the IDs of the rows that no draft has yet, and those IDs. Summing
-    /// loses the order of rows, so a copy among them must be found here.
+    /// For how long rankers are to remember the IDs of the rows that no draft has yet.
     periods: Run,
-    ids: HashSet<u64>,
     after_gap: bool,
     gap_watch: u16,
     /// As the rankers know it. They hear of a move only if it can cause a result.
@@ -66,8 +64,6 @@ struct Unsealed {
     /// The last run of an even and of an odd slice: around a slice's edge, views alternate.
     last_runs: [Option<(Run, usize)>; 2],
     had_views: bool,
-    /// The rows that are left out.
-    copies: Vec<u32>,
 }
 
 /// A step whose rows are not summed yet.
@@ -90,7 +86,6 @@ impl Counter {
             label_names: settings.rules.labels.clone(),
             rankers,
             periods: Run { first: WindowId(0), last: WindowId(settings.dedupe_for.0 / PERIOD.0 + 1) },
-            ids: HashSet::default(),
             after_gap: false,
             gap_watch: 0,
             announced: Frontier::default(),
@@ -132,9 +127,7 @@ impl Counter {
                 odd(index, verdict);
             }
             if is_taken && is_in_time {
-                if views.ids.get(index as usize).is_some_and(|&id| id != 0 && !self.ids.insert(id)) {
-                    self.unsealed.copies.push(row);
-                } else if verdict == Verdict::Correction && self.shows_open_windows {
+                if verdict == Verdict::Correction && self.shows_open_windows {
                     self.draft_correction(run, row);
                 } else {
                     self.unsealed.rows_of(run).push(row);
@@ -183,14 +176,12 @@ impl Counter {
             && self.watermark.get() == self.announced.watermark
     }
 
-    /// About how much memory sealing gives back.
+    /// About how much memory sealing gives back. Events' IDs add up to half as much again, but fewer rows in a
+    /// partial would cost more than they do.
     pub fn bytes_held(&self) -> usize {
-        let Unsealed { urls, groups, visitors, sums, ids, labels, voters, drafts, .. } = &self.unsealed;
+        let Unsealed { urls, groups, visitors, sums, labels, voters, drafts, .. } = &self.unsealed;
         let texts = urls.len() * (2 + 2 * labels.len()) + groups.len();
-        4 * texts
-            + 8 * (visitors.len() + sums.len() + ids.len() + 2 * self.ids.len())
-            + 2 * voters.len()
-            + 64 * drafts.len()
+        4 * texts + 8 * (visitors.len() + sums.len()) + 2 * voters.len() + 64 * drafts.len()
     }
 
     /// Hands each ranker one partial, or more if one would be too large. With each comes, for every step, the
@@ -208,15 +199,14 @@ impl Counter {
         self.announce(WindowId::AFTER_ALL, self.rows());
         let mut header = header.clone();
         header.report.iter_mut().for_each(|report| report.counter = self.state());
-        let (unsealed, labels) = (std::mem::take(&mut self.unsealed), self.label_names.clone());
+        let (mut unsealed, labels) = (std::mem::take(&mut self.unsealed), self.label_names.clone());
         let blank = Partial { header, had_views: unsealed.had_views, labels, ..Partial::default() };
+        let copies = take_copies(&mut unsealed);
         for ranker in 0..self.rankers {
             let mut send = |partial, causes| send(ranker, partial, causes);
-            sealer.seal(&unsealed, dictionary, (ranker, self.rankers), blank.clone(), &mut send);
+            sealer.seal(&unsealed, &copies, dictionary, (ranker, self.rankers), blank.clone(), &mut send);
         }
         self.is_move_awaited = true;
-        self.ids.shrink_to(unsealed.ids.len());
-        self.ids.clear();
     }
 
     pub fn state(&self) -> CounterState {
@@ -265,7 +255,6 @@ impl Counter {
     fn turn_period(&mut self, row: u32) {
         self.draft_waiting(WindowId::AFTER_ALL, row);
         self.periods = self.periods.later_by(period_of(self.watermark.get()).0 - self.periods.first.0);
-        self.ids.clear();
     }
 
     /// Drafts the watermark, after the views whose first window is `shown` or an earlier one.

@@ -1,5 +1,7 @@
 //! Sums a counter's rows by page, into partials that spell out the names which they use.
 
+use std::num::NonZeroU32;
+
 use super::{Draft, Unsealed};
 use crate::engine::dictionary::{Dictionary, Memo, TextId};
 use crate::engine::partial::{Count, Header, Identified, Link, PageName, Partial, Step, Summed, Visit, Vote};
@@ -11,7 +13,7 @@ const PAGE_BYTES: usize = 6;
 const COUNT_BYTES: usize = 7;
 const SUM_BYTES: usize = 10;
 const VISIT_BYTES: usize = 11;
-const IDENTIFIED_BYTES: usize = 28;
+const IDENTIFIED_BYTES: usize = 14;
 const VOTE_BYTES: usize = 17;
 const STEP_BYTES: usize = 48;
 const NONE: u32 = u32::MAX;
@@ -84,14 +86,16 @@ impl Sealer {
     pub(super) fn seal(
         &mut self,
         unsealed: &Unsealed,
+        copies: &[u32],
         dictionary: &Dictionary,
         share: (u32, u32),
         blank: Partial,
         send: &mut dyn FnMut(Partial, Vec<u32>),
     ) {
-        let copies = entries(&unsealed.copies, unsealed, dictionary, share);
+        let copies = entries(copies, unsealed, dictionary, share);
         self.partial =
             Partial { copies: copies.iter().filter(|entry| entry.nth_url == 0).count() as u32, ..blank };
+        self.partial.identified.reserve(unsealed.ids.len().min(self.full_bytes / IDENTIFIED_BYTES));
         for (draft, cause) in &unsealed.drafts {
             let (mut entries, mut repeats) = match draft {
                 Draft::Views { rows, .. } | Draft::Votes(rows) => {
@@ -155,7 +159,7 @@ impl Sealer {
         let (first_count, first_visit, first_identified) = (counts.len(), visits.len(), identified.len());
         while let Some(&entry) = entries.split_off_first() {
             let (page, row) = (self.page(entry, dictionary), entry.row as usize);
-            let (Partial { counts, sums, visits, identified, .. }, sum) =
+            let (Partial { counts, sums, visits, identified, identified_sums, .. }, sum) =
                 (&mut self.partial, unsealed.sums.get(row).copied());
             let last = &mut self.last_counts[page as usize];
             if !(first_count..counts.len()).contains(&(*last as usize)) {
@@ -171,8 +175,12 @@ impl Sealer {
             let visitor = unsealed.visitors.get(row).copied().unwrap_or(0);
             if let Some(&id @ 1..) = unsealed.ids.get(row) {
                 let id = id ^ (u64::from(entry.nth_group) << 16 | u64::from(entry.nth_url));
-                identified.push(Identified { count: *last, id, sum: sum.unwrap_or(0), visitor });
-                self.bytes += IDENTIFIED_BYTES;
+                visits.extend((visitor != 0).then_some(Visit { page, visitor }));
+                let visit = NonZeroU32::new(visits.len() as u32).filter(|_| visitor != 0);
+                identified.push(Identified { count: *last, id, visit });
+                identified_sums.extend(sum);
+                self.bytes +=
+                    IDENTIFIED_BYTES + visit.map_or(0, |_| VISIT_BYTES) + sum.map_or(0, |_| SUM_BYTES);
             } else if visitor != 0 {
                 let last = &mut self.last_visits[page as usize];
                 let is_repeated = visits.get(*last as usize).is_some_and(|visit| visit.visitor == visitor);

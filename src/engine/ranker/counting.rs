@@ -1,25 +1,21 @@
-//! How a ranker takes a partial's views and votes, and corrects the windows that have fired.
+//! How a ranker takes a partial's views, and corrects the windows that have fired.
 
 use std::borrow::Cow;
 use std::collections::VecDeque;
-use std::ops::Range;
 
-use super::groups::{GroupId, GroupState};
-use super::labels::Poll;
+use super::groups::GroupId;
 use super::pages::{Page, PageId};
 use super::results::{Cause, Lost};
 use super::standings::{Standing, amend};
 use super::tables::Measure;
 use super::tally::Change;
-use super::visitors::{Visitors, visitor_key};
 use super::{Ranker, Task};
-use crate::engine::partial::{Count, Identified, Partial, Summed, Visit, Vote};
-use crate::engine::prefetch::{KEYS_AHEAD, LOOK_AHEAD, prefetch};
+use crate::engine::partial::{Count, Partial, Summed, Visit};
+use crate::engine::prefetch::LOOK_AHEAD;
 use crate::engine::records::{DropReason, Status};
 use crate::engine::settings::RankBy;
 use crate::engine::windows::Run;
 
-const VISITS_AT_ONCE: usize = 512;
 const UNKNOWN: PageId = PageId(u32::MAX);
 
 /// What the partial's names stand for, so that each is looked up once. A page may have gone since, which its
@@ -56,56 +52,29 @@ struct Taken {
 /// Counts in one run of windows, with their sums and visits.
 #[derive(Debug)]
 pub struct Counted<'a> {
-    run: Run,
-    is_repeat: bool,
+    pub run: Run,
+    pub is_repeat: bool,
     /// The `Cause::Count` of the first.
-    first: usize,
-    counts: Cow<'a, [Count]>,
-    sums: Cow<'a, [u64]>,
-    visits: Cow<'a, [Visit]>,
+    pub first: usize,
+    pub counts: Cow<'a, [Count]>,
+    pub sums: Cow<'a, [u64]>,
+    pub visits: Cow<'a, [Visit]>,
 }
 
 impl Ranker {
     pub(super) fn count(&mut self, partial: &Partial, summed: Summed) {
         let Summed { run, counts, visits, is_repeat, identified } = summed;
-        let (mut completions, first) = (VecDeque::new(), counts.start);
         let mut counted = Counted {
             run,
             is_repeat,
-            first,
+            first: counts.start,
             sums: partial.sums.get(counts.clone()).unwrap_or_default().into(),
             counts: partial.counts[counts].into(),
-            visits: partial.visits[visits].into(),
+            visits: partial.visits[visits.clone()].into(),
         };
-        if let Some((periods, range)) = identified {
-            let views = &partial.identified[range.clone()];
-            let visit = |view: &Identified| {
-                (view.visitor != 0)
-                    .then(|| Visit { page: partial.counts[view.count as usize].page, visitor: view.visitor })
-            };
-            let mut unvisited = 0;
-            for (index, lacking) in self.event_ids.meet(views, run, self.shape.windows.per_record(), periods)
-            {
-                let (view, at) = (&views[index], views[index].count as usize - first);
-                self.notes.copies += u64::from(!is_repeat);
-                counted.counts.to_mut()[at].views = counted.counts[at].views.saturating_sub(1);
-                counted.sums.to_mut().get_mut(at).into_iter().for_each(|sum| *sum -= view.sum.min(*sum));
-                counted.visits.to_mut().extend(views[unvisited..index].iter().filter_map(visit));
-                unvisited = index + 1;
-                completions.extend((lacking.last > self.marks.frontier.closed && !lacking.is_empty()).then(
-                    || Counted {
-                        run: lacking,
-                        is_repeat,
-                        first: partial.counts.len() + range.start + index,
-                        counts: vec![Count { views: 1, ..counted.counts[at] }].into(),
-                        sums: vec![view.sum].into(),
-                        visits: visit(view).into_iter().collect(),
-                    },
-                ));
-            }
-            counted.visits.to_mut().extend(views[unvisited..].iter().filter_map(visit));
-        }
-        self.task = Task::Counting(self.take(partial, counted), completions);
+        let completions =
+            identified.map(|views| self.take_back_copies(partial, &mut counted, visits.start, views));
+        self.task = Task::Counting(self.take(partial, counted), completions.unwrap_or_default());
     }
 
     fn take(&mut self, partial: &Partial, counted: Counted<'_>) -> VecDeque<Item> {
@@ -158,7 +127,7 @@ impl Ranker {
         }
     }
 
-    fn add(&mut self, measure: Measure, run: Run, counts: &[Change]) {
+    pub(super) fn add(&mut self, measure: Measure, run: Run, counts: &[Change]) {
         self.tables.add(measure, run, counts);
         let previous = match (measure, self.rules.rank_by) {
             (Measure::Views, RankBy::Growth | RankBy::VisitorGrowth) => Measure::PreviousViews,
@@ -192,11 +161,11 @@ impl Ranker {
     }
 
     #[inline]
-    fn resolved_page(&self, index: u32) -> Option<PageId> {
+    pub(super) fn resolved_page(&self, index: u32) -> Option<PageId> {
         Some(self.resolved.pages[index as usize]).filter(|&page| self.pages.is_named_by(page, index))
     }
 
-    fn known_page(&mut self, partial: &Partial, index: u32) -> Option<PageId> {
+    pub(super) fn known_page(&mut self, partial: &Partial, index: u32) -> Option<PageId> {
         self.resolved_page(index).or_else(|| {
             let (group, url) = (self.known_group(partial, index)?, partial.pages[index as usize].url);
             self.pages.find(group, partial.names.get(url)).inspect(|&page| self.resolve(index, page))
@@ -267,89 +236,6 @@ impl Ranker {
         self.pages[page].member = members.len() as u32;
         members.push(page);
         self.review_page(page);
-    }
-
-    /// Counts each visitor for the page and for its group, in the windows that do not have them yet.
-    fn count_visits(&mut self, visits: &[Visit], run: Run) {
-        let (parts, first_open) = (&self.visitors.sampled(run)[..], self.frontier().closed + 1);
-        let mut usual = [Vec::with_capacity(visits.len()), Vec::with_capacity(visits.len())];
-        let mut keyed = Vec::with_capacity(VISITS_AT_ONCE.min(visits.len()));
-        for visits in visits.chunks(VISITS_AT_ONCE) {
-            let pages = visits.iter().filter_map(|visit| self.resolved_page(visit.page));
-            pages.for_each(|page| self.pages.prefetch(page));
-            keyed.clear();
-            keyed.extend(visits.iter().filter_map(|visit| {
-                let page = self.resolved_page(visit.page)?;
-                let Page { group, serial, .. } = *self.pages.get(page);
-                let GroupState { serial: group_serial, first_window, .. } = self.groups[group].state;
-                let of_group = visitor_key(visit.visitor, group_serial);
-                Some(([(visitor_key(of_group, serial), page.0), (of_group, group.0)], run.from(first_window)))
-            }));
-            for (index, &(keys @ [_, (_, group)], own_run)) in keyed.iter().enumerate() {
-                if let Some((later, _)) = keyed.get(index + KEYS_AHEAD) {
-                    later.iter().for_each(|&(key, _)| self.visitors.prefetch(key));
-                }
-                if !Visitors::can_hold(own_run) {
-                    self.mark_incomplete(GroupId(group), own_run);
-                    continue;
-                }
-                for (place, measure) in [Measure::Visitors, Measure::GroupVisitors].into_iter().enumerate() {
-                    let (key, id) = keys[place];
-                    let Some((first, _)) = parts.iter().find(|(_, sampling)| sampling.follows(key)) else {
-                        self.notes.dropped_visitors += u64::from(measure == Measure::Visitors);
-                        continue;
-                    };
-                    for &uncounted in &self.visitors.insert(key, own_run.from(first.first), first_open) {
-                        for &(part, sampling) in parts {
-                            let change = Change { id, by: sampling.one_in.into() };
-                            match uncounted.from(part.first).through(part.last) {
-                                whole if whole == run => usual[place].push(change),
-                                part if part.is_empty() => {}
-                                part => self.add(measure, part, &[change]),
-                            }
-                        }
-                    }
-                }
-            }
-        }
-        self.add(Measure::Visitors, run, &usual[0]);
-        self.add(Measure::GroupVisitors, run, &usual[1]);
-    }
-
-    /// Votes for a page that is not held, or for a label that is not asked for, are ignored.
-    pub(super) fn vote(&mut self, partial: &Partial, votes: Range<usize>) {
-        let place = |name| self.rules.labels.iter().position(|label| label == name);
-        let (places, labels) = (Vec::from_iter(partial.labels.iter().map(place)), self.rules.labels.len());
-        for (index, vote) in votes.clone().zip(&partial.votes[votes.clone()]) {
-            if (index - votes.start).is_multiple_of(LOOK_AHEAD) {
-                self.prefetch_polls(&partial.votes[index..votes.end.min(index + LOOK_AHEAD)]);
-            }
-            let Some((label, page)) =
-                places[usize::from(vote.label)].zip(self.known_page(partial, vote.page))
-            else {
-                continue;
-            };
-            let value = partial.names.get(vote.value);
-            if self.pages.get(page).polls.get(label).is_some_and(|poll| poll.is_unanimous_for(value)) {
-                continue;
-            }
-            let has_changed = self.pages.change_polls(page, |polls| {
-                if polls.len() != labels {
-                    *polls = vec![Poll::default(); labels].into();
-                }
-                polls[label].vote(value, vote)
-            });
-            self.is_stale |= has_changed && self.review_page(page);
-        }
-    }
-
-    /// Each of the three waits for the one before, but not for another page's.
-    fn prefetch_polls(&self, votes: &[Vote]) {
-        let pages = votes.iter().filter_map(|vote| self.resolved_page(vote.page));
-        pages.clone().for_each(|page| self.pages.prefetch(page));
-        let pages = pages.map(|page| self.pages.get(page));
-        pages.clone().for_each(|page| page.polls.iter().for_each(|poll| prefetch(&poll.leader)));
-        pages.flat_map(|page| &page.polls).filter_map(Poll::value).for_each(|value| prefetch(value));
     }
 
     pub(super) fn follow_up(

@@ -61,7 +61,7 @@ impl IdTable {
             self.len -= entry.remove();
         }
         if 4 * self.len < SLOTS * self.buckets.len() {
-            self.rebuild(0);
+            self.rebuild(2 * self.len);
         }
     }
 
@@ -75,13 +75,19 @@ impl IdTable {
         mut found: impl FnMut(usize),
     ) {
         if 4 * (self.len + ids.len()) > 3 * SLOTS * self.buckets.len() {
-            self.rebuild(ids.len());
+            // At this pace, it will stop growing when it has the periods of one reach.
+            let needed = self.len + ids.len();
+            let expected = needed.saturating_mul(reach as usize + 1) / self.lens.len().max(1);
+            self.rebuild((expected / 3 * 5).clamp(2 * needed, 7 * needed / 2));
         }
         let (mut later, mut added) = (ids.clone().skip(KEYS_AHEAD), 0);
         for (index, id) in ids.enumerate() {
-            later.next().inspect(|&id| prefetch(&self.buckets[self.home(id)]));
-            let Some(held) = self.find(id, |held| held.abs_diff(last) <= reach) else {
-                self.place(id, last);
+            if let Some(bucket) = later.next().map(|id| self.buckets.as_ptr().wrapping_add(self.home(id))) {
+                [bucket, bucket.wrapping_add(1)].into_iter().for_each(prefetch);
+            }
+            let home = self.home(id);
+            let Some(held) = self.find(home, id, |held| held.abs_diff(last) <= reach) else {
+                self.place(home, id, last);
                 added += 1;
                 continue;
             };
@@ -97,23 +103,23 @@ impl IdTable {
     }
 
     #[inline]
-    fn find(&mut self, id: u64, is_near: impl Fn(u32) -> bool) -> Option<&mut u32> {
-        let (home, len) = (self.home(id), self.buckets.len());
-        for at in (home..len).chain(0..home) {
+    fn find(&mut self, home: usize, id: u64, is_near: impl Fn(u32) -> bool) -> Option<&mut u32> {
+        let mut at = home;
+        loop {
             let Bucket { ids, lasts, spilled } = &self.buckets[at];
-            if let Some(slot) =
-                (0..SLOTS).find(|&slot| ids[slot] == id && lasts[slot] > self.expired && is_near(lasts[slot]))
+            let is_it = |&slot: &usize| ids[slot] == id && lasts[slot] > self.expired && is_near(lasts[slot]);
+            if ids.contains(&id)
+                && let Some(slot) = (0..SLOTS).find(is_it)
             {
                 return Some(&mut self.buckets[at].lasts[slot]);
             }
-            (*spilled > self.expired).then_some(())?;
+            at = self.after(at);
+            (*spilled > self.expired && at != home).then_some(())?;
         }
-        None
     }
 
     #[inline]
-    fn place(&mut self, id: u64, last: u32) {
-        let mut at = self.home(id);
+    fn place(&mut self, mut at: usize, id: u64, last: u32) {
         loop {
             let bucket = &mut self.buckets[at];
             let free = (0..SLOTS)
@@ -122,19 +128,23 @@ impl IdTable {
                 return (bucket.ids[slot], bucket.lasts[slot]) = (id, last);
             }
             bucket.spilled = bucket.spilled.max(last);
-            at = if at + 1 == self.buckets.len() { 0 } else { at + 1 };
+            at = self.after(at);
         }
     }
 
-    /// Leaves it a third full, with so many more.
-    fn rebuild(&mut self, more: usize) {
-        let buckets = vec![Bucket::default(); (3 * (self.len + more)).div_ceil(SLOTS)];
+    fn rebuild(&mut self, slots: usize) {
+        let buckets = vec![Bucket::default(); slots.div_ceil(SLOTS)];
         let before = Self {
             buckets: std::mem::replace(&mut self.buckets, buckets),
             expired: self.expired,
             ..Self::default()
         };
-        before.entries().for_each(|(id, last)| self.place(id, last));
+        before.entries().for_each(|(id, last)| self.place(self.home(id), id, last));
+    }
+
+    #[inline]
+    fn after(&self, at: usize) -> usize {
+        if at + 1 == self.buckets.len() { 0 } else { at + 1 }
     }
 
     #[inline]

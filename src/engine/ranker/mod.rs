@@ -4,9 +4,11 @@
 //! cause at a time. Between two causes it may stop, and between two steps it may have the ranker make room.
 //!
 //! All groups share one table of `pages` and one set of `tables`, so a group costs little more than a page.
-//! `counting`, `firing`, `ranking`, `clock`, `cutting` and `state` are what the ranker does with them.
+//! `counting`, `copies`, `visiting`, `voting`, `firing`, `ranking`, `clock`, `cutting` and `state` are what the
+//! ranker does with them.
 
 mod clock;
+mod copies;
 mod counting;
 mod cutting;
 mod difference;
@@ -29,8 +31,10 @@ mod standings;
 pub mod state;
 mod tables;
 mod tally;
+mod visiting;
 mod visitor_table;
 mod visitors;
+mod voting;
 
 use std::collections::VecDeque;
 
@@ -44,7 +48,7 @@ use self::pages::{PageId, Pages};
 use self::ranking::Boards;
 use self::results::Pending;
 pub use self::results::{Cause, Results};
-pub use self::sheet::{Excerpt, NoSheet, Sheet};
+pub use self::sheet::{Excerpt, NoSheet, Paper, Sheet};
 use self::state::Marks;
 use self::tables::Tables;
 use self::visitors::{VISITOR_BYTES, Visitors};

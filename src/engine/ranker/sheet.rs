@@ -16,7 +16,7 @@ use super::slice::Slice;
 use super::standings::{Standing, Totals};
 use super::tables::{Counts, Measure};
 use crate::engine::records::{Ranking, Status, Window};
-use crate::engine::settings::{Rules, Shape};
+use crate::engine::settings::{RankBy, Rules, Shape};
 use crate::engine::time::Timestamp;
 use crate::engine::windows::{WindowId, Windows};
 
@@ -33,6 +33,8 @@ pub struct Sheet {
     revision: Option<u32>,
     incomplete: bool,
     estimated: bool,
+    /// Unless they have to be added up.
+    totals: Option<Totals>,
     pages: Segments<Option<Page>>,
     members: Vec<PageId>,
     hidden: Vec<PageId>,
@@ -43,6 +45,13 @@ pub struct Sheet {
     unapplied: [Vec<(Slice, bool)>; Measure::ALL.len()],
     /// The views of each slide, by the last window that holds them.
     slides: Vec<(WindowId, Slice)>,
+}
+
+/// The memory of a used sheet. Getting as much from the system would take longer than the answer.
+#[derive(Default)]
+pub struct Paper {
+    members: Vec<PageId>,
+    tables: [Vec<u64>; Measure::ALL.len()],
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,7 +72,7 @@ pub struct Excerpt<'a> {
 
 impl Ranker {
     /// Between two partials. `groups` are spellings of one group, and `names` of one page, the best first.
-    pub fn sheet(&self, groups: &[String], names: &[String]) -> Result<Sheet, NoSheet> {
+    pub fn sheet(&self, groups: &[String], names: &[String], paper: Paper) -> Result<Sheet, NoSheet> {
         let id =
             groups.iter().find_map(|name| self.groups.find(name)).filter(|&id| !self.groups[id].is_hidden);
         let has_begun = self.watermark() > Timestamp::BEFORE_ALL;
@@ -81,6 +90,9 @@ impl Ranker {
         let may_be_hidden = if self.rules.hide.is_empty() { &[][..] } else { &group.members };
         let slides =
             self.tables[Measure::Views].slices(Edge::Last).range(window..window + windows.per_record());
+        let Paper { mut members, mut tables } = paper;
+        members.clone_from(&group.members);
+        (tables.iter_mut().zip(Measure::ALL)).for_each(|(copy, it)| self.tables[it].table().clone_into(copy));
         Ok(Sheet {
             shape: self.shape.clone(),
             rules: self.rules.clone(),
@@ -94,12 +106,13 @@ impl Ranker {
             },
             revision: (window <= frontier.fired).then_some(revision),
             incomplete: self.is_incomplete(window, id),
-            estimated: self.visitors.is_estimated(window),
+            estimated: self.visitors.is_estimated(window - self.visitor_distance()),
+            totals: self.boards.get(window, id).map(|board| board.totals),
             pages: self.pages.share(),
-            members: group.members.clone(),
+            members,
             hidden: may_be_hidden.iter().copied().filter(|&page| self.pages[page].is_hidden).collect(),
             named,
-            tables: Measure::ALL.map(|measure| self.tables[measure].table().to_vec()),
+            tables,
             unapplied: Measure::ALL.map(|measure| {
                 let slices = self.tables[measure].slices_between(self.tables.cursor, window);
                 slices.map(|(slice, adds)| (slice.clone(), adds)).collect()
@@ -116,6 +129,10 @@ impl Ranker {
 type Key<'a> = (Reverse<u64>, &'a str, PageId);
 
 impl Sheet {
+    pub fn into_paper(self) -> Paper {
+        Paper { members: self.members, tables: self.tables }
+    }
+
     /// A stretch of all pages, or of those that have a wanted name or label.
     pub fn stretch(
         &mut self,
@@ -156,7 +173,8 @@ impl Sheet {
             }
         }
         let visitors = self.counts().get(Measure::GroupVisitors, self.group_index);
-        let totals = Totals { visitors, ..Totals::of(&self.members, self.counts()) };
+        let totals =
+            self.totals.unwrap_or_else(|| Totals { visitors, ..Totals::of(&self.members, self.counts()) });
         for page in &self.hidden {
             self.tables[Measure::Views as usize]
                 .get_mut(page.0 as usize)
@@ -186,6 +204,14 @@ impl Sheet {
     /// `chosen` are in order. Most pages are before or after them all, which their scores alone may tell.
     fn ranks_of(&self, chosen: &[Key<'_>]) -> Vec<usize> {
         let Some((first, last)) = chosen.first().zip(chosen.last()) else { return Vec::new() };
+        if let &[(score, url, _)] = chosen {
+            // Without a branch on the order of URLs, the next ones load while one is compared.
+            let is_ahead =
+                |(other, page)| if other == score { &*self.get(page).url < url } else { other < score };
+            return vec![
+                1 + self.ranked(&self.members).map(|page| usize::from(is_ahead(page))).sum::<usize>(),
+            ];
+        }
         // First, for each: the pages after the one before it, up to itself.
         let mut ranks = vec![0; chosen.len()];
         self.ranked(&self.members).filter(|&(score, _)| score <= last.0).for_each(|page @ (score, _)| {
@@ -250,8 +276,12 @@ impl Sheet {
     #[inline]
     fn ranked(&self, pages: &[PageId]) -> impl Iterator<Item = (Reverse<u64>, PageId)> {
         let (counts, rank_by) = (self.counts(), self.rules.rank_by);
-        let standings = pages.iter().map(move |&page| Standing::of(page, counts));
-        standings.filter(|it| it.views > 0).map(move |it| (Reverse(it.score(rank_by)), it.page))
+        pages.iter().filter_map(move |&page| {
+            let views = counts.get(Measure::Views, page.0 as usize);
+            let score =
+                if rank_by == RankBy::Views { views } else { Standing::of(page, counts).score(rank_by) };
+            (views > 0).then_some((Reverse(score), page))
+        })
     }
 
     #[inline]

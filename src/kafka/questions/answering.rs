@@ -1,4 +1,4 @@
-//! Answers the questions for this instance's rankers, on two threads that give way to all others.
+//! Answers the questions for this instance's rankers, on two threads.
 //!
 //! A ranker only makes a copy, and a thread asks it for the next when it is done with the last. So however many
 //! questions there are, a partial waits for two copies at most.
@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use crate::clock::now;
 use crate::engine::hidden::spellings;
-use crate::engine::shard_of;
+use crate::engine::{Paper, shard_of};
 use crate::kafka::service::Instance;
 use crate::question::{Answer, Declined, Inquiry, Question, Wanted};
 use crate::service::RankerId;
@@ -18,6 +18,7 @@ use crate::service::RankerId;
 const CURRENT_FOR: Duration = Duration::from_secs(5);
 /// In a queue, and again for the ranker. With the work, it fits the asker's patience.
 const LONGEST_WAIT: Duration = Duration::from_millis(600);
+const QUIET_SPELL: Duration = Duration::from_secs(10);
 const LONGEST_QUEUE: usize = 256;
 
 pub struct Answering<'a>(pub Instance<'a>);
@@ -34,10 +35,10 @@ impl Answering<'_> {
     pub fn run(&self) {
         let Instance { service, cluster, .. } = self.0;
         thread::scope(|scope| {
-            // A search takes ten times as long as a page, so each kind has its queue.
-            let queues = ["page", "pages"].map(|name| {
+            // A search takes ten times as long as a page, so each kind has its queue, and searches give way.
+            let queues = [("page", 0), ("pages", 5)].map(|(name, niceness)| {
                 let (queue, queued) = mpsc::sync_channel(LONGEST_QUEUE);
-                service.spawn(scope, &format!("answer-{name}"), move || self.work_off(&queued));
+                service.spawn(scope, &format!("answer-{name}"), move || self.work_off(&queued, niceness));
                 queue
             });
             service.questions.exchange(cluster, &service.stop, |record| _ = self.take(record, &queues));
@@ -69,25 +70,36 @@ impl Answering<'_> {
             .is_some_and(|at| (now() - at).as_duration() <= CURRENT_FOR + 2 * self.0.job.plan.commit_every)
     }
 
-    fn work_off(&self, queue: &Receiver<Queued>) {
+    fn work_off(&self, queue: &Receiver<Queued>, niceness: i32) {
         // Elsewhere it would apply to the whole process.
         #[cfg(target_os = "linux")]
         // SAFETY: it takes and returns a number.
         unsafe {
-            libc::nice(5)
+            libc::nice(niceness)
         };
-        for queued in queue {
-            self.0.service.questions.reply(queued.id, &self.answer(&queued));
+        let _ = niceness;
+        // A quiet spell frees the paper.
+        for first in queue {
+            let mut paper = Paper::default();
+            for queued in
+                [first].into_iter().chain(std::iter::from_fn(|| queue.recv_timeout(QUIET_SPELL).ok()))
+            {
+                self.0.service.questions.reply(queued.id, &self.answer(&queued, &mut paper));
+            }
         }
     }
 
-    fn answer(&self, Queued { question, ranker, since, .. }: &Queued) -> Answer {
+    fn answer(&self, Queued { question, ranker, since, .. }: &Queued, paper: &mut Paper) -> Answer {
         if since.elapsed() > LONGEST_WAIT {
             return Err(Declined::Busy);
         }
         let inquiry = Inquiry::new(&self.0.job.plan, ranker.list, &question.wanted);
-        let (groups, names) = (spellings(&question.group), inquiry.names());
-        let sheet = self.0.desks.look(*ranker, LONGEST_WAIT, move |ranker| ranker.sheet(&groups, &names));
-        Ok(inquiry.answer(sheet.ok_or(Declined::Behind)??))
+        let (groups, names, used) = (spellings(&question.group), inquiry.names(), std::mem::take(paper));
+        let sheet =
+            self.0.desks.look(*ranker, LONGEST_WAIT, move |ranker| ranker.sheet(&groups, &names, used));
+        let mut sheet = sheet.ok_or(Declined::Behind)??;
+        let answer = inquiry.answer(&mut sheet);
+        *paper = sheet.into_paper();
+        Ok(answer)
     }
 }

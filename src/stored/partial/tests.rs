@@ -41,6 +41,7 @@ fn with_every_field() -> Partial {
         sums: vec![21_500, 23],
         visits: vec![Visit { page: 0, visitor: 0x0102_0304_0506_0708 }],
         identified: Vec::new(),
+        identified_sums: Vec::new(),
         copies: 0,
         votes: vec![Vote { page: 2, label: 1, value: 5, votes: 19, first_voter: 0, last_voter: 0 }],
         steps: vec![
@@ -86,7 +87,8 @@ fn version_3_is_written_and_read_as_its_fixture_has_it() {
     (partial.header.link, partial.votes[0].first_voter, partial.votes[0].last_voter) =
         (Link::Continues, 24, 25);
     (partial.identified, partial.copies) =
-        (vec![Identified { count: 1, id: 0x1112_1314_1516_1718, sum: 3, visitor: 26 }], 27);
+        (vec![Identified { count: 1, id: 0x1112_1314_1516_1718, visit: 1.try_into().ok() }], 27);
+    partial.identified_sums = vec![3];
     let Step::Views(summed) = &mut partial.steps[3] else { unreachable!() };
     (summed.is_repeat, summed.identified) = (true, Some((summed.run.later_by(28), 0..1)));
     write(&partial, &mut bytes);
