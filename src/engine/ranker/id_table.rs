@@ -86,35 +86,38 @@ impl IdTable {
                 [bucket, bucket.wrapping_add(1)].into_iter().for_each(prefetch);
             }
             let home = self.home(id);
-            let Some(held) = self.find(home, id, |held| held.abs_diff(last) <= reach) else {
-                self.place(home, id, last);
-                added += 1;
-                continue;
-            };
-            found(index);
-            let before = std::mem::replace(held, last.max(*held));
-            if before < last {
+            if let Some((before, at, slot)) = self.latest(home, id, |held| held.abs_diff(last) <= reach) {
+                found(index);
+                if before >= last {
+                    continue;
+                }
+                // It is placed anew, so that the buckets on its way stay marked for as long as it lives.
+                self.buckets[at].lasts[slot] = 0;
                 self.lens.entry(before).and_modify(|len| *len -= 1);
-                (self.len, added) = (self.len - 1, added + 1);
+                self.len -= 1;
             }
+            self.place(home, id, last);
+            added += 1;
         }
         *self.lens.entry(last).or_default() += added;
         self.len += added;
     }
 
+    /// An entry's last period, bucket and slot.
     #[inline]
-    fn find(&mut self, home: usize, id: u64, is_near: impl Fn(u32) -> bool) -> Option<&mut u32> {
-        let mut at = home;
+    fn latest(&self, home: usize, id: u64, is_near: impl Fn(u32) -> bool) -> Option<(u32, usize, usize)> {
+        let (mut at, mut latest) = (home, None);
         loop {
             let Bucket { ids, lasts, spilled } = &self.buckets[at];
-            let is_it = |&slot: &usize| ids[slot] == id && lasts[slot] > self.expired && is_near(lasts[slot]);
-            if ids.contains(&id)
-                && let Some(slot) = (0..SLOTS).find(is_it)
-            {
-                return Some(&mut self.buckets[at].lasts[slot]);
+            if ids.contains(&id) {
+                let is_it =
+                    |&slot: &usize| ids[slot] == id && lasts[slot] > self.expired && is_near(lasts[slot]);
+                latest = latest.max((0..SLOTS).filter(is_it).map(|slot| (lasts[slot], at, slot)).max());
             }
             at = self.after(at);
-            (*spilled > self.expired && at != home).then_some(())?;
+            if *spilled <= self.expired || at == home {
+                return latest;
+            }
         }
     }
 
@@ -150,5 +153,27 @@ impl IdTable {
     #[inline]
     fn home(&self, id: u64) -> usize {
         ((u128::from(self.hasher.hash_one(id)) * self.buckets.len() as u128) >> 64) as usize
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn renewed_ids_are_found_for_as_long_as_they_live() {
+        let (mut table, mut model) = (IdTable::default(), BTreeMap::<u64, u32>::new());
+        for now in 1..200_u32 {
+            table.expire(now - 1);
+            model.retain(|_, last| *last >= now);
+            // Each comes in five periods in a row, and lives for two.
+            let ids = Vec::from_iter(100 * u64::from(now)..100 * u64::from(now + 5));
+            let mut found = Vec::new();
+            table.renew(ids.iter().copied(), now + 1, 1, |index| found.push(ids[index]));
+            let held = ids.iter().copied().filter(|&id| model.insert(id, now + 1).is_some());
+            assert_eq!(found, Vec::from_iter(held));
+            assert_eq!(BTreeMap::from_iter(table.entries()), model);
+            assert_eq!(table.len(), model.len());
+        }
     }
 }
