@@ -21,6 +21,7 @@ lists:
   sites: {group-by: "@site", rankers: 3, window: 13s, sum-field: user, rank-by: sum}
   today: {window: day}
   rising: {rank-by: growth, top: 50}
+  readers: {key: user}
 "#;
 const PAGES: u32 = 4000;
 
@@ -182,6 +183,12 @@ fn either_instance_answers_for_any_page_before_and_after_a_kill() {
                 ["rankings/latest?list=rising", "pages?list=rising&limit=50"].map(|it| ask(instance, it));
             let differs = latest.as_object().unwrap().iter().find(|&(name, value)| asked[name] != *value);
             differs.map_or(Ok(()), |(name, value)| Err(format!("{name}: {value} and {}", asked[name])))
+        });
+        wait_for("a key's views", || {
+            let counted = views.iter().filter(|view| view.user == 7 && (40..60).contains(&view.second));
+            let answer = ask(instance, "page?list=readers&key=7");
+            let is_right = json!([answer["key"], answer["views"]]) == json!(["7", counted.count()]);
+            if is_right { Ok(()) } else { Err(answer.to_string()) }
         });
         for missing in ["page?url=/story/3", "pages?list=sites&group=nowhere"] {
             instance.wait_for_status(&format!("/api/v1/{missing}"), 404);
