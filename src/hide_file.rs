@@ -2,7 +2,8 @@
 
 mod lines;
 
-use std::collections::HashMap;
+use std::cell::LazyCell;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -19,30 +20,25 @@ use crate::view::PageRules;
 const MAX_REVIEWED_NAMES: usize = 1000;
 
 /// Clones share what was last read.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct HideFile {
     path: PathBuf,
-    /// None, and then each list's `--hide`, without repeats.
-    flags: Vec<Hidden>,
     rules: Arc<PageRules>,
     state: Arc<Mutex<State>>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 struct State {
     lines: Vec<Line>,
-    /// Each of `flags` together with the lines' patterns.
-    combined: Vec<Hidden>,
+    /// No pattern, and then each list's `--hide`: alone, and together with the lines' patterns.
+    combined: Vec<(Hidden, Hidden)>,
     version: u64,
-    last_read: Option<Reading>,
-    /// The last reading that was applied, or refused with `problem`.
-    last_judged: Option<Reading>,
+    /// With how often in a row it has been read.
+    last_read: Option<(Result<String, String>, u64)>,
     problem: Option<String>,
     /// Of each line that has been reviewed, by its text: whether it matched anything then.
     has_matched: HashMap<String, bool>,
 }
-
-type Reading = Result<String, String>;
 
 impl HideFile {
     /// How often to call `refresh`.
@@ -50,32 +46,21 @@ impl HideFile {
 
     /// `flags` are the lists' own patterns. They are combined with the file's here and in `refresh`, so that
     /// `current` compiles nothing and cannot fail.
-    pub fn open<'a>(
-        path: &Path,
-        rules: &PageRules,
-        flags: impl IntoIterator<Item = &'a Hidden>,
-    ) -> Result<Self, String> {
-        let mut distinct = vec![Hidden::default()];
-        for hidden in flags {
-            if !distinct.contains(hidden) {
-                distinct.push(hidden.clone());
+    pub fn open(path: &Path, rules: &PageRules, flags: impl Iterator<Item = Hidden>) -> Result<Self, String> {
+        let mut state = State::default();
+        for hidden in [Hidden::default()].into_iter().chain(flags) {
+            if state.combined.iter().all(|(known, _)| *known != hidden) {
+                state.combined.push((hidden, Hidden::default()));
             }
         }
-        let reading = read_lossy(path);
-        let (lines, combined) = compile(&reading, rules, &distinct)?;
-        let state = State { lines, combined, last_judged: Some(reading), ..State::default() };
-        Ok(Self {
-            path: path.into(),
-            flags: distinct,
-            rules: Arc::new(rules.clone()),
-            state: Arc::new(Mutex::new(state)),
-        })
+        let file = Self { path: path.into(), rules: Arc::new(rules.clone()), state: Arc::new(state.into()) };
+        file.apply(&read_lossy(path)?).map(|()| file)
     }
 
     /// A list's own patterns, as given to `open`, and those of the file when it was last readable.
     pub fn current(&self, flags: &Hidden) -> Hidden {
-        let index = self.flags.iter().position(|known| known == flags);
-        lock(&self.state).combined[index.expect("every list's patterns were given to `open`")].clone()
+        let combined = lock(&self.state).combined.iter().find(|(known, _)| known == flags).cloned();
+        combined.expect("every list's patterns were given to `open`").1
     }
 
     /// Changes whenever `current` may have.
@@ -94,10 +79,6 @@ impl HideFile {
         of_file.chain(state.lines.iter().filter_map(of_line)).collect()
     }
 
-    pub fn is_failing(&self) -> bool {
-        !self.problems().is_empty()
-    }
-
     /// The numbers of the lines that matched nothing when they were reviewed.
     pub fn unmatched_lines(&self) -> Vec<usize> {
         let state = lock(&self.state);
@@ -108,38 +89,47 @@ impl HideFile {
     /// Reads the file. A change counts once it has been read twice, so a half-written file unhides nothing.
     pub fn refresh(&self) {
         let (reading, mut state) = (read_lossy(&self.path), lock(&self.state));
-        let before = state.last_read.replace(reading.clone());
-        let has_changed = before == state.last_read && before != state.last_judged;
+        let times =
+            state.last_read.take().filter(|(last, _)| *last == reading).map_or(1, |(_, times)| times + 1);
+        state.last_read = Some((reading.clone(), times));
         drop(state);
-        if has_changed {
-            let outcome = compile(&reading, &self.rules, &self.flags);
-            let state = &mut *lock(&self.state);
-            (state.last_judged, state.problem) = (Some(reading), outcome.as_ref().err().cloned());
-            if let Ok((lines, combined)) = outcome {
-                state.has_matched.retain(|text, _| lines.iter().any(|line| line.text == *text));
-                let good = lines.iter().filter(|line| line.patterns.is_ok()).count();
-                info!(lines = good, "--hide-file has changed, and its patterns are in force");
-                (state.lines, state.combined, state.version) = (lines, combined, state.version + 1);
-            }
-        }
-        if has_changed || before.is_none() {
+        if times == 2 {
+            let problem = reading.and_then(|content| self.apply(&content)).err();
+            lock(&self.state).problem = problem;
             self.problems().iter().for_each(|problem| warn!("--hide-file: {problem}"));
         }
     }
 
-    /// Tries each new line on the names in recent rankings. Once is enough, since later ones lack what it hides.
-    pub fn review<T>(&self, names: impl FnOnce() -> Vec<T>, covers: impl Fn(&Hidden, &T) -> bool) {
+    fn apply(&self, content: &str) -> Result<(), String> {
+        let (lines, mut combined) = (lines::read(content, &self.rules), lock(&self.state).combined.clone());
+        let version = lock(&self.state).version;
+        if version > 0 && lines == lock(&self.state).lines {
+            return Ok(());
+        }
+        let from_file = Vec::from_iter(lines.iter().flat_map(|line| line.patterns.iter().flatten()).cloned());
+        for (flags, all) in &mut combined {
+            *all = Hidden::new(&[flags.patterns(), &from_file].concat())?;
+        }
+        let good = lines.iter().filter(|line| line.patterns.is_ok()).count();
+        info!(lines = good, "--hide-file has changed, and its patterns are in force");
+        let state = &mut *lock(&self.state);
+        state.has_matched.retain(|text, _| lines.iter().any(|line| line.text == *text));
+        (state.lines, state.combined, state.version) = (lines, combined, version + 1);
+        Ok(())
+    }
+
+    /// Tries each new line on the names in recent rankings, each with the fields that it joins. Once is enough,
+    /// since later ones lack what it hides.
+    pub fn review<'a>(&self, names: impl FnOnce() -> HashSet<(String, &'a str)>) {
         let state = lock(&self.state);
         let is_new = |line: &&Line| line.patterns.is_ok() && !state.has_matched.contains_key(&line.text);
-        let new: Vec<_> = state.lines.iter().filter(is_new).cloned().collect();
-        let all = state.combined[0].clone();
+        let (new, all) =
+            (Vec::from_iter(state.lines.iter().filter(is_new).cloned()), state.combined[0].1.clone());
         drop(state);
-        if new.is_empty() {
-            return;
-        }
-        let hidden: Vec<_> = names().into_iter().filter(|name| covers(&all, name)).collect();
+        let hidden =
+            LazyCell::new(|| Vec::from_iter(names().into_iter().filter(|(it, by)| all.covers_group(it, by))));
         for Line { number, text, patterns } in new {
-            let matches = |own: Hidden| hidden.iter().any(|name| covers(&own, name));
+            let matches = |own: Hidden| hidden.iter().any(|(name, fields)| own.covers_group(name, fields));
             let has_matched = hidden.len() > MAX_REVIEWED_NAMES
                 || patterns.and_then(|it| Hidden::new(&it)).is_ok_and(matches);
             if !has_matched {
@@ -148,18 +138,6 @@ impl HideFile {
             lock(&self.state).has_matched.insert(text, has_matched);
         }
     }
-}
-
-/// The file's lines, and each of `flags` together with their patterns.
-fn compile(
-    reading: &Reading,
-    rules: &PageRules,
-    flags: &[Hidden],
-) -> Result<(Vec<Line>, Vec<Hidden>), String> {
-    let lines = lines::read(reading.as_ref()?, rules);
-    let from_file = Vec::from_iter(lines.iter().flat_map(|line| line.patterns.iter().flatten()).cloned());
-    let combined = flags.iter().map(|flags| Hidden::new(&[flags.patterns(), &from_file].concat()));
-    Ok((lines, combined.collect::<Result<_, _>>()?))
 }
 
 #[cfg(test)]
@@ -173,7 +151,9 @@ mod tests {
             (tempfile::NamedTempFile::new().unwrap(), Hidden::new(&["/flag".into()]).unwrap());
         let in_utf16 = "\u{feff}/first\r\n\r\n# /second\r\n".encode_utf16().flat_map(u16::to_le_bytes);
         std::fs::write(&file, Vec::from_iter(in_utf16)).unwrap();
-        let hide_file = HideFile::open(file.path(), &PageRules::default(), [&flags]).unwrap();
+        let open =
+            || HideFile::open(file.path(), &PageRules::default(), [flags.clone()].into_iter()).unwrap();
+        let hide_file = open();
         let hidden = || ["/flag", "/first", "/second"].map(|page| hide_file.current(&flags).covers(page));
         let write = |content: &[u8], readings| {
             std::fs::write(&file, content).unwrap();
@@ -185,8 +165,8 @@ mod tests {
         write(b"", 1);
         assert_eq!(hidden(), [true, true, false], "an editor has only begun to write");
         write(b"(withdrawn 31 Dec)\n~(\n/caf\xe9\n  /sec*  # caf\xe9\n", 2);
-        assert_eq!((hidden(), hide_file.version()), ([true, false, true], 1));
-        let problems = HideFile::open(file.path(), &PageRules::default(), []).unwrap().problems();
+        assert_eq!((hidden(), hide_file.version()), ([true, false, true], 2));
+        let problems = open().problems();
         let causes = ["line 1 is ignored: \"(withdrawn 31 Dec)\"", "unclosed group", "not UTF-8"];
         assert!(problems.len() == 3 && problems.iter().zip(causes).all(|(it, cause)| it.contains(cause)));
 

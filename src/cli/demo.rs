@@ -8,13 +8,13 @@ use tracing::Level;
 
 use super::failure::{Failure, print};
 use super::run::serve;
-use crate::config::{HttpArgs, Problems, ProcessingArgs};
-use crate::demo::{self, Broker};
+use crate::config::{HttpArgs, Problems, ProcessingArgs, ServiceArgs};
+use crate::demo;
 use crate::http::Server;
 use crate::kafka::Service;
 use crate::telemetry::init_logs;
 
-#[derive(Debug, clap::Args)]
+#[derive(clap::Args)]
 pub struct DemoArgs {
     #[command(flatten)]
     processing: ProcessingArgs,
@@ -23,33 +23,24 @@ pub struct DemoArgs {
 }
 
 impl DemoArgs {
-    pub fn execute(self, mut problems: Problems) -> Result<(), Failure> {
-        let args = self.processing.or_lists(demo::LISTS);
-        let processing = args.resolve(&mut problems);
-        let lists =
-            processing.as_ref().map(|all| all.lists.iter().map(|list| (&*list.name, &list.engine)).collect());
-        let readers =
-            self.http.resolve(lists, processing.as_ref().map(|all| &all.view.pages), &args, &mut problems);
-        let (processing, (http, hide_file)) = problems.finish(processing.zip(readers))?;
+    pub fn execute(self, problems: Problems) -> Result<(), Failure> {
+        let mut args = ServiceArgs::of_demo(self.processing, self.http, demo::LISTS);
+        let mut job = args.resolve(problems)?;
         init_logs(false, Level::ERROR);
-        let broker = Broker::start(processing, hide_file)?;
-        let job = &broker.job;
+        let (_broker, job) = (demo::embed(&mut job)?, &job);
 
-        let mut hints = format!(
-            "Add views of your own:  kcat -P -b {} -t {}\n",
-            job.connection.brokers(),
-            job.plan.inputs[0]
-        );
-        let server = match http.as_ref().map(Server::bind).transpose() {
-            Ok(server) => server,
+        let (broker, topic) = (job.connection.brokers(), &job.plan.inputs[0]);
+        let mut hints = format!("Add views of your own:  kcat -P -b {broker} -t {topic}\n");
+        let server = match Server::bind(&args.http) {
             // A busy default port should not cost a newcomer the demo.
-            Err(error) if self.http.is_default() => {
+            Err(error) if args.http.is_default() => {
                 hints += &format!("No live page: {error}\n");
-                None
+                args.http.http = None;
+                Server::bind(&args.http)?
             }
-            Err(error) => return Err(anyhow::Error::new(error).into()),
+            server => server?,
         };
-        if let Some(address) = server.as_ref().and_then(Server::local_addr) {
+        if let Some(address) = server.local_addr() {
             hints += &format!("Live page and metrics:  serving HTTP on http://{address}/\n");
             hints += &format!("The widget on a page:   http://{address}/example\n");
         }

@@ -8,7 +8,7 @@ use crate::clock;
 use crate::config::{KafkaArgs, Problems, TrafficArgs, topic_name};
 use crate::generate::{Producer, Traffic};
 
-#[derive(Debug, clap::Args)]
+#[derive(clap::Args)]
 pub struct GenerateArgs {
     /// Send the views to this topic, instead of to standard output
     #[arg(long, value_name = "TOPIC", value_parser = topic_name)]

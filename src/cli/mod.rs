@@ -18,7 +18,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use clap_complete::Shell;
 
 use self::failure::{Failure, print, say};
-use crate::config::{Layers, Problems, ScanArgs};
+use crate::config::{Layers, Problems, ScanArgs, ServiceArgs};
 
 const AFTER_HELP: &str = "\
 Settings come from flags, then variables (--max-pages is HOTPAGES_MAX_PAGES), then the --config file
@@ -26,7 +26,7 @@ Settings come from flags, then variables (--max-pages is HOTPAGES_MAX_PAGES), th
 Exit status: 0 success, 1 failure while running, 2 wrong usage or configuration.";
 
 /// Tells a site which pages are hot right now: exact sliding-window rankings, Kafka to Kafka
-#[derive(Debug, Parser)]
+#[derive(Parser)]
 #[command(name = "hotpages", version, max_term_width = 120, after_help = AFTER_HELP)]
 struct Program {
     #[command(subcommand)]
@@ -38,10 +38,10 @@ struct Program {
     config: Option<PathBuf>,
 }
 
-#[derive(Debug, Subcommand)]
+#[derive(Subcommand)]
 enum Command {
     /// Run the service: page views from Kafka in, rankings, updates and late records out
-    Run(Box<run::RunArgs>),
+    Run(Box<ServiceArgs>),
     /// Run the service against an embedded broker, with generated traffic
     Demo(Box<demo::DemoArgs>),
     /// Run the engine on files, streams or topics, and print its results
@@ -84,7 +84,7 @@ fn execute(save_time: fn()) -> Result<(), Failure> {
         say(format!("warning: {warning}\n"));
     }
     match command {
-        Command::Run(args) => args.execute(&layers.warnings, problems),
+        Command::Run(args) => run::run(*args, &layers.warnings, problems),
         Command::Demo(args) => args.execute(problems),
         Command::Reset(args) => args.execute(problems),
         Command::Replay(args) => scan::replay(&args, problems, save_time),

@@ -1,6 +1,5 @@
 //! Keeps the manual's reference of settings true to the flags, by generating it from them.
 
-use std::fmt::Write;
 use std::{env, fs};
 
 use clap::Arg;
@@ -10,13 +9,6 @@ use super::definition;
 const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/configuration.md");
 const MARKER: &str =
     "<!-- Generated from the flags. To update: UPDATE_DOCS=1 cargo test --lib reference -->\n";
-
-/// Flags under one heading of the help that the same commands take.
-struct Section {
-    heading: String,
-    commands: Vec<String>,
-    rows: Vec<String>,
-}
 
 fn row(arg: &Arg) -> Option<String> {
     let short = arg.get_short().map(|short| format!("-{short}, ")).unwrap_or_default();
@@ -32,47 +24,44 @@ fn row(arg: &Arg) -> Option<String> {
     Some(format!("| {} |", cells.map(|cell| cell.replace('|', "\\|")).join(" | ")))
 }
 
+/// The values of each key, both in the order in which they first come.
+fn by_key<K: PartialEq, V>(pairs: impl IntoIterator<Item = (K, V)>) -> Vec<(K, Vec<V>)> {
+    let mut groups: Vec<(K, Vec<V>)> = Vec::new();
+    for (key, value) in pairs {
+        match groups.iter_mut().find(|(known, _)| *known == key) {
+            Some((_, values)) => values.push(value),
+            None => groups.push((key, vec![value])),
+        }
+    }
+    groups
+}
+
+/// A table for the flags under one heading of the help that the same commands take.
 fn reference() -> String {
-    let program = definition();
-    let rows_of = |name: &str| -> Vec<_> {
-        program.find_subcommand(name).unwrap().get_arguments().filter_map(row).collect()
-    };
-    let mut flags: Vec<(String, String, Vec<String>)> = Vec::new();
+    let (program, mut flags) = (definition(), Vec::new());
+    let rows_of =
+        |name| Vec::from_iter(program.find_subcommand(name).unwrap().get_arguments().filter_map(row));
     for command in program.get_subcommands() {
         let name = command.get_name();
         let of_run = if matches!(name, "validate" | "reset") { rows_of("run") } else { Vec::new() };
         assert!(of_run.iter().all(|row| rows_of(name).contains(row)), "{name} takes the settings of run");
         for arg in command.get_arguments() {
-            let Some(row) = row(arg).filter(|row| !of_run.contains(row)) else { continue };
-            let heading =
-                arg.get_help_heading().map_or_else(|| format!("Options of `{name}`"), str::to_owned);
-            match flags
-                .iter_mut()
-                .find(|(known_heading, known, _)| (known_heading, known) == (&heading, &row))
-            {
-                Some((.., commands)) => commands.push(format!("`{name}`")),
-                None => flags.push((heading, row, vec![format!("`{name}`")])),
-            }
+            let heading = arg.get_help_heading().map_or(format!("Options of `{name}`"), str::to_owned);
+            flags.extend(
+                row(arg).filter(|it| !of_run.contains(it)).map(|row| ((heading, row), format!("`{name}`"))),
+            );
         }
     }
-
-    let mut sections: Vec<Section> = Vec::new();
-    for (heading, row, commands) in flags {
-        match sections.iter_mut().find(|section| section.heading == heading && section.commands == commands) {
-            Some(section) => section.rows.push(row),
-            None => sections.push(Section { heading, commands, rows: vec![row] }),
-        }
-    }
-    sections.iter().fold(String::new(), |mut text, Section { heading, commands, rows }| {
-        let users =
-            if heading.contains('`') { String::new() } else { format!("For {}.\n\n", commands.join(", ")) };
-        let _ = writeln!(
-            text,
-            "\n### {heading}\n\n{users}| Setting | Default | Meaning |\n|---|---|---|\n{}",
+    let rows =
+        by_key(flags).into_iter().map(|((heading, row), commands)| ((heading, commands.join(", ")), row));
+    let table = |((heading, commands), rows): ((String, String), Vec<String>)| {
+        let users = if heading.contains('`') { String::new() } else { format!("For {commands}.\n\n") };
+        format!(
+            "\n### {heading}\n\n{users}| Setting | Default | Meaning |\n|---|---|---|\n{}\n",
             rows.join("\n")
-        );
-        text
-    })
+        )
+    };
+    by_key(rows).into_iter().map(table).collect()
 }
 
 #[test]
@@ -92,13 +81,9 @@ fn every_flag_has_help_and_one_meaning_in_a_shared_file() {
     program.clone().debug_assert();
     let flags: Vec<_> = program.get_subcommands().flat_map(clap::Command::get_arguments).collect();
     let shape = |flag: &Arg| format!("{:?} {:?}", flag.get_action(), flag.get_value_names());
-    for flag in flags.iter().filter(|flag| flag.get_long().is_some()) {
-        assert!(flag.get_help().is_some(), "{:?} has no help", flag.get_long());
-        let mut namesakes = flags.iter().filter(|other| other.get_long() == flag.get_long());
-        assert!(
-            namesakes.all(|other| shape(other) == shape(flag)),
-            "{:?} differs between commands",
-            flag.get_long()
-        );
+    for (name, flag) in flags.iter().filter_map(|flag| Some((flag.get_long()?, flag))) {
+        assert!(flag.get_help().is_some(), "{name} has no help");
+        let mut namesakes = flags.iter().filter(|other| other.get_long() == Some(name));
+        assert!(namesakes.all(|other| shape(other) == shape(flag)), "{name} differs between commands");
     }
 }

@@ -9,7 +9,7 @@ use crate::config::{Problems, ServiceArgs};
 use crate::kafka::Reset;
 use crate::output::text::Printable;
 
-#[derive(Debug, clap::Args)]
+#[derive(clap::Args)]
 pub struct ResetArgs {
     /// Delete only this list's state, while the others run
     #[arg(long, value_name = "NAME")]
@@ -24,9 +24,8 @@ pub struct ResetArgs {
 }
 
 impl ResetArgs {
-    pub fn execute(self, mut problems: Problems) -> Result<(), Failure> {
-        let settings = self.service.resolve(&mut problems);
-        let job = problems.finish(settings)?.job;
+    pub fn execute(mut self, problems: Problems) -> Result<(), Failure> {
+        let job = self.service.resolve(problems)?;
         let reset = Reset::plan(&job, self.list.as_deref())?;
         let group = &job.plan.group;
         let deletions: String = reset.deletions().map(|deletion| format!("  {deletion}\n")).collect();

@@ -3,42 +3,32 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::failure::Failure;
-use crate::config::{Problems, ServiceArgs, ServiceSettings};
+use crate::config::{Problems, ServiceArgs};
 use crate::hide_file::HideFile;
-use crate::http::{Feed, Server, fill_feed};
+use crate::http::{Feed, Server};
 use crate::kafka::{Job, Refusal, Service};
 use crate::telemetry::init_logs;
 
 /// Stopping takes a moment, unless the brokers are away. Nothing is lost either way.
 const STOP_TIMEOUT: Duration = Duration::from_secs(20);
 
-#[derive(Debug, clap::Args)]
-pub struct RunArgs {
-    #[command(flatten)]
-    service: ServiceArgs,
-}
-
-impl RunArgs {
-    pub fn execute(self, warnings: &[String], mut problems: Problems) -> Result<(), Failure> {
-        let settings = self.service.resolve(&mut problems);
-        let ServiceSettings { job, http, logs } = problems.finish(settings)?;
-        init_logs(logs.json, logs.level);
-        warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
-        let server = http.as_ref().map(Server::bind).transpose().map_err(anyhow::Error::new)?;
-        serve(Arc::default(), job, server).map_err(|error| {
-            let status = if error.downcast_ref().is_some_and(Refusal::is_about_settings) { 2 } else { 1 };
-            tracing::error!("{error:#}");
-            Failure::Reported(status)
-        })
-    }
+pub fn run(mut args: ServiceArgs, warnings: &[String], problems: Problems) -> Result<(), Failure> {
+    let job = args.resolve(problems)?;
+    init_logs(args.logs_json, args.log_level);
+    warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+    serve(Arc::default(), job, Server::bind(&args.http)?).map_err(|error| {
+        let status = if error.downcast_ref().is_some_and(Refusal::is_about_settings) { 2 } else { 1 };
+        tracing::error!("{error:#}");
+        Failure::Reported(status)
+    })
 }
 
 /// Returns once the service has stopped, by itself or on a signal.
-pub fn serve(service: Arc<Service>, job: Job, server: Option<Server>) -> Result<()> {
+pub fn serve(service: Arc<Service>, job: Job, server: Server) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let outcome = runtime.block_on(async {
         let (mut terminate, mut interrupt) =
@@ -51,23 +41,10 @@ pub fn serve(service: Arc<Service>, job: Job, server: Option<Server>) -> Result<
             let service = Arc::clone(&service);
             tokio::task::spawn_blocking(move || watch(&hide_file, &service));
         }
-        let new_feed = || {
-            Feed::new(
-                job.plan.lists.clone(),
-                job.hide_file.clone(),
-                service.health.clone(),
-                service.questions.clone(),
-            )
-        };
-        let feed = server.is_some().then(new_feed).map(Arc::new);
-        let http = async {
-            let Some((server, feed)) = server.zip(feed.clone()) else { return std::future::pending().await };
-            server.serve(Arc::clone(&service.metrics), Arc::clone(&service.health), feed).await
-        };
-        let (own_service, own_feed, until_caught_up) =
-            (Arc::clone(&service), feed.clone(), job.until_caught_up);
+        let feed = Arc::new(Feed::new(job, Arc::clone(&service)));
+        let (own, has_readers) = (Arc::clone(&feed), !server.is_off());
         let stages = tokio::task::spawn_blocking(move || {
-            own_service.run(&job, || own_feed.into_iter().for_each(|feed| fill(&feed, &own_service, &job)))
+            own.service.run(&own.job, || _ = has_readers.then(|| own.fill()))
         });
         let patience = async {
             signalled().await;
@@ -79,12 +56,9 @@ pub fn serve(service: Arc<Service>, job: Job, server: Option<Server>) -> Result<
         };
         tokio::select! {
             outcome = stages => outcome.map_err(|_| anyhow!("the service panicked"))?,
-            outcome = http => {
-                outcome.context("the HTTP server failed")?;
-                bail!("the HTTP server stopped")
-            }
+            outcome = server.serve(Arc::clone(&feed)) => outcome.context("the HTTP server failed"),
             () = patience => {
-                ensure!(!until_caught_up, "stopped before it was known to have caught up");
+                ensure!(!feed.job.until_caught_up, "stopped before it was known to have caught up");
                 Ok(())
             }
         }
@@ -94,18 +68,10 @@ pub fn serve(service: Arc<Service>, job: Job, server: Option<Server>) -> Result<
     outcome
 }
 
-fn fill(feed: &Feed, service: &Service, job: &Job) {
-    let Service { metrics, health, stop, .. } = service;
-    fill_feed(feed, &job.connection, &job.plan.group, &health.watch("HTTP"), stop, |list, sent| {
-        let last_ranking = metrics.last_ranking.with_label_values(&[list.label()]);
-        last_ranking.set(sent.as_seconds().max(last_ranking.get()));
-    });
-}
-
 fn watch(hide_file: &HideFile, service: &Service) {
     while !service.stop.is_requested() {
         hide_file.refresh();
-        service.metrics.hide_file_failing.set(hide_file.is_failing().into());
+        service.metrics.hide_file_failing.set((!hide_file.problems().is_empty()).into());
         service.stop.sleep(HideFile::REFRESH_EVERY);
     }
 }

@@ -11,7 +11,7 @@ use crate::merge::Merge;
 use crate::replay::{Format, Replay};
 use crate::scan::{Origin, Scan};
 
-#[derive(Debug, clap::Args)]
+#[derive(clap::Args)]
 pub struct ReplayArgs {
     /// How results are written: text for people, json with one object a line, or csv with a row for each ranked page
     #[arg(long, value_name = "FORMAT", default_value = "text")]
@@ -22,7 +22,7 @@ pub struct ReplayArgs {
     scan: ScanArgs,
 }
 
-#[derive(Debug, clap::Args)]
+#[derive(clap::Args)]
 pub struct ExplainArgs {
     /// The page, as a path or a whole URL; for a list with a key, one of its values
     #[arg(value_name = "URL", value_parser = NonEmptyStringValueParser::new())]
@@ -85,8 +85,7 @@ pub fn merge(args: &ScanArgs, mut problems: Problems) -> Result<(), Failure> {
     Ok(read?)
 }
 
-fn open(args: &ScanArgs, mut problems: Problems) -> Result<(Scan, Origin, Processing), Failure> {
-    let settings = args.resolve(&mut problems);
-    let (origin, processing) = problems.finish(settings)?;
+fn open(args: &ScanArgs, problems: Problems) -> Result<(Scan, Origin, Processing), Failure> {
+    let (origin, processing) = args.resolve(problems)?;
     Ok((Scan::open(&origin, &processing.view)?, origin, processing))
 }

@@ -1,12 +1,12 @@
 //! `hotpages validate`
 
-use super::failure::{Failure, print};
+use super::failure::{Failure, print, say};
 use crate::config::{Layers, Problems, ServiceArgs, cost};
 use crate::hide_file::HideFile;
 use crate::kafka;
 use crate::output::text::Printable;
 
-#[derive(Debug, clap::Args)]
+#[derive(clap::Args)]
 pub struct ValidateArgs {
     /// Print the topics, settings and ACLs that the service needs
     #[arg(long)]
@@ -21,12 +21,11 @@ pub struct ValidateArgs {
 }
 
 impl ValidateArgs {
-    pub fn execute(self, layers: &Layers, mut problems: Problems) -> Result<(), Failure> {
-        let settings = self.service.resolve(&mut problems);
-        let job = problems.finish(settings)?.job;
-        let bad_lines =
-            job.hide_file.iter().flat_map(HideFile::problems).map(|it| format!("--hide-file: {it}"));
-        bad_lines.for_each(|problem| eprintln!("warning: {}", Printable(&problem)));
+    pub fn execute(mut self, layers: &Layers, problems: Problems) -> Result<(), Failure> {
+        let job = self.service.resolve(problems)?;
+        for problem in job.hide_file.iter().flat_map(HideFile::problems) {
+            say(format!("warning: --hide-file: {}\n", Printable(&problem)));
+        }
         if self.print_kafka {
             print(kafka::requirements(&job.plan))?;
         } else if !self.connect {

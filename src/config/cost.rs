@@ -1,6 +1,6 @@
 //! How much memory a job may take, as comments for `validate` to print.
 
-use super::size::Size;
+use super::memory::Size;
 use crate::engine::{Span, Windows};
 use crate::kafka::Job;
 use crate::output::text::grouped;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::form::Form;
-use super::layers::{Layers, Provenance, Setting};
+use super::layers::{Layers, Setting};
 use super::yaml::{self, Value, scalar};
 use crate::output::text::Printable;
 
@@ -21,7 +21,7 @@ impl Layers {
 
     /// The chosen ones of the settings that are not at their defaults.
     pub fn given_as_yaml(&self, is_chosen: impl Fn(&str) -> bool) -> String {
-        let given = self.settings.iter().filter(|setting| setting.origin != Provenance::Default);
+        let given = self.settings.iter().filter(|setting| setting.origin.is_some());
         given.filter(|setting| is_chosen(&setting.name)).map(Setting::to_yaml).collect()
     }
 }
@@ -30,10 +30,7 @@ impl Setting {
     /// Empty if it has no value.
     fn to_yaml(&self) -> String {
         let Self { name, form, values, origin } = self;
-        let origin = match origin {
-            Provenance::Default => String::new(),
-            origin => format!("  # {}", Printable(&origin.to_string())),
-        };
+        let origin = origin.as_ref().map(|origin| format!("  # {}", Printable(origin))).unwrap_or_default();
         let lines: String = match (form, values.first()) {
             (Form::Switch | Form::One, Some(value)) => {
                 return format!("{name}: {}{origin}\n", scalar(&without_credentials(value)));

@@ -3,12 +3,8 @@
 use chrono_tz::Tz;
 
 use super::problems::Problems;
-use super::selection::SelectionArgs;
 use super::values::{number, one_of, positive_span, time_zone};
-use crate::engine::{
-    self, Budget, CalendarUnit, Hidden, Limits, RankBy, Rankings, Rules, Span, Updates, Windows,
-};
-use crate::view::PageRules;
+use crate::engine::{CalendarUnit, Limits, RankBy, Rankings, Shape, Span, Updates, Windows};
 
 const DEFAULT_SLIDE: Span = Span::seconds(5);
 const MAX_DEDUPE_FOR: Span = Span::seconds(30 * 86_400);
@@ -23,67 +19,66 @@ const UPDATES: [(&str, Updates); 5] = [
     ("final", Updates::Final),
     ("off", Updates::Off),
 ];
+pub const RANKINGS: [(&str, Rankings); 5] = [
+    ("all", Rankings::All),
+    ("latest", Rankings::Latest),
+    ("final", Rankings::Final),
+    ("all,final", Rankings::AllAndFinal),
+    ("latest,final", Rankings::LatestAndFinal),
+];
+pub const CALENDAR_UNITS: [(&str, CalendarUnit); 3] =
+    [("day", CalendarUnit::Day), ("week", CalendarUnit::Week), ("month", CalendarUnit::Month)];
 
-#[derive(Clone, Debug, clap::Args)]
-pub struct EngineArgs {
-    #[command(flatten)]
-    time: TimeArgs,
-    #[command(flatten)]
-    results: ResultArgs,
-    #[command(flatten)]
-    limits: LimitArgs,
-}
-
-#[derive(Clone, Debug, clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Windows and time")]
-struct TimeArgs {
+pub struct TimeArgs {
     /// Window length, such as 30s, 10m or 1d; or day, week or month for calendar windows
     #[arg(long, value_name = "LENGTH", default_value = "10m", value_parser = length)]
-    window: Length,
+    pub window: Length,
 
     /// Distance between window starts, at most the window [default: 5s, or the window if shorter]
     #[arg(long, value_name = "DURATION", value_parser = positive_span)]
-    slide: Option<Span>,
+    pub slide: Option<Span>,
 
     /// Time zone of calendar windows, such as Europe/Berlin [default: UTC]
     #[arg(long, value_name = "ZONE", value_parser = time_zone)]
-    time_zone: Option<Tz>,
+    pub time_zone: Option<Tz>,
 
     /// How long a fired window still takes records
     #[arg(long, value_name = "DURATION", default_value = "1m")]
-    lateness: Span,
+    pub lateness: Span,
 }
 
-#[derive(Clone, Debug, clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "The watermark")]
 pub struct WatermarkArgs {
     /// How far the watermark trails the newest event time
     #[arg(long, value_name = "DURATION", default_value = "1s")]
-    delay: Span,
+    pub delay: Span,
 
     /// The watermark moves in multiples of this
     #[arg(long, value_name = "DURATION", default_value = "100ms", value_parser = positive_span)]
-    watermark_step: Span,
+    pub watermark_step: Span,
 
     /// Reject a record whose time is further than this ahead of its arrival
     #[arg(long, value_name = "DURATION", default_value = "10m")]
-    max_future: Span,
+    pub max_future: Span,
 
     /// How far apart in time the copies of an event may be, and still count once
     #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = dedupe_span)]
-    dedupe_for: Span,
+    pub dedupe_for: Span,
 
     /// How long a partition may be silent before it stops holding the watermark back
     #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = positive_span)]
-    idle_after: Span,
+    pub idle_after: Span,
 }
 
-#[derive(Clone, Debug, clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Results")]
-struct ResultArgs {
+pub struct ResultArgs {
     /// Pages in a ranking, at most 1000
     #[arg(long, value_name = "N", default_value = "10", value_parser = number(1..=MAX_TOP))]
-    top: usize,
+    pub top: usize,
 
     /// What orders a ranking: views, visitors, growth or sum
     #[arg(long, value_name = "MEASURE", default_value = "views")]
@@ -97,135 +92,67 @@ struct ResultArgs {
 
     /// Which rankings are sent: all, latest (those that replace the one on screen), final (one per window), or both as in latest,final
     #[arg(long, value_name = "WHICH,...", default_value = "all", value_parser = rankings)]
-    rankings: Rankings,
+    pub rankings: Rankings,
 
     /// Which counts per page are sent: all, changed, corrections, final (once, as the window closes) or off
     #[arg(long, value_name = "WHICH|off", default_value = "all", value_parser = one_of(UPDATES))]
-    updates: Updates,
+    pub updates: Updates,
 
     /// Keep the rankings of closed windows for this long, such as 30d, for /api/v1/rankings
     #[arg(long, value_name = "DURATION", value_parser = positive_span)]
-    history: Option<Span>,
+    pub history: Option<Span>,
 
     /// Also rank the unfinished window this often
     #[arg(long, value_name = "DURATION", value_parser = positive_span)]
-    early_every: Option<Span>,
+    pub early_every: Option<Span>,
 
     /// Keep matching pages out of rankings, views already counted included; repeatable
     #[arg(long, value_name = "PATTERN")]
-    hide: Vec<String>,
+    pub hide: Vec<String>,
 }
 
-#[derive(Clone, Debug, clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Limits")]
-struct LimitArgs {
+pub struct LimitArgs {
     /// Most pages that a ranker holds; past it the coldest make room
     #[arg(long, value_name = "N", value_parser = number(1..=Limits::MOST))]
-    max_pages: Option<usize>,
+    pub max_pages: Option<usize>,
 
     /// Most groups that a ranker holds; past it the coldest make room
     #[arg(long, value_name = "N", value_parser = number(1..=Limits::MOST))]
-    max_groups: Option<usize>,
+    pub max_groups: Option<usize>,
 
     /// Most pairs of a visitor and a page or group in a ranker; past it visitors are estimated
     #[arg(long, value_name = "N", value_parser = number(1..=Limits::MOST))]
-    max_visitors: Option<usize>,
+    pub max_visitors: Option<usize>,
 }
 
-#[derive(Clone, Copy, Debug)]
-enum Length {
+#[derive(Clone, Copy)]
+pub enum Length {
     Fixed(Span),
     Calendar(CalendarUnit),
 }
 
 fn length(text: &str) -> Result<Length, String> {
-    let units = [("day", CalendarUnit::Day), ("week", CalendarUnit::Week), ("month", CalendarUnit::Month)];
-    one_of(units)(text).map(Length::Calendar).or_else(|_| positive_span(text).map(Length::Fixed))
+    one_of(CALENDAR_UNITS)(text).map(Length::Calendar).or_else(|_| positive_span(text).map(Length::Fixed))
 }
 
 fn dedupe_span(text: &str) -> Result<Span, String> {
-    let span =
-        positive_span(text).map_err(|problem| format!("{problem}; --dedupe-field off counts all copies"))?;
-    if span > MAX_DEDUPE_FOR {
-        Err(format!("{span} is over the limit of {MAX_DEDUPE_FOR}"))
-    } else {
-        Ok(span)
+    match positive_span(text) {
+        Err(problem) => Err(format!("{problem}; --dedupe-field off counts all copies")),
+        Ok(span) if span > MAX_DEDUPE_FOR => Err(format!("{span} is over the limit of {MAX_DEDUPE_FOR}")),
+        within => within,
     }
 }
 
 fn rankings(text: &str) -> Result<Rankings, String> {
     let mut kinds: Vec<_> = text.split(',').map(str::trim).collect();
     kinds.sort_by_key(|kind| kind.eq_ignore_ascii_case("final"));
-    one_of([
-        ("all", Rankings::All),
-        ("latest", Rankings::Latest),
-        ("final", Rankings::Final),
-        ("all,final", Rankings::AllAndFinal),
-        ("latest,final", Rankings::LatestAndFinal),
-    ])(&kinds.join(","))
-}
-
-impl EngineArgs {
-    pub fn has_history(&self) -> bool {
-        self.results.history.is_some()
-    }
-
-    /// A list does not inherit a setting that means nothing for its kind of window or of rankings.
-    pub fn drop_unfitting(&mut self, is_own: impl Fn(&str) -> bool) {
-        let is_calendar = matches!(self.time.window, Length::Calendar(_));
-        let is_final = self.results.rankings == Rankings::Final;
-        self.time.slide.take_if(|_| is_calendar && !is_own("slide"));
-        self.time.time_zone.take_if(|_| !is_calendar && !is_own("time-zone"));
-        self.results.early_every.take_if(|_| is_final && !is_own("early-every"));
-    }
-
-    /// Without topics. `pages` and `memory` are `None` if they were wrong.
-    pub fn resolve(
-        &self,
-        watermark: &WatermarkArgs,
-        selection: &SelectionArgs,
-        pages: Option<&PageRules>,
-        memory: Option<Budget>,
-        problems: &mut Problems,
-    ) -> Option<engine::Settings> {
-        let WatermarkArgs { delay, watermark_step, max_future, dedupe_for, idle_after } = *watermark;
-        let ResultArgs { top, rankings, updates, history, early_every, ref hide, .. } = self.results;
-        let hide = pages.map_or_else(|| hide.clone(), |pages| pages.and_rewritten(hide));
-        let windows = self.time.windows(problems);
-        self.results.check(windows, selection, problems);
-        let rules = Rules {
-            skips_replaced: true,
-            lateness: self.time.lateness,
-            top,
-            updates,
-            rankings,
-            history,
-            rank_by: self.results.rank_by(),
-            hide: problems.check("hide", Hidden::new(&hide))?,
-            early_every,
-            idle_after,
-            labels: selection.label_names(),
-            topics: Vec::new(),
-        };
-        let LimitArgs { max_pages, max_groups, max_visitors } = self.limits;
-        let [pages, groups, visitors] =
-            [max_pages, max_groups, max_visitors].map(|cap| cap.unwrap_or(Limits::MOST));
-        let (shape, limits) = (selection.shape(windows?), Limits { pages, groups, visitors });
-        Some(engine::Settings {
-            shape,
-            delay,
-            watermark_step,
-            max_future,
-            dedupe_for,
-            rules,
-            limits,
-            memory: memory?,
-        })
-    }
+    one_of(RANKINGS)(&kinds.join(","))
 }
 
 impl TimeArgs {
-    fn windows(&self, problems: &mut Problems) -> Option<Windows> {
+    pub fn windows(&self, problems: &mut Problems) -> Windows {
         match self.window {
             Length::Fixed(length) => self.sliding(length, problems),
             Length::Calendar(unit) => {
@@ -234,12 +161,12 @@ impl TimeArgs {
                                    leave it out, and use --early-every to see the unfinished window";
                     problems.add("slide", problem);
                 }
-                Some(Windows::Calendar { unit, zone: self.time_zone.unwrap_or(Tz::UTC) })
+                Windows::Calendar { unit, zone: self.time_zone.unwrap_or(Tz::UTC) }
             }
         }
     }
 
-    fn sliding(&self, length: Span, problems: &mut Problems) -> Option<Windows> {
+    fn sliding(&self, length: Span, problems: &mut Problems) -> Windows {
         if self.time_zone.is_some() {
             let problem = "only --window day, week and month have a time zone; \
                            for input whose times lack one, use --input-time-zone";
@@ -254,18 +181,20 @@ impl TimeArgs {
             );
             problems.add("lateness", problem);
         }
-        let problem = if slide > length {
-            format!("{slide} is longer than --window {length}, so some views would be in no window")
-        } else if windows.per_record() > MAX_WINDOWS_PER_RECORD {
-            format!(
-                "--slide {slide} with --window {length} puts a record in {} windows, and the limit is \
-                 {MAX_WINDOWS_PER_RECORD}; use a longer slide",
-                windows.per_record()
-            )
-        } else {
-            return Some(windows);
-        };
-        problems.check("slide", Err(problem))
+        let count = windows.per_record();
+        if slide > length {
+            problems.add(
+                "slide",
+                format!("{slide} is longer than --window {length}, so some views would be in no window"),
+            );
+        } else if count > MAX_WINDOWS_PER_RECORD {
+            let problem = format!(
+                "--slide {slide} with --window {length} puts a record in {count} windows, and the limit is \
+                 {MAX_WINDOWS_PER_RECORD}; use a longer slide"
+            );
+            problems.add("slide", problem);
+        }
+        windows
     }
 }
 
@@ -275,23 +204,19 @@ pub fn longest_lateness(slide: Span) -> Span {
 }
 
 impl ResultArgs {
-    fn rank_by(&self) -> RankBy {
-        if self.rank_by == RankBy::Growth { self.growth_of } else { self.rank_by }
-    }
-
-    fn check(&self, windows: Option<Windows>, selection: &SelectionArgs, problems: &mut Problems) {
-        match (self.rank_by(), windows) {
-            (RankBy::VisitorGrowth, _) if selection.visitor_field.is_none() => {
-                problems.add("growth-of", "visitors needs --visitor-field, which says who a visitor is");
+    /// Also checks that the results can be had.
+    pub fn measure(&self, shape: &Shape, problems: &mut Problems) -> RankBy {
+        let measure = if self.rank_by == RankBy::Growth { self.growth_of } else { self.rank_by };
+        match (measure, shape.windows) {
+            (RankBy::Visitors | RankBy::VisitorGrowth, _) if shape.visitor_field.is_none() => {
+                let flag = if measure.is_growth() { "growth-of" } else { "rank-by" };
+                problems.add(flag, "visitors needs --visitor-field, which says who a visitor is");
             }
-            (RankBy::Visitors, _) if selection.visitor_field.is_none() => {
-                problems.add("rank-by", "visitors needs --visitor-field, which says who a visitor is");
-            }
-            (RankBy::Sum, _) if selection.sum_field.is_none() => {
+            (RankBy::Sum, _) if shape.sum_field.is_none() => {
                 problems.add("rank-by", "sum needs --sum-field, which says what to add up");
             }
-            (RankBy::Growth | RankBy::VisitorGrowth, Some(Windows::Sliding { length, slide }))
-                if length.0 % slide.0 != 0 =>
+            (_, Windows::Sliding { length, slide })
+                if measure.is_growth() && slide < length && length.0 % slide.0 != 0 =>
             {
                 let problem = format!(
                     "growth compares with the window one full length earlier, and there is none \
@@ -302,10 +227,10 @@ impl ResultArgs {
             _ => {}
         }
         if self.rankings == Rankings::Final && self.early_every.is_some() {
-            problems.add(
-                "early-every",
-                "--rankings final sends one ranking per window, so no early ones; latest,final sends both",
-            );
+            let problem =
+                "--rankings final sends one ranking per window, so no early ones; latest,final sends both";
+            problems.add("early-every", problem);
         }
+        measure
     }
 }

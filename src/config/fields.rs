@@ -37,9 +37,9 @@ fn one_or_several(value: &Value) -> &[Value] {
 fn rule(keys: &Value) -> Result<Rule, String> {
     let Value::Map(keys) = keys else { return Err(format!("takes the keys {}", KEYS.join(", "))) };
     if let Some((key, value)) = keys.iter().find(|(key, _)| !KEYS.contains(&key.as_str())) {
-        return Err(match nearest(key, KEYS) {
-            _ if *value == Value::Unset => format!("{key:?} is no key; quote a value that has a comma"),
-            near => format!("{key:?} is no key; did you mean {:?}?", near.unwrap_or(KEYS[0])),
+        return Err(match value {
+            Value::Unset => format!("{key:?} is no key; quote a value that has a comma"),
+            _ => format!("{key:?} is no key; did you mean {:?}?", nearest(key, KEYS)),
         });
     }
     let get = |name| keys.iter().find(|(key, _)| key == name).map(|(_, value)| value);

@@ -12,6 +12,7 @@ use std::error::Error;
 
 use clap::{Arg, ArgAction, Command};
 
+use super::problems::Problems;
 use super::yaml::Value;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,13 +74,15 @@ pub fn taking_a_value(setting: Arg) -> Arg {
     }
 }
 
-/// `--name=text`, or what the setting's parser has against the text. Clap itself stops at the first wrong value.
-pub fn checked_flag(setting: &Arg, text: &str) -> Result<String, String> {
-    let flag = format!("--{}={text}", setting.get_long().unwrap_or_default());
-    let alone = Command::new("setting").no_binary_name(true).arg(taking_a_value(setting.clone()));
-    match alone.try_get_matches_from([&flag]) {
-        Ok(_) => Ok(flag),
-        // Clap's own message quotes the text, which may be a secret.
-        Err(error) => Err(error.source().map_or_else(|| error.kind().to_string(), ToString::to_string)),
-    }
+/// `--name=text` for each text that the setting's parser takes. Clap itself stops at the first wrong value.
+pub fn checked_flags(setting: &Arg, texts: &[String], problems: &mut Problems) -> Vec<String> {
+    let name = setting.get_long().unwrap_or_default();
+    let mut alone = Command::new("setting").no_binary_name(true).arg(taking_a_value(setting.clone()));
+    // Clap's own message quotes the text, which may be a secret.
+    let cause =
+        |error: clap::Error| error.source().map_or_else(|| error.kind().to_string(), ToString::to_string);
+    let is_right = |flag: &String| {
+        alone.try_get_matches_from_mut([flag]).map_err(|it| problems.refuse(name, cause(it))).is_ok()
+    };
+    texts.iter().map(|text| format!("--{name}={text}")).filter(is_right).collect()
 }

@@ -1,7 +1,5 @@
 //! What traffic to generate.
 
-use std::ops::RangeInclusive;
-
 use super::values::{moment, number, one_of};
 use crate::clock::now;
 use crate::engine::{Span, Timestamp};
@@ -11,7 +9,7 @@ const DEFAULT_COUNT: u64 = 100_000;
 /// 2025-01-01, so that the same seed gives the same file.
 const DEFAULT_START: Timestamp = Timestamp(1_735_689_600_000);
 
-#[derive(Clone, Debug, clap::Args)]
+#[derive(clap::Args)]
 #[command(next_help_heading = "Traffic")]
 pub struct TrafficArgs {
     /// Send each view when the clock reaches it, instead of at once
@@ -19,7 +17,7 @@ pub struct TrafficArgs {
     pub live: bool,
 
     /// Views in all [default: 100000, or no end with --live]
-    #[arg(long, value_name = "N", value_parser = number_as::<u64>(0..=1_000_000_000_000))]
+    #[arg(long, value_name = "N", value_parser = number::<u64>(0..=1_000_000_000_000))]
     count: Option<u64>,
 
     /// Time of the first view, or a duration ago [default: 2025-01-01; now with --live; for a topic, so as to end now]
@@ -36,11 +34,11 @@ pub struct Generation {
     pub start: Timestamp,
 
     /// Views per second of event time
-    #[arg(long, value_name = "N", default_value = "100", value_parser = number_as::<u64>(1..=1_000_000_000))]
+    #[arg(long, value_name = "N", default_value = "100", value_parser = number::<u64>(1..=1_000_000_000))]
     pub rate: u64,
 
     /// The same seed and start give the same views
-    #[arg(long, value_name = "N", default_value = "1", value_parser = number_as::<u64>(0..=usize::MAX))]
+    #[arg(long, value_name = "N", default_value = "1", value_parser = number::<u64>(0..=u64::MAX))]
     pub seed: u64,
 
     /// How a view is written: json, or combined for an access log line
@@ -49,7 +47,7 @@ pub struct Generation {
     pub style: Style,
 
     /// Distinct pages, at most 20000000
-    #[arg(long, value_name = "N", default_value = "1000", value_parser = number_as::<u32>(1..=20_000_000))]
+    #[arg(long, value_name = "N", default_value = "1000", value_parser = number::<u32>(1..=20_000_000))]
     pub pages: u32,
 
     /// Zipf exponent of the pages' popularity, from 0 (all alike) to 5
@@ -61,11 +59,11 @@ pub struct Generation {
     pub drift: Span,
 
     /// Distinct sites, in the field `host`
-    #[arg(long, value_name = "N", default_value = "1", value_parser = number_as::<u32>(1..=1_000_000))]
+    #[arg(long, value_name = "N", default_value = "1", value_parser = number::<u32>(1..=1_000_000))]
     pub sites: u32,
 
     /// Distinct visitors, in the field `visitor` or as client addresses
-    #[arg(long, value_name = "N", default_value = "10000", value_parser = number_as::<u32>(1..=16_000_000))]
+    #[arg(long, value_name = "N", default_value = "10000", value_parser = number::<u32>(1..=16_000_000))]
     pub visitors: u32,
 
     /// Longest delay of an ordinary view; 0s with --late-share 0 gives ordered views
@@ -94,11 +92,6 @@ impl TrafficArgs {
         };
         (Generation { start, ..self.generation }, count)
     }
-}
-
-/// For another integer type, which holds the range.
-fn number_as<T: TryFrom<usize>>(range: RangeInclusive<usize>) -> impl Fn(&str) -> Result<T, String> + Clone {
-    move |text| number(range.clone())(text)?.try_into().map_err(|_| format!("{text:?} is too large"))
 }
 
 fn exponent(text: &str) -> Result<f64, String> {

@@ -11,7 +11,7 @@ use crate::view::Field;
 const MAX_RECORD_BYTES: usize = 64 << 20;
 const MAX_URL_BYTES: usize = 64 << 10;
 
-#[derive(Clone, Debug, clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Input")]
 pub struct InputArgs {
     /// Accept one format only: json, common, combined, plain, haproxy, aws-lb, w3c, csv, tsv or logfmt

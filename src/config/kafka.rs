@@ -4,11 +4,11 @@ use super::problems::Problems;
 use crate::kafka::{Connection, Properties, TokenSource};
 use crate::small_file::read_secret;
 
-#[derive(Clone, Debug, clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Kafka")]
 pub struct KafkaArgs {
     /// Kafka brokers to start from
-    #[arg(long, value_name = "HOST:PORT,...", default_value = "localhost:9092")]
+    #[arg(long, value_name = "HOST:PORT,...", default_value = "localhost:9092", value_parser = brokers)]
     brokers: String,
 
     /// A librdkafka property, such as security.protocol=SASL_SSL; repeatable
@@ -30,38 +30,33 @@ pub struct KafkaArgs {
 
 impl KafkaArgs {
     pub fn resolve(&self, problems: &mut Problems) -> Option<Connection> {
-        let is_address = |broker: &str| !broker.trim().is_empty() && !broker.contains(['@', '\0']);
-        let brokers = self.brokers.split(',').all(is_address).then(|| self.brokers.clone());
-        let brokers =
-            problems.check("brokers", brokers.ok_or("needs addresses like kafka-1:9092,kafka-2:9092"));
-
-        let given = self.kafka_option.iter().map(|option| ("kafka-option", option, false));
-        let in_files = self.kafka_option_file.iter().map(|option| ("kafka-option-file", option, true));
         let (mut properties, mut is_whole) = (Properties::default(), true);
-        for (flag, option, is_file) in given.chain(in_files) {
-            is_whole &= problems.check(flag, set_property(&mut properties, option, is_file)).is_some();
+        for (flag, options, are_files) in [
+            ("kafka-option", &self.kafka_option, false),
+            ("kafka-option-file", &self.kafka_option_file, true),
+        ] {
+            for option in options {
+                is_whole &= problems.check(flag, set_property(&mut properties, option, are_files)).is_some();
+            }
         }
-        let tokens = self.token_source(problems);
-        let (brokers, tokens) = brokers.zip(tokens).filter(|_| is_whole)?;
-        problems.check("kafka-option", Connection::new(brokers, properties, tokens))
-    }
-
-    /// The service makes every kind of client, so the properties must suit them all.
-    pub fn resolve_for_service(&self, problems: &mut Problems) -> Option<Connection> {
-        self.resolve(problems)
-            .filter(|connection| problems.check("kafka-option", connection.prove()).is_some())
-    }
-
-    fn token_source(&self, problems: &mut Problems) -> Option<Option<TokenSource>> {
-        let source = match (&self.oauth_token_file, &self.aws_msk_iam) {
+        let tokens = match (&self.oauth_token_file, &self.aws_msk_iam) {
             (None, None) => Ok(None),
             // The file may be missing for now, since its writer often starts at the same time as we do.
             (Some(path), None) => Ok(Some(TokenSource::file(path.clone(), read_secret))),
             (None, Some(region)) => msk_iam(region).map(Some),
             (Some(_), Some(_)) => Err("cannot be used with --oauth-token-file"),
         };
-        problems.check("aws-msk-iam", source)
+        let tokens = problems.check("aws-msk-iam", tokens).filter(|_| is_whole)?;
+        problems.check("kafka-option", Connection::new(self.brokers.clone(), properties, tokens))
     }
+}
+
+fn brokers(text: &str) -> Result<String, &'static str> {
+    let is_address = |broker: &str| !broker.trim().is_empty() && !broker.contains(['@', '\0']);
+    text.split(',')
+        .all(is_address)
+        .then(|| text.into())
+        .ok_or("needs addresses like kafka-1:9092,kafka-2:9092")
 }
 
 #[cfg(feature = "aws-msk-iam")]

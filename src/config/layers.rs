@@ -1,14 +1,14 @@
 //! Takes each setting from the command line, a `HOTPAGES_*` variable or the file, whichever has it first.
 
 use std::collections::{BTreeMap, HashMap};
+use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::{env, fmt};
 
 use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 
-use super::form::{Form, checked_flag, taking_a_value, texts};
+use super::form::{Form, checked_flags, taking_a_value, texts};
 use super::problems::{Problems, nearest};
 use super::yaml::{self, Value};
 use crate::small_file::read_text;
@@ -17,26 +17,17 @@ const PREFIX: &str = "HOTPAGES_";
 /// Flags that say what to do this once. A file that held `yes: true` would disarm `reset`.
 const NOT_SETTINGS: [&str; 5] = ["config", "yes", "print-kafka", "connect", "list"];
 
-/// Where a value came from.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Provenance {
-    Flag,
-    Variable(String),
-    File(PathBuf),
-    Default,
-}
-
 /// A setting's effective value.
-#[derive(Clone, Debug)]
 pub struct Setting {
     pub name: String,
     pub form: Form,
     /// In a map, a later pair overrides an earlier one with the same key.
     pub values: Vec<String>,
-    pub origin: Provenance,
+    /// `flag`, a variable or the file. `None` at its default.
+    pub origin: Option<String>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Layers {
     /// Every setting of the command, in the order of its help.
     pub settings: Vec<Setting>,
@@ -46,7 +37,8 @@ pub struct Layers {
     pub ignored_variables: Vec<String>,
 }
 
-type Layer = HashMap<String, (Vec<String>, Provenance)>;
+/// Each setting's values, and their origin.
+type Layer = HashMap<String, (Vec<String>, String)>;
 /// The settings of all commands, since one file and one environment serve them all.
 type Known<'a> = BTreeMap<&'a str, &'a Arg>;
 
@@ -62,61 +54,47 @@ impl Layers {
 
         let mut layers = Self::default();
         let mut variables = layers.read_variables(&known, problems);
-        let mut file = match given.get_one::<PathBuf>("config") {
-            Some(path) if !path.as_os_str().is_empty() => read_file(path, &known, problems),
-            _ => Layer::new(),
-        };
+        let path = given.get_one::<PathBuf>("config").filter(|path| !path.as_os_str().is_empty());
+        let mut file = path.and_then(|path| read_file(path, &known, problems)).unwrap_or_default();
         let (mut flags, mut operands) = (vec![program.get_name().into(), name.into()], vec!["--".into()]);
         for arg in program.find_subcommand(name).into_iter().flat_map(Command::get_arguments) {
+            let (id, form) = (arg.get_id().as_str(), Form::of(arg));
+            let flagged = given.get_raw(id).into_iter().flatten();
             let Some(name) = arg.get_long() else {
-                operands
-                    .extend(given.get_raw(arg.get_id().as_str()).into_iter().flatten().map(OsString::from));
+                operands.extend(flagged.map(OsString::from));
                 continue;
             };
-            let below = [file.remove(name), variables.remove(name)].into_iter().flatten();
-            let setting = layers.stack(name, arg, given, below);
-            if let Provenance::Variable(_) | Provenance::File(_) = setting.origin {
-                problems.origins.insert(name.to_owned(), setting.origin.to_string());
+            let flagged = Vec::from_iter(flagged.map(|text| text.to_string_lossy().into_owned()));
+            // They ascend in precedence.
+            let mut sources = Vec::from_iter(file.remove(name).into_iter().chain(variables.remove(name)));
+            if given.value_source(id) == Some(ValueSource::CommandLine) {
+                sources.push((flagged.clone(), "flag".into()));
+            } else if let Some((_, origin)) = sources.last() {
+                problems.origins.insert(name.to_owned(), origin.clone());
             }
-            for text in setting.values.iter().filter(|_| setting.origin != Provenance::Default) {
-                match checked_flag(arg, text) {
-                    Ok(flag) => flags.push(OsString::from(flag)),
-                    Err(problem) => problems.refuse(name, problem),
-                }
+            let merge = |(lower, _): (Vec<_>, _), (higher, origin)| {
+                (if form == Form::Map { [lower, higher].concat() } else { higher }, origin)
+            };
+            let (values, origin) = sources.into_iter().reduce(merge).unzip();
+            let mut values = values.filter(|values| !values.is_empty()).unwrap_or(flagged);
+            if !form.is_repeatable() && values.iter().any(|value| *value != values[0]) {
+                layers
+                    .warnings
+                    .push(format!("--{name} takes one value and is given several; only the last counts"));
             }
-            layers.settings.extend(known.contains_key(name).then_some(setting));
+            values.drain(..if form.is_repeatable() { 0 } else { values.len().saturating_sub(1) });
+            if origin.is_some() {
+                flags.extend(checked_flags(arg, &values, problems).into_iter().map(OsString::from));
+            }
+            layers.settings.extend(known.contains_key(name).then(|| Setting {
+                name: name.into(),
+                form,
+                values,
+                origin,
+            }));
         }
         let typed = program.clone().mut_subcommands(|command| command.mut_args(taking_a_value));
         Ok((typed.try_get_matches_from([flags, operands].concat())?, layers))
-    }
-
-    /// `below` ascends in precedence.
-    fn stack(
-        &mut self,
-        name: &str,
-        arg: &Arg,
-        given: &ArgMatches,
-        below: impl Iterator<Item = (Vec<String>, Provenance)>,
-    ) -> Setting {
-        let (id, form) = (arg.get_id().as_str(), Form::of(arg));
-        let flagged = given.get_raw(id).into_iter().flatten().map(|text| text.to_string_lossy().into_owned());
-        let (flagged, is_default) =
-            (Vec::from_iter(flagged), given.value_source(id) != Some(ValueSource::CommandLine));
-        let (mut values, mut origin) = (Vec::new(), Provenance::Default);
-        for layer in below.chain((!is_default).then(|| (flagged.clone(), Provenance::Flag))) {
-            (values, origin) =
-                (if form == Form::Map { [values, layer.0].concat() } else { layer.0 }, layer.1);
-        }
-        if values.is_empty() {
-            values = flagged;
-        } else if !form.is_repeatable() {
-            if values.iter().any(|value| *value != values[0]) {
-                self.warnings
-                    .push(format!("--{name} takes one value and is given several; only the last counts"));
-            }
-            values.drain(..values.len() - 1);
-        }
-        Setting { name: name.to_owned(), form, values, origin }
     }
 
     fn read_variables(&mut self, known: &Known, problems: &mut Problems) -> Layer {
@@ -128,23 +106,22 @@ impl Layers {
             if name == "config" || text.is_empty() || is_service_link(&name) {
                 continue;
             }
-            let Some(&arg) = known.get(name.as_str()) else {
-                match nearest(&name, known.keys().copied()).filter(|near| is_typo(&name, near)) {
-                    Some(near) => problems
-                        .add_at(variable, format!("no such setting; did you mean {}?", variable_name(near))),
-                    None => self.ignored_variables.push(variable),
-                }
-                continue;
-            };
-            let values = match text.into_string() {
-                Ok(text) if Form::of(arg).is_repeatable() => {
+            let values = match (known.get(name.as_str()), text.into_string()) {
+                (Some(arg), Ok(text)) if Form::of(arg).is_repeatable() => {
                     Ok(text.lines().filter(|line| !line.trim().is_empty()).map(str::to_owned).collect())
                 }
-                Ok(text) => texts(arg, &Value::One(text)),
-                Err(_) => Err("is not UTF-8".to_owned()),
+                (Some(arg), Ok(text)) => texts(arg, &Value::One(text)),
+                (Some(_), Err(_)) => Err("is not UTF-8".to_owned()),
+                (None, _) if let Some(meant) = misspelt(&name, known) => {
+                    Err(format!("no such setting; did you mean {meant}?"))
+                }
+                (None, _) => {
+                    self.ignored_variables.push(variable);
+                    continue;
+                }
             };
             match values {
-                Ok(values) => drop(layer.insert(name, (values, Provenance::Variable(variable)))),
+                Ok(values) => drop(layer.insert(name, (values, variable))),
                 Err(problem) => problems.add_at(variable, problem),
             }
         }
@@ -152,44 +129,29 @@ impl Layers {
     }
 }
 
-fn read_file(path: &Path, known: &Known, problems: &mut Problems) -> Layer {
-    let mut layer = Layer::new();
-    let entries = match problems.check("config", read_text(path)).map(|text| yaml::parse(&text)) {
-        Some(Ok(Value::Map(entries))) => entries,
-        None | Some(Ok(Value::Unset)) => return layer,
-        Some(other) => {
-            let usual = "expected one setting a line, such as `window: 10m`";
-            problems.add_at(path.display(), other.err().as_deref().unwrap_or(usual));
-            return layer;
-        }
+fn read_file(path: &Path, known: &Known, problems: &mut Problems) -> Option<Layer> {
+    let (mut layer, origin) = (Layer::new(), path.display().to_string());
+    let entries = match yaml::parse(&problems.check("config", read_text(path))?) {
+        Ok(Value::Map(entries)) => Ok(entries),
+        Ok(Value::Unset) => return None,
+        other => other.and(Err("expected one setting a line, such as `window: 10m`".into())),
     };
-    for (key, value) in entries {
+    for (key, value) in entries.map_err(|problem| problems.add_at(&origin, problem)).ok()? {
         let values = match known.get(key.as_str()) {
             Some(_) if value == Value::Unset => continue,
             Some(arg) => texts(arg, &value),
             None if NOT_SETTINGS.contains(&key.as_str()) => Err("can only be given as a flag".to_owned()),
-            None => Err(match nearest(&flag_spelling(&key), known.keys().copied()) {
-                Some(near) => format!("is not a setting; did you mean \"{near}\"?"),
-                None => "is not a setting".to_owned(),
-            }),
+            None => Err(format!(
+                "is not a setting; did you mean {:?}?",
+                nearest(&flag_spelling(&key), known.keys().copied())
+            )),
         };
         match values {
-            Ok(values) => drop(layer.insert(key, (values, Provenance::File(path.to_owned())))),
-            Err(problem) => problems.add_at(path.display(), format!("{key:?} {problem}")),
+            Ok(values) => drop(layer.insert(key, (values, origin.clone()))),
+            Err(problem) => problems.add_at(&origin, format!("{key:?} {problem}")),
         }
     }
-    layer
-}
-
-impl fmt::Display for Provenance {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Flag => f.write_str("flag"),
-            Self::Variable(name) => f.write_str(name),
-            Self::File(path) => path.display().fmt(f),
-            Self::Default => f.write_str("default"),
-        }
-    }
+    Some(layer)
 }
 
 /// Makes a flag keep all its values as they are spelled.
@@ -198,10 +160,6 @@ fn as_text(arg: Arg) -> Arg {
         return arg;
     }
     arg.action(ArgAction::Append).value_parser(value_parser!(String)).value_delimiter(None)
-}
-
-fn variable_name(setting: &str) -> String {
-    format!("{PREFIX}{}", setting.to_uppercase().replace('-', "_"))
 }
 
 fn flag_spelling(name: &str) -> String {
@@ -213,7 +171,9 @@ fn is_service_link(name: &str) -> bool {
     name.ends_with("service-host") || name.split('-').any(|word| word == "port")
 }
 
-/// The environment is shared with other programs, so only a near miss is taken for a mistake.
-fn is_typo(name: &str, setting: &str) -> bool {
-    strsim::damerau_levenshtein(name, setting) <= if setting.len() > 5 { 2 } else { 1 }
+/// The variable that was meant. The environment is shared with other programs, so only a near miss is a mistake.
+fn misspelt(name: &str, known: &Known) -> Option<String> {
+    let near = nearest(name, known.keys().copied());
+    let is_typo = strsim::damerau_levenshtein(name, near) <= if near.len() > 5 { 2 } else { 1 };
+    is_typo.then(|| format!("{PREFIX}{}", near.to_uppercase().replace('-', "_")))
 }

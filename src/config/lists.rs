@@ -2,20 +2,21 @@
 
 use std::str::FromStr;
 
-use clap::{Args, Command, FromArgMatches};
+use clap::{Arg, Args, Command, FromArgMatches};
 
-use super::engine::EngineArgs;
-use super::form::{checked_flag, taking_a_value, texts};
+use super::engine::{Length, LimitArgs, ResultArgs, TimeArgs};
+use super::form::{checked_flags, taking_a_value, texts};
 use super::problems::{Problems, Scope, nearest};
 use super::selection::SelectionArgs;
 use super::service::ServiceKeys;
 use super::yaml::{self, Value};
+use crate::engine::Rankings;
 use crate::service::{DEFAULT_LIST, List};
 use crate::view::MAX_LISTS;
 
 /// Each list's name and keys, in the order of the text.
-#[derive(Clone, Debug, Default)]
-pub struct Lists(Vec<(String, Value)>);
+#[derive(Clone, Default)]
+pub struct Lists(pub Vec<(String, Value)>);
 
 impl FromStr for Lists {
     type Err = String;
@@ -34,88 +35,89 @@ impl FromStr for Lists {
 }
 
 /// The settings that a list can give values of its own.
-#[derive(Clone, Debug, Args)]
-pub struct Definition {
+#[derive(Clone, Args)]
+pub struct ListArgs {
     /// `None` without `lists`.
     #[arg(skip)]
     pub scope: Option<Scope>,
     #[command(flatten)]
-    pub engine: EngineArgs,
+    pub time: TimeArgs,
+    #[command(flatten)]
+    pub results: ResultArgs,
+    #[command(flatten)]
+    pub limits: LimitArgs,
     #[command(flatten)]
     pub selection: SelectionArgs,
-    #[command(flatten)]
+    /// Only the service has flags for these.
+    #[arg(skip)]
     pub service: ServiceKeys,
 }
 
-impl Definition {
+impl ListArgs {
     pub fn name(&self) -> &str {
         self.scope.as_ref().map_or(DEFAULT_LIST, |scope| &scope.list)
     }
 
-    /// The lists, with this one as their defaults. Without any, this one alone.
-    pub fn expand(self, lists: Option<&Lists>, problems: &mut Problems) -> Vec<Self> {
-        match lists.filter(|lists| !lists.0.is_empty()) {
-            Some(lists) => lists.0.iter().map(|(name, keys)| self.overlaid(name, keys, problems)).collect(),
-            None => vec![self],
-        }
-    }
-
-    fn overlaid(&self, name: &str, keys: &Value, problems: &mut Problems) -> Self {
+    /// The list that has these as its defaults.
+    pub fn overlaid(mut self, name: &str, keys: &Value, problems: &mut Problems) -> Self {
         if !List::is_name(name) {
-            let most = List::MAX_NAME_BYTES;
             let rule = "small letters, digits, dashes and underscores that starts with a letter or digit";
-            problems.add("lists", format!("{name:?} is not a name of 1 to {most} {rule}"));
+            problems.add("lists", format!("{name:?} is not a name of 1 to {} {rule}", List::MAX_NAME_BYTES));
         }
         if matches!(keys, Value::One(_) | Value::Sequence(_)) {
             problems
                 .add("lists", format!("{name:?} takes settings, such as {{window: 1h}}, or {{}} for none"));
         }
-        let command = Self::augment_args_for_update(Command::new("list").no_binary_name(true));
+        let command =
+            Self::augment_args_for_update(ServiceKeys::augment_args_for_update(Command::new("list")));
+        let arg = |key: &str| command.get_arguments().find(|arg| arg.get_long() == Some(key));
         let keys = if let Value::Map(keys) = keys { keys.as_slice() } else { &[] };
-        let is_known = |key: &str| command.get_arguments().any(|arg| arg.get_long() == Some(key));
-        let keys =
-            Vec::from_iter(keys.iter().filter(|(key, value)| *value != Value::Unset || !is_known(key)));
+        let keys = keys.iter().filter(|(key, value)| *value != Value::Unset || arg(key).is_none());
         let scope =
-            Scope { list: name.to_owned(), own_keys: keys.iter().map(|(key, _)| key.clone()).collect() };
-        let flags = problems.within(Some(&scope), |problems| {
-            Vec::from_iter(keys.iter().flat_map(|(key, value)| flags(&command, key, value, problems)))
+            Scope { list: name.to_owned(), own_keys: keys.clone().map(|(key, _)| key.clone()).collect() };
+        let mut flags = vec![name.to_owned()];
+        problems.within(Some(&scope), |problems| {
+            for (key, value) in keys {
+                match arg(key).map(|arg| (arg, texts(arg, value))) {
+                    // A flag without a value takes back the top-level one.
+                    Some((arg, Ok(texts)))
+                        if texts.concat().is_empty() && arg.get_default_values().is_empty() =>
+                    {
+                        flags.push(format!("--{key}"));
+                    }
+                    Some((arg, Ok(texts))) => flags.extend(checked_flags(arg, &texts, problems)),
+                    Some((_, Err(problem))) => problems.refuse(key, problem),
+                    None => problems.refuse(key, not_a_key(key, value, &command, problems)),
+                }
+            }
         });
-
         // What the list leaves out must not fall back to the setting's default.
-        let command = command.mut_args(|arg| taking_a_value(arg).default_value(None).num_args(0..=1));
-        let mut list = self.clone();
-        let overrides = command.try_get_matches_from(flags);
-        problems.check("lists", overrides.and_then(|overrides| list.update_from_arg_matches(&overrides)));
-        list.engine.drop_unfitting(|key| scope.is_own(key));
-        list.service.rankers.take_if(|_| list.selection.group_by.is_none() && !scope.is_own("rankers"));
-        Self { scope: Some(scope), ..list }
+        let command = command.clone().mut_args(|arg| taking_a_value(arg).default_value(None).num_args(0..=1));
+        let own = command.try_get_matches_from(flags);
+        let update = |own| self.update_from_arg_matches(&own).and(self.service.update_from_arg_matches(&own));
+        problems.check("lists", own.and_then(update));
+
+        // It does not inherit what cannot apply to it.
+        let Self { time, results, selection, service, .. } = &mut self;
+        let is_calendar = matches!(time.window, Length::Calendar(_));
+        time.slide.take_if(|_| is_calendar && !scope.is_own("slide"));
+        time.time_zone.take_if(|_| !is_calendar && !scope.is_own("time-zone"));
+        results.early_every.take_if(|_| results.rankings == Rankings::Final && !scope.is_own("early-every"));
+        service.rankers.take_if(|_| selection.group_by.is_none() && !scope.is_own("rankers"));
+        Self { scope: Some(scope), ..self }
     }
 }
 
-/// One key of a list, as flags for `command`. A flag without a value takes back the top-level one.
-fn flags(command: &Command, key: &str, value: &Value, problems: &mut Problems) -> Vec<String> {
-    let checked = match command.get_arguments().find(|arg| arg.get_long() == Some(key)) {
-        Some(arg) => match texts(arg, value) {
-            Ok(texts) if texts.iter().all(String::is_empty) && arg.get_default_values().is_empty() => {
-                vec![Ok(format!("--{key}"))]
-            }
-            Ok(texts) => texts.iter().map(|text| checked_flag(arg, text)).collect(),
-            Err(problem) => vec![Err(problem)],
-        },
-        None if problems.settings.contains(key) => {
-            vec![Err("is common to all lists; set it at the top level".into())]
-        }
+fn not_a_key(key: &str, value: &Value, list: &Command, problems: &Problems) -> String {
+    if problems.settings.contains(key) {
+        "is common to all lists; set it at the top level".into()
+    } else if *value == Value::Unset {
         // In `{rankings: latest,final}`, YAML takes `final` for a key.
-        None if *value == Value::Unset => {
-            vec![Err("is not a setting; between { and }, quote a value that has a comma".into())]
-        }
-        None => {
-            let near = nearest(key, command.get_arguments().filter_map(clap::Arg::get_long));
-            vec![Err(format!("is not a setting; did you mean {:?}?", near.unwrap_or_default()))]
-        }
-    };
-    checked
-        .into_iter()
-        .filter_map(|flag| flag.map_err(|problem| problems.refuse(key, problem)).ok())
-        .collect()
+        "is not a setting; between { and }, quote a value that has a comma".into()
+    } else {
+        format!(
+            "is not a setting; did you mean {:?}?",
+            nearest(key, list.get_arguments().filter_map(Arg::get_long))
+        )
+    }
 }

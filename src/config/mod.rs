@@ -2,7 +2,7 @@
 //!
 //! A setting is one field of a `clap::Args` struct. Its type or `value_parser` checks a value from any
 //! source, its `value_name` says how the file may write it (see `form`), and its doc comment is its help and
-//! its row in the manual. A list can override every field under `lists::Definition`.
+//! its row in the manual. A list can override every field under `lists::ListArgs`.
 //!
 //! Each struct's `resolve` checks what takes several settings or a file to know.
 
@@ -17,7 +17,6 @@ mod input;
 mod kafka;
 mod layers;
 mod lists;
-mod logs;
 mod memory;
 mod pages;
 mod problems;
@@ -26,13 +25,12 @@ mod scan;
 mod schema;
 mod selection;
 mod service;
-mod size;
 mod topics;
 mod values;
 mod yaml;
 
 pub use cost::cost;
-pub use engine::longest_lateness;
+pub use engine::{CALENDAR_UNITS, RANKINGS, longest_lateness};
 pub use generate::{Generation, TrafficArgs};
 pub use http::HttpArgs;
 pub use kafka::KafkaArgs;
@@ -40,5 +38,5 @@ pub use layers::Layers;
 pub use problems::{Problems, WrongSettings};
 pub use processing::{ProcessedList, Processing, ProcessingArgs};
 pub use scan::ScanArgs;
-pub use service::{ServiceArgs, ServiceSettings};
-pub use values::{moment_in, one_of, topic_name};
+pub use service::ServiceArgs;
+pub use values::{moment_in, name_in, number, one_of, topic_name, trimmed};

@@ -19,7 +19,7 @@ const SLASHES: [(&str, TrailingSlash); 3] =
 /// Empty for any. Clap would take a plain `Vec` for a repeatable setting.
 type OrAny<T> = Vec<T>;
 
-#[derive(Clone, Debug, clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "What a page is")]
 pub struct PageArgs {
     /// Count only people's successful GETs of pages, without query or fragment. Sets the next eight
@@ -106,7 +106,7 @@ pub struct PageArgs {
 }
 
 impl PageArgs {
-    pub fn resolve(&self, problems: &mut Problems) -> Option<PageRules> {
+    pub fn resolve(&self, problems: &mut Problems) -> PageRules {
         if !self.bot_pattern.is_empty() && self.bots == Some(false) {
             problems
                 .add("bot-pattern", "drops bots, which --bots keep contradicts; use --where FIELD!~REGEX");
@@ -114,27 +114,23 @@ impl PageArgs {
         if !self.keep_parameter.is_empty() && self.query == Some(false) {
             problems.add("keep-parameter", "drops the other parameters, which --query keep contradicts");
         }
-        let bots = problems.check("bot-pattern", agent_patterns(&self.bot_pattern));
-        let not_bots = problems.check("not-bot-pattern", agent_patterns(&self.not_bot_pattern));
-        let include = problems.check("include", pattern_set(&self.include));
-        let exclude = problems.check("exclude", pattern_set(&self.exclude));
-
         let (args, drops) = (self.clone(), |chosen: Option<bool>| chosen.unwrap_or(self.pages_only));
         let drops_query = drops(args.query) || !args.keep_parameter.is_empty();
+        let of_pages = args.pages_only.then(|| (vec!["GET".into()], vec![200..=299, 304..=304]));
+        let (methods, statuses) = of_pages.unwrap_or_default();
         let rules = PageRules {
-            methods: args.methods.or(args.pages_only.then(|| vec!["GET".into()])).unwrap_or_default(),
-            statuses: args
-                .statuses
-                .or(args.pages_only.then(|| vec![200..=299, 304..=304]))
-                .unwrap_or_default(),
+            methods: args.methods.unwrap_or(methods),
+            statuses: args.statuses.unwrap_or(statuses),
             other_events: match args.other_events {
                 Some(false) => OtherEvents::Everywhere,
                 None if !args.pages_only => OtherEvents::WhereAsked,
                 _ => OtherEvents::WhereNamed,
             },
             drop_bots: drops(args.bots) || !args.bot_pattern.is_empty(),
-            bots: bots?,
-            not_bots: not_bots?,
+            bots: problems.check("bot-pattern", agent_patterns(&args.bot_pattern)).unwrap_or_default(),
+            not_bots: problems
+                .check("not-bot-pattern", agent_patterns(&args.not_bot_pattern))
+                .unwrap_or_default(),
             drop_static_files: drops(args.static_files),
             origin: args.origin,
             drop_session_ids: drops(args.session_ids),
@@ -144,11 +140,11 @@ impl PageArgs {
             lowercase: args.lowercase,
             trailing_slash: args.trailing_slash,
             rewrites: args.rewrite,
-            include: include?,
-            exclude: exclude?,
+            include: problems.check("include", pattern_set(&args.include)).unwrap_or_default(),
+            exclude: problems.check("exclude", pattern_set(&args.exclude)).unwrap_or_default(),
             collapse: args.collapse,
         };
-        problems.check("include", rules.with_tidied_patterns())
+        problems.check("include", rules.with_tidied_patterns()).unwrap_or_default()
     }
 
     /// Whether queries, and fragments, tell pages apart by the user's choice and not only by default.

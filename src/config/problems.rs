@@ -1,4 +1,4 @@
-//! Collects every wrong setting, so that one run reports them all.
+//! Collects every wrong setting, so that one run reports them all. Checking goes on with a default in its place.
 
 use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
@@ -56,17 +56,15 @@ impl Problems {
     }
 
     fn report(&mut self, flag: &str, problem: String) {
-        let origin =
-            |flag| self.origins.get(flag).map_or_else(String::new, |origin| format!(" (from {origin})"));
-        let (place, lists) = match (self.giver_of(flag), &self.scope) {
-            (Some(list), _) => (format!("lists.{list}.{flag}{}", origin("lists")), Vec::new()),
-            (None, scope) => {
-                (format!("--{flag}{}", origin(flag)), scope.iter().map(|scope| scope.list.clone()).collect())
-            }
+        let (setting, place, lists) = match self.giver_of(flag) {
+            Some(list) => ("lists", format!("lists.{list}.{flag}"), None),
+            None => (flag, format!("--{flag}"), self.scope.as_ref().map(|scope| scope.list.clone())),
         };
+        let place =
+            self.origins.get(setting).map_or(place.clone(), |origin| format!("{place} (from {origin})"));
         match self.messages.iter_mut().find(|known| known.place == place && known.problem == problem) {
             Some(known) => known.lists.extend(lists),
-            None => self.messages.push(Message { place, problem, lists }),
+            None => self.messages.push(Message { place, problem, lists: Vec::from_iter(lists) }),
         }
     }
 
@@ -100,16 +98,6 @@ impl Problems {
         parsed.map_err(|problem| self.add(flag, problem)).ok()
     }
 
-    /// Reads the file that a setting names. `None` if it names none, or one that is wrong.
-    pub fn read<T>(
-        &mut self,
-        flag: &str,
-        path: &Option<String>,
-        read: impl FnOnce(&str) -> Result<T, String>,
-    ) -> Option<T> {
-        self.check(flag, read(path.as_deref()?))
-    }
-
     /// Hands `settings` over if nothing was wrong. Whatever made them `None` has added a problem.
     pub fn finish<T>(self, settings: Option<T>) -> Result<T, WrongSettings> {
         let line = |Message { place, problem, lists }: &Message| match lists.len() {
@@ -122,7 +110,7 @@ impl Problems {
 }
 
 /// The known name that a wrong one is most like.
-pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> &'a str {
     let likeness = |other: &&str| strsim::jaro_winkler(name, other) + strsim::sorensen_dice(name, other);
-    known.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+    known.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).unwrap_or_default()
 }

@@ -1,29 +1,25 @@
 //! Everything between a record's bytes and the results, which all commands that read records share.
 
-use super::engine::{EngineArgs, WatermarkArgs};
+use super::engine::{LimitArgs, ResultArgs, WatermarkArgs};
 use super::fields;
 use super::input::InputArgs;
-use super::lists::{Definition, Lists};
-use super::memory::{self, Overhead, REPLAY_OVERHEAD};
+use super::lists::{ListArgs, Lists};
+use super::memory::{self, Size};
 use super::pages::PageArgs;
 use super::problems::Problems;
 use super::schema::SchemaArgs;
-use super::selection::SelectionArgs;
 use super::service::ServiceKeys;
-use super::size::Size;
-use crate::{decode, engine, view};
+use crate::engine::{self, Budget, Hidden, Limits, Rules};
+use crate::view::{self, PageRules, Selection};
 
-#[derive(Clone, Debug, clap::Args)]
+#[derive(clap::Args)]
 pub struct ProcessingArgs {
     #[command(flatten)]
-    engine: EngineArgs,
+    defaults: ListArgs,
 
     /// Memory of one instance, such as 2GiB. All lists share it [default: the container's limit, or half of the machine's]
-    #[arg(long, value_name = "SIZE")]
-    max_memory: Option<Size>,
-
-    #[command(flatten)]
-    selection: SelectionArgs,
+    #[arg(long, value_name = "SIZE", help_heading = "Limits")]
+    pub(super) max_memory: Option<Size>,
 
     /// New fields that every setting can name, each with its rules, such as '{topics: [{from: keywords, split: ","}]}'
     #[arg(long, value_name = "YAML", value_parser = fields::parse)]
@@ -31,7 +27,7 @@ pub struct ProcessingArgs {
 
     /// Several lists from one pass, each with settings of its own, such as '{default: {}, hour: {window: 1h}}'
     #[arg(long, value_name = "YAML")]
-    lists: Option<Lists>,
+    pub(super) lists: Option<Lists>,
 
     #[command(flatten)]
     watermark: WatermarkArgs,
@@ -60,63 +56,84 @@ pub struct ProcessedList {
 }
 
 impl ProcessingArgs {
-    /// With these lists, unless `lists` is set.
-    pub fn or_lists(mut self, yaml: &str) -> Self {
-        self.lists.get_or_insert_with(|| yaml.parse().expect("the built-in lists are valid"));
-        self
-    }
-
     /// For one process, which has one ranker for each list.
-    pub fn resolve(&self, problems: &mut Problems) -> Option<Processing> {
-        let lists = self.definitions(ServiceKeys::default(), problems);
-        self.resolve_lists(&lists, &vec![1; lists.len()], REPLAY_OVERHEAD, problems)
+    pub fn resolve(&self, problems: &mut Problems) -> Processing {
+        let lists = self.lists(ServiceKeys::default(), problems);
+        self.resolve_lists(
+            &lists,
+            &memory::budget(self.max_memory, None, lists.len() as u32, problems),
+            problems,
+        )
     }
 
     /// Never empty, so that the top-level settings are checked even if `lists` cannot be read.
-    pub(super) fn definitions(&self, service: ServiceKeys, problems: &mut Problems) -> Vec<Definition> {
-        let mut top = Definition {
-            scope: None,
-            engine: self.engine.clone(),
-            selection: self.selection.clone(),
-            service,
-        };
+    pub(super) fn lists(&self, service: ServiceKeys, problems: &mut Problems) -> Vec<ListArgs> {
+        let mut top = ListArgs { service, ..self.defaults.clone() };
         // The top-level conditions come before the watermark, and so are no list's own.
         top.selection.conditions.clear();
-        top.expand(self.lists.as_ref(), problems)
+        match self.lists.as_ref().filter(|lists| !lists.0.is_empty()) {
+            Some(lists) => {
+                lists.0.iter().map(|(name, keys)| top.clone().overlaid(name, keys, problems)).collect()
+            }
+            None => vec![top],
+        }
     }
 
     pub(super) fn resolve_lists(
         &self,
-        lists: &[Definition],
-        rankers: &[u32],
-        overhead: Overhead,
+        lists: &[ListArgs],
+        memory: &Budget,
         problems: &mut Problems,
-    ) -> Option<Processing> {
-        let memory = memory::budget(self.max_memory, overhead, rankers.iter().sum(), problems);
+    ) -> Processing {
         let pages = self.pages.resolve(problems);
-        let resolved = lists.iter().map(|list| {
-            problems.within(list.scope.as_ref(), |problems| {
-                let (name, is_named) = (list.name().to_owned(), list.scope.is_some());
-                let selection = list.selection.resolve(is_named.then(|| name.clone()), problems);
-                let engine = list.engine.resolve(
-                    &self.watermark,
-                    &list.selection,
-                    pages.as_ref(),
-                    memory.clone(),
-                    problems,
-                )?;
-                Some((ProcessedList { name, is_named, title: list.service.title.clone(), engine }, selection))
-            })
-        });
-        let resolved: Vec<_> = resolved.collect();
-        let input = self.input.resolve(lists.iter().all(|list| list.selection.key.is_none()), problems);
-        let schemas = self.schema.resolve(problems);
+        let mut input = self.input.resolve(lists.iter().all(|list| list.selection.key.is_none()), problems);
+        input.schemas = self.schema.resolve(problems).unwrap_or(input.schemas);
+        let resolve = |list: &ListArgs| {
+            problems.within(list.scope.as_ref(), |it| self.resolve_list(list, &pages, memory, it))
+        };
+        let (lists, selections) = lists.iter().map(resolve).unzip();
+        let (fields, conditions) =
+            (self.fields.clone().unwrap_or_default(), &self.defaults.selection.conditions);
+        let view = view::Settings::new(input, pages, &fields, conditions, selections);
+        Processing {
+            view: view.map_err(|problem| problems.add_at("the settings", problem)).unwrap_or_default(),
+            lists,
+        }
+    }
 
-        let (lists, selections) = resolved.into_iter().collect::<Option<Vec<_>>>()?.into_iter().unzip();
-        let input = decode::Settings { schemas: schemas?, ..input };
-        let fields = self.fields.clone().unwrap_or_default();
-        let view = view::Settings::new(input, pages?, &fields, &self.selection.conditions, selections);
-        let view = view.map_err(|problem| problems.add_at("the settings", problem)).ok()?;
-        Some(Processing { view, lists })
+    /// Without topics.
+    fn resolve_list(
+        &self,
+        list: &ListArgs,
+        pages: &PageRules,
+        memory: &Budget,
+        problems: &mut Problems,
+    ) -> (ProcessedList, Selection) {
+        let WatermarkArgs { delay, watermark_step, max_future, dedupe_for, idle_after } = self.watermark;
+        let ResultArgs { top, rankings, updates, history, early_every, ref hide, .. } = list.results;
+        let (name, is_named, windows) =
+            (list.name().to_owned(), list.scope.is_some(), list.time.windows(problems));
+        let (shape, selection) = list.selection.resolve(is_named.then(|| name.clone()), windows, problems);
+        let rules = Rules {
+            skips_replaced: true,
+            lateness: list.time.lateness,
+            top,
+            updates,
+            rankings,
+            history,
+            rank_by: list.results.measure(&shape, problems),
+            hide: problems.check("hide", Hidden::new(&pages.and_rewritten(hide))).unwrap_or_default(),
+            early_every,
+            idle_after,
+            labels: list.selection.label.iter().map(|(name, _)| name.clone()).collect(),
+            topics: Vec::new(),
+        };
+        let LimitArgs { max_pages, max_groups, max_visitors } = list.limits;
+        let [pages, groups, visitors] =
+            [max_pages, max_groups, max_visitors].map(|it| it.unwrap_or(Limits::MOST));
+        let (limits, memory) = (Limits { pages, groups, visitors }, memory.clone());
+        let engine =
+            engine::Settings { shape, delay, watermark_step, max_future, dedupe_for, rules, limits, memory };
+        (ProcessedList { name, is_named, title: list.service.title.clone(), engine }, selection)
     }
 }

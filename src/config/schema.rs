@@ -7,7 +7,7 @@ use super::problems::Problems;
 use crate::decode::binary::{Avro, Client, ProtoFile, Registry, Schemas};
 use crate::small_file::{read_secret, read_text};
 
-#[derive(Clone, Debug, clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Avro and Protobuf on a topic")]
 pub struct SchemaArgs {
     /// Address of a Confluent-compatible schema registry
@@ -40,64 +40,67 @@ pub struct SchemaArgs {
 }
 
 impl SchemaArgs {
+    /// `None` without any.
     pub fn resolve(&self, problems: &mut Problems) -> Option<Schemas> {
-        let file = self.schema_file.as_deref().map(Path::new);
-        let is_proto =
-            file.is_some_and(|file| file.extension().is_some_and(|extension| extension == "proto"));
-        if self.proto_message.is_some() && !is_proto {
-            problems.add("proto-message", "needs a .proto file as --schema-file");
-        }
-        for (flag, is_set) in [
-            ("schema-registry-auth-file", self.schema_registry_auth_file.is_some()),
-            ("schema-registry-ca-file", self.schema_registry_ca_file.is_some()),
-            ("schema-registry-cert-file", self.schema_registry_cert_file.is_some()),
-            ("schema-registry-key-file", self.schema_registry_key_file.is_some()),
+        let is_proto = self.schema_file.as_ref().is_some_and(|file| file.ends_with(".proto"));
+        let (registry, certificate) =
+            (self.schema_registry.is_some(), self.schema_registry_cert_file.is_some());
+        for (flag, is_set, can_be, needed) in [
+            ("proto-message", self.proto_message.is_some(), is_proto, "a .proto file as --schema-file"),
+            (
+                "schema-registry-auth-file",
+                self.schema_registry_auth_file.is_some(),
+                registry,
+                "--schema-registry",
+            ),
+            (
+                "schema-registry-ca-file",
+                self.schema_registry_ca_file.is_some(),
+                registry,
+                "--schema-registry",
+            ),
+            ("schema-registry-cert-file", certificate, registry, "--schema-registry"),
+            (
+                "schema-registry-key-file",
+                self.schema_registry_key_file.is_some(),
+                certificate,
+                "--schema-registry-cert-file",
+            ),
         ] {
-            if is_set && self.schema_registry.is_none() {
-                problems.add(flag, "needs --schema-registry");
+            if is_set && !can_be {
+                problems.add(flag, format!("needs {needed}"));
             }
         }
-        match (&self.schema_registry, file) {
-            (None, None) => Some(Schemas::None),
-            (Some(url), None) => Some(self.registry(url, problems)),
-            (None, Some(file)) if is_proto => {
-                let file = problems.check("schema-file", proto_file(file))?;
-                problems
-                    .check("proto-message", file.message_named(self.proto_message.as_deref()))
-                    .map(Schemas::Protobuf)
-            }
-            (None, Some(file)) => {
-                problems.check("schema-file", avro_file(file)).map(Arc::new).map(Schemas::Avro)
-            }
-            (Some(_), Some(_)) => {
-                problems.add(
-                    "schema-file",
-                    "cannot be used with --schema-registry, which names each record's schema",
-                );
-                None
-            }
+        let Some(file) = self.schema_file.as_deref() else {
+            return Some(Schemas::Registry(Arc::new(Registry::new(self.client(problems)?))));
+        };
+        if registry {
+            problems.check(
+                "schema-file",
+                Err("cannot be used with --schema-registry, which names each record's schema"),
+            )
+        } else if is_proto {
+            let message =
+                problems.check("schema-file", proto_file(file))?.message_named(self.proto_message.as_deref());
+            problems.check("proto-message", message).map(Schemas::Protobuf)
+        } else {
+            problems.check("schema-file", avro_file(file)).map(Arc::new).map(Schemas::Avro)
         }
     }
 
-    fn registry(&self, url: &str, problems: &mut Problems) -> Schemas {
-        let (certificate, key) = (&self.schema_registry_cert_file, &self.schema_registry_key_file);
-        if key.is_some() && certificate.is_none() {
-            problems.add("schema-registry-key-file", "needs --schema-registry-cert-file");
-        }
-        let identity = certificate.clone().and_then(|certificate| {
-            let key =
-                problems.check("schema-registry-key-file", key_file(key.as_ref().unwrap_or(&certificate)))?;
-            Some((certificate, key))
+    fn client(&self, problems: &mut Problems) -> Option<Client> {
+        let (url, ca_file) = (self.schema_registry.clone()?, self.schema_registry_ca_file.clone());
+        let identity = self.schema_registry_cert_file.clone().and_then(|certificate| {
+            let key = key_file(self.schema_registry_key_file.as_ref().unwrap_or(&certificate));
+            Some(certificate).zip(problems.check("schema-registry-key-file", key))
         });
-        let credentials =
-            problems.read("schema-registry-auth-file", &self.schema_registry_auth_file, credentials);
-        let client = Client {
-            url: url.to_owned(),
-            credentials,
-            ca_file: self.schema_registry_ca_file.clone(),
+        let credentials = self.schema_registry_auth_file.as_deref().map(credentials).transpose();
+        Some(Client {
+            url,
+            credentials: problems.check("schema-registry-auth-file", credentials)?,
+            ca_file,
             identity,
-        };
-        Schemas::Registry(Arc::new(Registry::new(client)))
+        })
     }
 }
 
@@ -135,17 +138,14 @@ fn key_file(path: &Path) -> Result<PathBuf, String> {
     }
 }
 
-fn avro_file(path: &Path) -> Result<Avro, String> {
+fn avro_file(path: &str) -> Result<Avro, String> {
     Avro::parse(&read_text(path)?, &[]).map_err(|problem| {
-        format!(
-            "{} is not an Avro schema ({problem}); a Protobuf schema's name ends in .proto",
-            path.display()
-        )
+        format!("{path} is not an Avro schema ({problem}); a Protobuf schema's name ends in .proto")
     })
 }
 
 /// Imports are looked for in the file's folder, and then in each folder above it.
-fn proto_file(path: &Path) -> Result<ProtoFile, String> {
+fn proto_file(path: &str) -> Result<ProtoFile, String> {
     read_text(path)?;
     let path = std::path::absolute(path).map_err(|error| error.to_string())?;
     let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();

@@ -6,7 +6,7 @@ use crate::view::{Condition, Field, Grouping, Selection};
 
 const MAX_LABEL_NAME_BYTES: usize = 40;
 
-#[derive(Clone, Debug, clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "What a list counts")]
 pub struct SelectionArgs {
     /// Count only records with FIELD=A,B, FIELD!=A,B, FIELD~REGEX or FIELD!~REGEX. Repeatable
@@ -31,7 +31,7 @@ pub struct SelectionArgs {
 
     /// Give entries the usual value of a field, such as title=page_title. Repeatable, up to 8
     #[arg(long, value_name = "NAME=FIELD", value_parser = label)]
-    label: Vec<(String, Field)>,
+    pub label: Vec<(String, Field)>,
 }
 
 /// Stored state is tied to a field as it is written.
@@ -42,29 +42,27 @@ fn spelled<T>(parse: fn(&str) -> Result<T, String>) -> impl Fn(&str) -> Result<S
 }
 
 impl SelectionArgs {
-    pub fn shape(&self, windows: Windows) -> Shape {
-        let [key, visitor_field, sum_field] =
-            [&self.key, &self.visitor_field, &self.sum_field].map(|field| field.clone().unzip().0);
-        Shape { windows, group_by: self.group_by.clone().unzip().0, visitor_field, key, sum_field }
-    }
-
-    pub fn label_names(&self) -> Vec<String> {
-        self.label.iter().map(|(name, _)| name.clone()).collect()
-    }
-
-    pub fn resolve(&self, name: Option<String>, problems: &mut Problems) -> Selection {
+    pub fn resolve(
+        &self,
+        name: Option<String>,
+        windows: Windows,
+        problems: &mut Problems,
+    ) -> (Shape, Selection) {
         let Self { conditions, key, group_by, visitor_field, sum_field, label } = self.clone();
-        let (names, labels): (Vec<_>, Vec<_>) = label.into_iter().unzip();
-        if labels.len() > MAX_LABELS {
-            problems.add("label", format!("is given {} times, and the limit is {MAX_LABELS}", labels.len()));
+        if label.len() > MAX_LABELS {
+            problems.add("label", format!("is given {} times, and the limit is {MAX_LABELS}", label.len()));
         }
-        for (index, name) in names.iter().enumerate() {
-            if names[..index].contains(name) {
+        for (index, (name, _)) in label.iter().enumerate() {
+            if label[..index].iter().any(|(earlier, _)| earlier == name) {
                 problems.add("label", format!("{name:?} is given twice; for alternatives write {name}=A|B"));
             }
         }
-        let [key, visitor, sum] = [key, visitor_field, sum_field].map(|field| field.unzip().1);
-        Selection { name, conditions, key, group_by: group_by.unzip().1, visitor, sum, labels }
+        let [(key_text, key), (visitor_field, visitor), (sum_field, sum)] =
+            [key, visitor_field, sum_field].map(Option::unzip);
+        let ((group_text, group_by), labels) =
+            (group_by.unzip(), label.into_iter().map(|(_, field)| field).collect());
+        let shape = Shape { windows, group_by: group_text, visitor_field, key: key_text, sum_field };
+        (shape, Selection { name, conditions, key, group_by, visitor, sum, labels })
     }
 }
 

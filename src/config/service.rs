@@ -1,25 +1,27 @@
 //! The settings of `run`, which `validate` and `reset` take too.
 
+use std::collections::HashSet;
+
+use clap::{Args, Command, FromArgMatches};
+use tracing::Level;
+
 use super::http::HttpArgs;
 use super::kafka::KafkaArgs;
-use super::lists::Definition;
-use super::logs::LogSettings;
-use super::memory::service_overhead;
-use super::problems::Problems;
+use super::lists::ListArgs;
+use super::problems::{Problems, WrongSettings};
 use super::processing::{ProcessedList, Processing, ProcessingArgs};
-use super::topics::TopicRoles;
 use super::values::{OrOff, number, one_of, positive_span, start_from, topic_name};
+use super::{memory, topics};
 use crate::engine::Span;
-use crate::http;
 use crate::kafka::Job;
-use crate::service::{DEFAULT_LIST, List, Plan, StartFrom};
+use crate::service::{DEFAULT_LIST, List, ListTopics, Plan, StartFrom};
 use crate::small_file::read_secret;
 
 const GROUPED_RANKERS: u32 = 4;
-const MAX_RANKERS: usize = 256;
+const MAX_RANKERS: u32 = 256;
 const MAX_THREADS: usize = 64;
 
-#[derive(Clone, Debug, clap::Args)]
+#[derive(clap::Args)]
 pub struct ServiceArgs {
     #[command(flatten)]
     kafka: KafkaArgs,
@@ -28,12 +30,19 @@ pub struct ServiceArgs {
     #[command(flatten)]
     processing: ProcessingArgs,
     #[command(flatten)]
-    http: HttpArgs,
-    #[command(flatten)]
-    logs: LogSettings,
+    pub http: HttpArgs,
+
+    /// Format of the logs on standard error
+    #[arg(long = "log-format", value_name = "text|json", default_value = "text", help_heading = "Logs")]
+    #[arg(action = clap::ArgAction::Set, value_parser = one_of([("text", false), ("json", true)]))]
+    pub logs_json: bool,
+
+    /// Least severe level that is logged: error, warn, info, debug or trace
+    #[arg(long, value_name = "LEVEL", default_value = "info", help_heading = "Logs")]
+    pub log_level: Level,
 }
 
-#[derive(Clone, Debug, clap::Args)]
+#[derive(clap::Args)]
 #[command(next_help_heading = "Service")]
 struct JobArgs {
     /// Consumer group, and the prefix of every internal topic, group and transactional ID
@@ -87,7 +96,7 @@ struct JobArgs {
 }
 
 // Those that a list can override.
-#[derive(Clone, Debug, Default, clap::Args)]
+#[derive(Clone, Default, clap::Args)]
 pub struct ServiceKeys {
     /// What the live page calls the list [default: made from its settings]
     #[arg(long, value_name = "TEXT")]
@@ -107,7 +116,7 @@ pub struct ServiceKeys {
 
     /// Rankers that share the groups of --group-by, fixed when the internal topics are created [default: 4; for a list other than default, 1]
     #[arg(long, value_name = "N", value_parser = number(1..=MAX_RANKERS))]
-    pub rankers: Option<usize>,
+    pub rankers: Option<u32>,
 }
 
 fn topic_or_off(text: &str) -> Result<OrOff<String>, String> {
@@ -118,82 +127,91 @@ fn commit_interval(text: &str) -> Result<Span, String> {
     Some(text.parse()?).filter(|&every| every <= Span::seconds(1)).ok_or_else(|| "must be at most 1s".into())
 }
 
-pub struct ServiceSettings {
-    pub job: Job,
-    pub http: Option<http::Settings>,
-    pub logs: LogSettings,
-}
-
 impl ServiceArgs {
-    pub fn resolve(&self, problems: &mut Problems) -> Option<ServiceSettings> {
-        let args = &self.job;
-        let connection = self.kafka.resolve_for_service(problems);
-        let visitor_secret = problems.read("visitor-key-file", &args.visitor_key_file, read_secret);
-        let plan = args.plan(&self.processing, problems);
-        let lists =
-            plan.as_ref().map(|plan| plan.lists.iter().map(|list| (&*list.name, &list.engine)).collect());
-        let pages = plan.as_ref().map(|plan| &plan.view.pages);
-        let (http, hide_file) = self.http.resolve(lists, pages, &self.processing, problems)?;
-        let job = Job {
-            connection: connection?,
-            plan: plan?,
+    /// From flags that are known to be right, whatever the variables say.
+    pub fn of(flags: &[String]) -> Self {
+        let command = Self::augment_args(Command::new("run").no_binary_name(true).args_override_self(true));
+        Self::from_arg_matches(&command.get_matches_from(flags)).expect("clap has checked them")
+    }
+
+    /// The other settings have their defaults, and `lists` is the default of that setting.
+    pub fn of_demo(mut processing: ProcessingArgs, http: HttpArgs, lists: &str) -> Self {
+        processing.lists.get_or_insert_with(|| lists.parse().expect("the built-in lists are valid"));
+        Self { processing, http, ..Self::of(&[]) }
+    }
+
+    /// It completes `http` too.
+    pub fn resolve(&mut self, mut problems: Problems) -> Result<Job, WrongSettings> {
+        let (args, connection) = (&self.job, self.kafka.resolve(&mut problems));
+        // The service makes every kind of client, so the properties must suit them all.
+        connection.as_ref().map(|connection| problems.check("kafka-option", connection.prove()));
+        let secret = args
+            .visitor_key_file
+            .as_deref()
+            .and_then(|it| problems.check("visitor-key-file", read_secret(it)));
+        let plan = args.plan(&self.processing, &mut problems);
+        self.http.access.public_rules.tails = self.processing.pages.chosen_tails();
+        Ok(Job {
+            hide_file: self.http.resolve(&plan, &mut problems),
+            connection: problems.finish(connection)?,
+            plan,
             threads: args.threads,
             until_caught_up: args.until_caught_up,
             replaces_input: args.replace_input,
             allows_lossy_topics: args.allow_lossy_topics,
-            visitor_secret: visitor_secret.map(String::into_bytes),
-            hide_file,
+            visitor_secret: secret.map(String::into_bytes),
             embedded: false,
-        };
-        Some(ServiceSettings { job, http, logs: self.logs })
-    }
-}
-
-impl JobArgs {
-    fn plan(&self, processing: &ProcessingArgs, problems: &mut Problems) -> Option<Plan> {
-        let definitions = processing.definitions(self.of_lists.clone(), problems);
-        let mut roles = TopicRoles::new(&self.group, &definitions, problems);
-        let inputs = roles.inputs(&self.input_topic, problems);
-        let of_list = |list: &Definition| {
-            problems.within(list.scope.as_ref(), |problems| {
-                (roles.of_list(list, problems), rankers_of(list, problems))
-            })
-        };
-        let (topics, rankers): (Vec<_>, Vec<_>) = definitions.iter().map(of_list).unzip();
-        let late_topic = self.late_topic.clone().unwrap_or_else(|| Some(format!("{}.late", self.group)));
-        late_topic.iter().for_each(|topic| roles.assign("late-topic", topic, "the late topic", problems));
-        let Processing { view, lists } =
-            processing.resolve_lists(&definitions, &rankers, service_overhead(self.threads), problems)?;
-
-        let lists = lists.into_iter().zip(topics).enumerate().map(|(index, (list, topics))| {
-            let ProcessedList { name, is_named, title, mut engine } = list;
-            engine.rules.topics.clone_from(&inputs);
-            let start_from = definitions[index].service.start_from;
-            List { name, is_named, title, engine, start_from, rankers: rankers[index], topics }
-        });
-        let (group, lists) = (self.group.clone(), lists.collect());
-        let [commit_every, snapshot_every] = [self.commit_every, self.snapshot_every].map(Span::as_duration);
-        Some(Plan {
-            group,
-            inputs,
-            late_topic,
-            omits_late_records: self.late_record,
-            view,
-            lists,
-            commit_every,
-            snapshot_every,
         })
     }
 }
 
-fn rankers_of(list: &Definition, problems: &mut Problems) -> u32 {
-    match (list.service.rankers, list.selection.group_by.is_some()) {
-        (Some(rankers), true) => rankers as u32,
-        (None, true) if list.name() == DEFAULT_LIST => GROUPED_RANKERS,
-        (Some(2..), false) => {
-            problems.add("rankers", "one ranking has one ranker; more need --group-by");
-            1
-        }
-        _ => 1,
+impl JobArgs {
+    fn plan(&self, processing: &ProcessingArgs, problems: &mut Problems) -> Plan {
+        let given = processing.lists(self.of_lists.clone(), problems);
+        let memory = memory::budget(
+            processing.max_memory,
+            Some(self.threads),
+            given.iter().map(rankers).sum(),
+            problems,
+        );
+        let Processing { view, lists } = processing.resolve_lists(&given, &memory, problems);
+        let (mut inputs, mut seen) = (self.input_topic.clone(), HashSet::new());
+        inputs.retain(|topic| seen.insert(topic.clone()));
+        let list = |(ProcessedList { name, is_named, title, mut engine }, args): (_, &ListArgs)| {
+            let (keys, mut topics) = (args.service.clone(), ListTopics::of(&self.group, &name));
+            if keys.rankers > Some(rankers(args)) {
+                let problem = "one ranking has one ranker; more need --group-by";
+                problems.within(args.scope.as_ref(), |problems| problems.add("rankers", problem));
+            }
+            topics.rankings = keys.rankings_topic.unwrap_or(topics.rankings);
+            topics.updates = keys.updates_topic.unwrap_or(topics.updates);
+            engine.rules.topics.clone_from(&inputs);
+            List {
+                name,
+                is_named,
+                title,
+                engine,
+                start_from: keys.start_from,
+                rankers: rankers(args),
+                topics,
+            }
+        };
+        let plan = Plan {
+            lists: lists.into_iter().zip(&given).map(list).collect(),
+            group: self.group.clone(),
+            inputs,
+            late_topic: self.late_topic.clone().unwrap_or_else(|| Some(format!("{}.late", self.group))),
+            omits_late_records: self.late_record,
+            view,
+            commit_every: self.commit_every.as_duration(),
+            snapshot_every: self.snapshot_every.as_duration(),
+        };
+        topics::check(&plan, &given, problems);
+        plan
     }
+}
+
+fn rankers(list: &ListArgs) -> u32 {
+    let usual = if list.name() == DEFAULT_LIST { GROUPED_RANKERS } else { 1 };
+    if list.selection.group_by.is_some() { list.service.rankers.unwrap_or(usual) } else { 1 }
 }

@@ -1,67 +1,40 @@
-//! The names of the service's topics. No topic may play two roles.
+//! No topic of the service may play two roles. Lists may share their rankings topic, and their updates topic.
 
-use super::lists::Definition;
+use std::collections::HashMap;
+
+use super::lists::ListArgs;
 use super::problems::Problems;
 use super::values::topic_name;
-use crate::service::{ListTopics, Plan};
+use crate::service::{List, Plan};
 
 const MAX_INPUTS: usize = 64;
+const INTERNAL: &str = "an internal topic";
 
-pub struct TopicRoles<'a> {
-    group: &'a str,
-    roles: Vec<(String, &'static str)>,
-}
-
-impl<'a> TopicRoles<'a> {
-    /// With the internal topics, whose names cannot be chosen. The group's name must make them all valid.
-    pub fn new(group: &'a str, lists: &[Definition], problems: &mut Problems) -> Self {
-        let mut roles = Vec::from(Plan::question_topics(group).map(|topic| (topic, "an internal topic")));
-        for ListTopics { partials, snapshots, .. } in
-            lists.iter().map(|list| ListTopics::of(group, list.name()))
-        {
-            // A list's name that is wrong has its own message.
-            if snapshots.len() > 249 {
-                problems.check("group", topic_name(&snapshots));
-            }
-            roles.extend([partials, snapshots].map(|topic| (topic, "an internal topic")));
-        }
-        Self { group, roles }
+pub fn check(plan: &Plan, lists: &[ListArgs], problems: &mut Problems) {
+    // The internal topics' names cannot be chosen, so they come first, and the group's name must make them valid.
+    let stores = plan.lists.iter().flat_map(|list| [&list.topics.snapshots, &list.topics.partials]);
+    // A list's name that is wrong has its own message.
+    stores.clone().find(|topic| topic.len() > 249).map(|topic| problems.check("group", topic_name(topic)));
+    let internal = stores.cloned().chain(Plan::question_topics(&plan.group));
+    let mut roles: HashMap<_, _> = internal.map(|topic| (topic, INTERNAL)).collect();
+    let mut assign = |flag, topic: &String, role, problems: &mut Problems| match *roles
+        .entry(topic.clone())
+        .or_insert(role)
+    {
+        other if other != role => problems.add(flag, format!("{topic:?} is already {other}")),
+        _ => {}
+    };
+    plan.inputs.iter().for_each(|topic| assign("input-topic", topic, "an input topic", problems));
+    if plan.inputs.len() > MAX_INPUTS {
+        problems
+            .add("input-topic", format!("names {} topics, and the limit is {MAX_INPUTS}", plan.inputs.len()));
     }
-
-    /// Each topic once.
-    pub fn inputs(&mut self, topics: &[String], problems: &mut Problems) -> Vec<String> {
-        let mut inputs = Vec::new();
-        for topic in topics {
-            if !inputs.contains(topic) {
-                self.assign("input-topic", topic, "an input topic", problems);
-                inputs.push(topic.clone());
-            }
-        }
-        if inputs.len() > MAX_INPUTS {
-            problems
-                .add("input-topic", format!("names {} topics, and the limit is {MAX_INPUTS}", inputs.len()));
-        }
-        inputs
+    for (List { topics, engine, .. }, args) in plan.lists.iter().zip(lists) {
+        problems.within(args.scope.as_ref(), |problems| {
+            engine.rules.history.inspect(|_| assign("history", &topics.history, INTERNAL, problems));
+            assign("rankings-topic", &topics.rankings, "a rankings topic", problems);
+            assign("updates-topic", &topics.updates, "an updates topic", problems);
+        });
     }
-
-    /// Lists may share their rankings topic, and their updates topic.
-    pub fn of_list(&mut self, list: &Definition, problems: &mut Problems) -> ListTopics {
-        let mut topics = ListTopics::of(self.group, list.name());
-        topics.rankings = list.service.rankings_topic.clone().unwrap_or(topics.rankings);
-        topics.updates = list.service.updates_topic.clone().unwrap_or(topics.updates);
-        if list.engine.has_history() {
-            self.assign("history", &topics.history, "an internal topic", problems);
-        }
-        self.assign("rankings-topic", &topics.rankings, "a rankings topic", problems);
-        self.assign("updates-topic", &topics.updates, "an updates topic", problems);
-        topics
-    }
-
-    pub fn assign(&mut self, flag: &str, topic: &str, role: &'static str, problems: &mut Problems) {
-        match self.roles.iter().find(|(taken, _)| taken == topic) {
-            Some(&(_, other)) if other != role => problems.add(flag, format!("{topic:?} is already {other}")),
-            Some(_) => {}
-            None => self.roles.push((topic.to_owned(), role)),
-        }
-    }
+    plan.late_topic.iter().for_each(|topic| assign("late-topic", topic, "the late topic", problems));
 }

@@ -1,5 +1,6 @@
 //! Parsers of the kinds of value that several settings take.
 
+use std::fmt::Display;
 use std::ops::RangeInclusive;
 
 use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime};
@@ -17,15 +18,16 @@ pub fn positive_span(text: &str) -> Result<Span, String> {
 }
 
 /// Takes `2_000_000` too, and `2e+06`, which is how Helm writes large numbers.
-pub fn number(range: RangeInclusive<usize>) -> impl Fn(&str) -> Result<usize, String> + Clone {
+pub fn number<T>(range: RangeInclusive<T>) -> impl Fn(&str) -> Result<T, String> + Clone
+where
+    T: Copy + Display + PartialOrd + TryFrom<u64>,
+{
     move |text| {
-        let digits = text.trim().replace('_', "");
+        let (digits, (least, most)) = (text.trim().replace('_', ""), range.clone().into_inner());
         let is_exact = |number: &f64| number.fract() == 0.0 && (0.0..9e15).contains(number);
-        let number = digits.parse().ok().or_else(|| Some(digits.parse().ok().filter(is_exact)? as usize));
-        let number = number.filter(|number| range.contains(number));
-        number.ok_or_else(|| {
-            format!("{text:?} is not a whole number from {} to {}", range.start(), range.end())
-        })
+        let number = digits.parse().ok().or_else(|| Some(digits.parse().ok().filter(is_exact)? as u64));
+        let number = number.and_then(|number| number.try_into().ok()).filter(|number| range.contains(number));
+        number.ok_or_else(|| format!("{text:?} is not a whole number from {least} to {most}"))
     }
 }
 
@@ -36,6 +38,11 @@ pub fn one_of<T: Copy, const N: usize>(
         Some(&(_, value)) => Ok(value),
         None => Err(format!("{text:?} is not one of {}", choices.map(|(name, _)| name).join(", "))),
     }
+}
+
+/// The reverse of `one_of`.
+pub fn name_in<T: PartialEq>(choices: &[(&'static str, T)], value: T) -> &'static str {
+    choices.iter().find(|(_, choice)| *choice == value).expect("every value has a name").0
 }
 
 /// For the parts of a value with commas.

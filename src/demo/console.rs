@@ -1,12 +1,12 @@
 //! Shows what a reader of the rankings and late topics gets: redrawn on a terminal, appended elsewhere.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::fmt::Write as _;
 use std::io::{self, IsTerminal, Write as _};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use serde::Deserialize;
+use serde_json::Value;
 
 use crate::kafka::{Job, Stop, Tail};
 use crate::output::text::{Printable, grouped};
@@ -16,42 +16,11 @@ const NOTES_SHOWN: usize = 6;
 const BAR_WIDTH: u64 = 10;
 const NAME_WIDTH: usize = 54;
 
-#[derive(Deserialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
-enum Record {
-    Ranking(Ranking),
-    Late { url: String, event_time: String },
-    Rejected { detail: String },
-}
-
-#[derive(Deserialize)]
-struct Ranking {
-    list: Option<String>,
-    window_start: String,
-    window_end: String,
-    #[serde(default)]
-    group: String,
-    status: String,
-    latest: bool,
-    views: u64,
-    pages: u64,
-    top: Vec<Page>,
-}
-
-#[derive(Deserialize)]
-struct Page {
-    #[serde(alias = "key")]
-    url: String,
-    views: u64,
-    #[serde(default)]
-    labels: BTreeMap<String, String>,
-}
-
 #[derive(Default)]
 struct Console {
     /// Each group's latest ranking, and the pages of the window before.
-    rankings: BTreeMap<String, (Ranking, Vec<Page>)>,
-    notes: VecDeque<String>,
+    rankings: BTreeMap<String, (Value, Value)>,
+    notes: Vec<String>,
     /// Beside a headline too, for which a terminal is too narrow.
     shows_every_url: bool,
 }
@@ -67,19 +36,19 @@ pub fn show_results(job: &Job, hints: &str, stop: &Stop) -> Result<()> {
     while !stop.is_requested() {
         let (redraw_at, mut has_new_window) = (Instant::now() + REDRAW, false);
         while let Some(patience) = redraw_at.checked_duration_since(Instant::now()) {
-            tail.poll(patience, |record| match serde_json::from_slice(record.value) {
-                Ok(Record::Ranking(Ranking { list: Some(other), .. })) if other != list.name => {}
-                Ok(record) => has_new_window |= console.take(record),
-                Err(_) => {}
+            tail.poll(patience, |record| {
+                let record: Value = serde_json::from_slice(record.value).unwrap_or_default();
+                has_new_window |=
+                    record["list"].as_str().is_none_or(|it| it == list.name) && console.take(record);
             })?;
         }
-        let text = match (is_terminal, has_new_window) {
+        let screen = match (is_terminal, has_new_window) {
             (true, _) if !console.rankings.is_empty() => format!("\x1b[H\x1b[2J{}\n{hints}", console.draw()),
             (false, true) => format!("\n{}", console.draw()),
             _ => continue,
         };
         console.notes.retain(|_| is_terminal);
-        if io::stdout().write_all(text.as_bytes()).is_err() {
+        if io::stdout().write_all(screen.as_bytes()).is_err() {
             break;
         }
     }
@@ -88,82 +57,83 @@ pub fn show_results(job: &Job, hints: &str, stop: &Stop) -> Result<()> {
 
 impl Console {
     /// Returns whether the record brings a newer window.
-    fn take(&mut self, record: Record) -> bool {
-        let ranking = match record {
-            Record::Ranking(ranking) => ranking,
-            Record::Late { url, event_time } => {
-                self.note(format!("late       {} {}", clock(&event_time), shorten(&url)));
-                return false;
-            }
-            Record::Rejected { detail } => {
-                self.note(format!("rejected   {}", Printable(&detail)));
-                return false;
-            }
-        };
-        if ranking.status == "corrected" {
-            self.note(format!(
-                "corrected  {} window, now {} views",
-                clock(&ranking.window_end),
-                grouped(ranking.views)
-            ));
-        }
-        if !ranking.latest {
+    fn take(&mut self, record: Value) -> bool {
+        self.notes.extend(match text(&record["type"]) {
+            "late" => Some(format!("late       {} {}", clock(&record["event_time"]), shorten(name(&record)))),
+            "rejected" => Some(format!("rejected   {}", Printable(text(&record["detail"])))),
+            _ => (record["status"] == "corrected").then(|| {
+                format!(
+                    "corrected  {} window, now {} views",
+                    clock(&record["window_end"]),
+                    grouped(views(&record))
+                )
+            }),
+        });
+        self.notes.drain(..self.notes.len().saturating_sub(NOTES_SHOWN));
+        if record["latest"] != true {
             return false;
         }
-        let (is_newer, before) = match self.rankings.remove(&ranking.group) {
-            Some((shown, before)) if shown.window_end == ranking.window_end => (false, before),
-            Some((shown, _)) => (true, shown.top),
-            None => (true, Vec::new()),
-        };
-        self.rankings.insert(ranking.group.clone(), (ranking, before));
+        let (shown, before) = self.rankings.entry(text(&record["group"]).into()).or_default();
+        let is_newer = shown["window_end"] != record["window_end"];
+        if is_newer {
+            *before = shown["top"].take();
+        }
+        *shown = record;
         is_newer
     }
 
-    fn note(&mut self, note: String) {
-        self.notes.push_back(note);
-        if self.notes.len() > NOTES_SHOWN {
-            self.notes.pop_front();
-        }
-    }
-
     fn draw(&self) -> String {
-        let mut text = String::new();
-        for (ranking, before) in self.rankings.values() {
-            let Ranking { window_start, window_end, group, status, .. } = ranking;
-            let (start, end, views) = (clock(window_start), clock(window_end), grouped(ranking.views));
+        let mut screen = String::new();
+        for (group, (ranking, before)) in &self.rankings {
+            let (start, end) = (clock(&ranking["window_start"]), clock(&ranking["window_end"]));
             let group = if group.is_empty() { String::new() } else { format!(" of {}", Printable(group)) };
+            let (total, pages, status) =
+                (grouped(views(ranking)), &ranking["pages"], text(&ranking["status"]));
             let _ = writeln!(
-                text,
-                "Hot pages{group}, {start} to {end} UTC: {views} views of {} pages ({status})",
-                ranking.pages
+                screen,
+                "Hot pages{group}, {start} to {end} UTC: {total} views of {pages} pages ({status})"
             );
-            let most = ranking.top.iter().map(|page| page.views).max().unwrap_or(1).max(1);
-            for (index, page) in ranking.top.iter().enumerate() {
-                let movement = match before.iter().position(|earlier| earlier.url == page.url) {
+            let [top, before] =
+                [&ranking["top"], before].map(|it| it.as_array().map_or(&[][..], Vec::as_slice));
+            let most = top.iter().map(views).fold(1, u64::max);
+            for (index, page) in top.iter().enumerate() {
+                let movement = match before.iter().position(|earlier| name(earlier) == name(page)) {
                     Some(earlier) if earlier == index => ' ',
                     Some(earlier) if earlier < index => '▼',
                     _ => '▲',
                 };
-                let bar = "█".repeat((page.views * BAR_WIDTH).div_ceil(most) as usize);
-                let (rank, views, width) = (index + 1, grouped(page.views), BAR_WIDTH as usize);
-                let name = match page.labels.get("title") {
+                let bar = "█".repeat((views(page) * BAR_WIDTH).div_ceil(most) as usize);
+                let (rank, views, width) = (index + 1, grouped(views(page)), BAR_WIDTH as usize);
+                let name = match page["labels"]["title"].as_str() {
                     Some(title) if self.shows_every_url => {
-                        format!("{}  {}", Printable(title), Printable(&page.url))
+                        format!("{}  {}", Printable(title), Printable(name(page)))
                     }
-                    None if self.shows_every_url => Printable(&page.url).to_string(),
-                    title => shorten(title.unwrap_or(&page.url)),
+                    None if self.shows_every_url => Printable(name(page)).to_string(),
+                    title => shorten(title.unwrap_or(name(page))),
                 };
-                let _ = writeln!(text, "{rank:>3} {movement} {views:>7} {bar:width$} {name}");
+                let _ = writeln!(screen, "{rank:>3} {movement} {views:>7} {bar:width$} {name}");
             }
-            text.push('\n');
+            screen.push('\n');
         }
-        self.notes.iter().fold(text, |text, note| text + note + "\n")
+        self.notes.iter().fold(screen, |screen, note| screen + note + "\n")
     }
 }
 
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn name(page: &Value) -> &str {
+    text(page.get("url").unwrap_or(&page["key"]))
+}
+
+fn views(record: &Value) -> u64 {
+    record["views"].as_u64().unwrap_or_default()
+}
+
 /// The time of day in an RFC 3339 time.
-fn clock(time: &str) -> Printable<'_> {
-    Printable(time.get(11..19).unwrap_or(time))
+fn clock(time: &Value) -> Printable<'_> {
+    Printable(text(time).get(11..19).unwrap_or_default())
 }
 
 fn shorten(name: &str) -> String {

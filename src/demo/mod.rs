@@ -11,83 +11,51 @@ use rdkafka::{ClientConfig, bindings as sys};
 
 pub use self::console::show_results;
 use crate::clock::now;
-use crate::config::{Generation, ProcessedList, Processing};
+use crate::config::Generation;
 use crate::engine::Span;
 use crate::generate::{Style, Traffic};
-use crate::hide_file::HideFile;
 use crate::kafka::{Connection, Job, Stop};
-use crate::service::{List, ListTopics, Plan};
+use crate::service::Plan;
 
 pub const LISTS: &str = include_str!("lists.yaml");
 
-const GROUP: &str = "hotpages";
-const INPUT: &str = "page-views";
 const INPUT_PARTITIONS: u32 = 3;
 /// Backdated, so that the default window is full from the start. The broker keeps only 5 MB a partition.
 const HISTORY: Span = Span::seconds(660);
 const VIEWS_PER_SECOND: u64 = 40;
 const TICK: Duration = Duration::from_millis(20);
 
-/// librdkafka's embedded cluster. It cannot create topics on request and forgets transactional offsets,
-/// so the topics are made here and nothing is ever recovered.
-pub struct Broker {
-    pub job: Job,
-    /// The cluster lives as long as this client.
-    _owner: BaseProducer,
-}
-
-impl Broker {
-    pub fn start(Processing { view, lists }: Processing, hide_file: Option<HideFile>) -> Result<Self> {
-        let list = |ProcessedList { name, is_named, title, mut engine }| {
-            engine.rules.topics = vec![INPUT.into()];
-            let topics = ListTopics::of(GROUP, &name);
-            List { name, is_named, title, engine, start_from: None, rankers: 1, topics }
-        };
-        let plan = Plan {
-            group: GROUP.into(),
-            inputs: vec![INPUT.into()],
-            late_topic: Some(format!("{GROUP}.late")),
-            omits_late_records: false,
-            view,
-            lists: lists.into_iter().map(list).collect(),
-            commit_every: Duration::from_millis(100),
-            snapshot_every: Duration::MAX,
-        };
-        let owner: BaseProducer = ClientConfig::new().set("test.mock.num.brokers", "1").create()?;
-        let cluster = owner.client().mock_cluster().context("librdkafka has no embedded cluster")?;
-        // SAFETY: the client is alive, and has a cluster.
-        unsafe {
-            let native = sys::rd_kafka_handle_mock_cluster(owner.client().native_ptr());
-            sys::rd_kafka_mock_group_initial_rebalance_delay_ms(native, 0);
-        }
-        let create_topic = |topic: &str, partitions: u32| {
-            // The cluster misses a request that comes right after its last answer, for a second.
-            std::thread::sleep(Duration::from_millis(3));
-            cluster.create_topic(topic, partitions as i32, 1)
-        };
-        create_topic(&plan.inputs[0], INPUT_PARTITIONS)?;
-        let of_lists = plan.lists.iter().map(|list| &list.topics);
-        let of_lists = of_lists.flat_map(|topics| {
-            [&topics.rankings, &topics.updates, &topics.partials, &topics.snapshots, &topics.history]
-        });
-        let for_questions = Plan::question_topics(GROUP);
-        for topic in of_lists.chain(&plan.late_topic).chain(&for_questions).collect::<BTreeSet<_>>() {
-            create_topic(topic, 1)?;
-        }
-        let job = Job {
-            connection: Connection::plain(cluster.bootstrap_servers()),
-            plan,
-            threads: 1,
-            until_caught_up: false,
-            replaces_input: false,
-            allows_lossy_topics: false,
-            visitor_secret: Some(GROUP.into()),
-            hide_file,
-            embedded: true,
-        };
-        drop(cluster);
-        Ok(Self { job, _owner: owner })
+/// Moves the job to librdkafka's embedded cluster, which lives as long as the client that is returned. It cannot
+/// create topics on request and forgets transactional offsets, so the topics are made here and nothing is recovered.
+pub fn embed(job: &mut Job) -> Result<BaseProducer> {
+    let owner: BaseProducer = ClientConfig::new().set("test.mock.num.brokers", "1").create()?;
+    let cluster = owner.client().mock_cluster().context("librdkafka has no embedded cluster")?;
+    // SAFETY: the client is alive, and has a cluster.
+    unsafe {
+        let native = sys::rd_kafka_handle_mock_cluster(owner.client().native_ptr());
+        sys::rd_kafka_mock_group_initial_rebalance_delay_ms(native, 0);
     }
+    (job.connection, job.embedded) = (Connection::plain(cluster.bootstrap_servers()), true);
+    (job.visitor_secret, job.plan.snapshot_every) = (Some(b"demo".into()), Duration::MAX);
+    job.plan.lists.iter_mut().for_each(|list| (list.rankers, list.start_from) = (1, None));
+
+    let (plan, for_questions) = (&job.plan, Plan::question_topics(&job.plan.group));
+    let of_lists = plan.lists.iter().map(|list| &list.topics);
+    let of_lists =
+        of_lists.flat_map(|it| [&it.rankings, &it.updates, &it.partials, &it.snapshots, &it.history]);
+    for topic in
+        BTreeSet::from_iter(of_lists.chain(&plan.inputs).chain(&plan.late_topic).chain(&for_questions))
+    {
+        // The cluster misses a request that comes right after its last answer, for a second.
+        std::thread::sleep(Duration::from_millis(3));
+        cluster.create_topic(
+            topic,
+            if plan.inputs.contains(topic) { INPUT_PARTITIONS as i32 } else { 1 },
+            1,
+        )?;
+    }
+    drop(cluster);
+    Ok(owner)
 }
 
 /// Mostly views in order, some that correct a ranking, and now and then one too late for any window.

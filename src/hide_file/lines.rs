@@ -7,7 +7,7 @@ use crate::view::PageRules;
 const MAX_BYTES: usize = 128 << 10;
 pub const MAX_LINES: usize = 1000;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, PartialEq)]
 pub struct Line {
     /// From 1.
     pub number: usize,
@@ -65,52 +65,40 @@ fn patterns(line: &str) -> Result<Vec<String>, String> {
     if patterns.is_empty() { whole.map(|_| patterns) } else { Ok(patterns) }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::engine::Hidden;
-
-    #[test]
-    fn a_line_is_read_as_it_was_meant() {
-        for content in [
-            "\u{feff}/news/a\r\n",
-            "# /news/b\r\r/news/a\r",
-            "\t/news/a\u{a0}\u{200b}",
-            "/news/a # lawyers, not /news/b",
-            "news/a\t#lawyers",
-            "/news/a#comments",
-            "/news/a (withdrawn 31 Dec)",
-            "(withdrawn) /news/a.",
-            "/* withdrawn */ /news/a",
-            "- /news/a",
-            "* https://host/news/a",
-            "1. www.host.example/news/a",
-            "\"/news/a\",\"lawyers\"",
-            "'news/a'",
-            "“/news/a”",
-            "<https://host/news/a>",
-            "[The story](https://host/news/a)",
-            "/news/c,/news/a;;",
-            "'~^/news/a'",
-        ] {
-            let patterns: Vec<_> = read(content, &PageRules::default())
-                .into_iter()
-                .flat_map(|line| line.patterns.unwrap())
-                .collect();
-            let hidden = Hidden::new(&patterns).unwrap();
-            assert_eq!(
-                ["/news/a", "/news/b", "/"].map(|page| hidden.covers(page)),
-                [true, false, false],
-                "{content}"
-            );
-        }
-        for whole in
-            ["/wiki/Mercury_(planet)", "/wiki/New York", "/7,114,a.html", "/l'eau", "rude words", "/"]
-        {
-            assert!(
-                read(whole, &PageRules::default())[0].patterns.as_ref().unwrap().contains(&whole.into()),
-                "{whole}"
-            );
-        }
+#[test]
+fn a_line_is_read_as_it_was_meant() {
+    let patterns = |content| {
+        Vec::from_iter(read(content, &PageRules::default()).into_iter().flat_map(|it| it.patterns.unwrap()))
+    };
+    for content in [
+        "\u{feff}/news/a\r\n",
+        "# /news/b\r\r/news/a\r",
+        "\t/news/a\u{a0}\u{200b}",
+        "/news/a # lawyers, not /news/b",
+        "news/a\t#lawyers",
+        "/news/a#comments",
+        "/news/a (withdrawn 31 Dec)",
+        "(withdrawn) /news/a.",
+        "/* withdrawn */ /news/a",
+        "- /news/a",
+        "* https://host/news/a",
+        "1. www.host.example/news/a",
+        "\"/news/a\",\"lawyers\"",
+        "'news/a'",
+        "“/news/a”",
+        "<https://host/news/a>",
+        "[The story](https://host/news/a)",
+        "/news/c,/news/a;;",
+        "'~^/news/a'",
+    ] {
+        let hidden = crate::engine::Hidden::new(&patterns(content)).unwrap();
+        assert_eq!(
+            ["/news/a", "/news/b", "/"].map(|it| hidden.covers(it)),
+            [true, false, false],
+            "{content}"
+        );
+    }
+    for whole in ["/wiki/Mercury_(planet)", "/wiki/New York", "/7,114,a.html", "/l'eau", "rude words", "/"] {
+        assert!(patterns(whole).contains(&whole.into()), "{whole}");
     }
 }

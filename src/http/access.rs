@@ -1,36 +1,32 @@
 //! Who may read which list, and who may keep a copy.
 
-use std::str::FromStr;
-
-use axum::http::header::{
-    ACCESS_CONTROL_ALLOW_HEADERS, ACCESS_CONTROL_ALLOW_ORIGIN, ACCESS_CONTROL_EXPOSE_HEADERS,
-    ACCESS_CONTROL_MAX_AGE, AUTHORIZATION, CACHE_CONTROL, VARY,
-};
-use axum::http::{HeaderMap, HeaderValue, StatusCode, Uri};
+use axum::http::{HeaderMap, HeaderValue, StatusCode, Uri, header};
 use axum::response::Response;
 
 use super::public::PublicRules;
 use super::refusal::Refusal;
 use super::token::Token;
+use crate::config::trimmed;
 
 /// A cache may show a hidden page for 8 s more, or for 35 s while the service fails.
 const PUBLIC_CACHING: &str = "public, max-age=5, stale-while-revalidate=3, stale-if-error=30";
 
 /// With neither a token nor a public list, anyone reads all. Probes and the page's own files are always open.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default, clap::Args)]
 pub struct Access {
+    #[arg(skip)]
     pub token: Option<Token>,
-    pub public_lists: Vec<String>,
-    pub public_rules: PublicRules,
-    /// The sites whose scripts may read the public lists.
-    pub allowed_origins: Vec<AllowedOrigin>,
-}
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum AllowedOrigin {
-    Any,
-    /// As a browser's `Origin` header spells it.
-    Exactly(String),
+    /// A list that anyone may read, without its counts; other lists and metrics then need the token. Repeatable
+    #[arg(long = "public-list", value_name = "NAME", value_delimiter = ',', value_parser = trimmed)]
+    pub public_lists: Vec<String>,
+
+    #[command(flatten)]
+    pub public_rules: PublicRules,
+
+    /// A site whose scripts may read the public lists, such as https://www.example.com, or *; repeatable
+    #[arg(long = "http-allow-origin", value_name = "ORIGIN", value_delimiter = ',', value_parser = origin)]
+    origins: Vec<HeaderValue>,
 }
 
 impl Access {
@@ -39,7 +35,7 @@ impl Access {
     }
 
     pub(super) fn has_token(&self, request: &HeaderMap) -> bool {
-        let sent = request.get(AUTHORIZATION);
+        let sent = request.get(header::AUTHORIZATION);
         self.token.as_ref().zip(sent).is_some_and(|(token, sent)| token.admits(sent.as_bytes()))
     }
 
@@ -60,89 +56,74 @@ impl Access {
         Refusal::new(StatusCode::UNAUTHORIZED, message)
     }
 
-    /// Settings that probably do not do what was meant.
-    pub(super) fn warning(&self) -> Option<&'static str> {
-        match (self.public_lists.len(), self.allowed_origins.len()) {
-            (0, 1..) => Some("--http-allow-origin applies only to public lists; name one with --public-list"),
-            (1.., _) if self.token.is_none() => Some(
+    /// Of settings that probably do not do what was meant.
+    pub(super) fn warn(&self) {
+        if self.public_lists.is_empty() && !self.origins.is_empty() {
+            tracing::warn!("--http-allow-origin applies only to public lists; name one with --public-list");
+        } else if !self.public_lists.is_empty() && self.token.is_none() {
+            tracing::warn!(
                 "beside a public list, other lists and /metrics are closed on --http; \
-                 open them with --http-token-file, or serve metrics on --metrics-http",
-            ),
-            _ => None,
+                 open them with --http-token-file, or serve metrics on --metrics-http"
+            );
         }
     }
 
     /// Opens a public answer to caches, and to scripts of `origin` if that is allowed.
     pub(super) fn share(&self, origin: Option<HeaderValue>, response: &mut Response) {
         let (status, headers) = (response.status(), response.headers_mut());
+        let any = self.origins.iter().find(|allowed| *allowed == "*");
+        let names_sites = any.is_none() && !self.origins.is_empty();
         // Some caches ignore `Vary`, and hand one request's answer to all. So an answer to a request without an
         // origin suits the first site, and one to a foreign site is not kept.
-        let suits = |allowed: &&AllowedOrigin| match allowed {
-            AllowedOrigin::Any => true,
-            AllowedOrigin::Exactly(it) => origin.as_ref().is_none_or(|origin| origin == it),
-        };
-        let is_for_any = self.allowed_origins.contains(&AllowedOrigin::Any);
-        let allowed = self.allowed_origins.iter().find(suits).and_then(|allowed| match allowed {
-            AllowedOrigin::Exactly(it) if !is_for_any => it.parse().ok(),
-            _ => Some(HeaderValue::from_static("*")),
-        });
-        let names_sites = !is_for_any && !self.allowed_origins.is_empty();
-        if matches!(status, StatusCode::OK | StatusCode::NOT_MODIFIED) && (allowed.is_some() || !names_sites)
-        {
-            headers.entry(CACHE_CONTROL).or_insert(HeaderValue::from_static(PUBLIC_CACHING));
+        let allowed = any.or(self.origins.iter().find(|it| origin.as_ref().is_none_or(|sent| sent == *it)));
+        let is_foreign = names_sites && allowed.is_none();
+        if matches!(status, StatusCode::OK | StatusCode::NOT_MODIFIED) && !is_foreign {
+            headers.entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static(PUBLIC_CACHING));
         }
+        let mut set = |name, value| headers.insert(name, HeaderValue::from_static(value));
         // The token gives another answer at the same address.
-        let vary = [names_sites.then_some("Origin"), self.token.as_ref().map(|_| "Authorization")];
-        if let Ok(vary) = HeaderValue::try_from(Vec::from_iter(vary.into_iter().flatten()).join(", "))
-            && !vary.is_empty()
-        {
-            headers.insert(VARY, vary);
-        }
+        match (names_sites, self.token.is_some()) {
+            (true, true) => set(header::VARY, "Origin, Authorization"),
+            (true, false) => set(header::VARY, "Origin"),
+            (false, true) => set(header::VARY, "Authorization"),
+            (false, false) => None,
+        };
         let Some(allowed) = allowed else { return };
-        headers.insert(ACCESS_CONTROL_ALLOW_ORIGIN, allowed);
-        headers.insert(ACCESS_CONTROL_EXPOSE_HEADERS, HeaderValue::from_static("ETag"));
+        set(header::ACCESS_CONTROL_EXPOSE_HEADERS, "ETag");
         // The answer to a preflight request.
         if status == StatusCode::NO_CONTENT {
-            headers.insert(ACCESS_CONTROL_ALLOW_HEADERS, HeaderValue::from_static("If-None-Match"));
-            headers.insert(ACCESS_CONTROL_MAX_AGE, HeaderValue::from_static("3600"));
+            set(header::ACCESS_CONTROL_ALLOW_HEADERS, "If-None-Match");
+            set(header::ACCESS_CONTROL_MAX_AGE, "3600");
         }
+        headers.insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, allowed.clone());
     }
 }
 
-impl FromStr for AllowedOrigin {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        if text == "*" {
-            return Ok(Self::Any);
-        }
-        let spell = |uri: Uri| {
-            let (scheme, authority) = (uri.scheme_str()?, uri.authority()?.as_str());
-            let default_port = if scheme == "https" { ":443" } else { ":80" };
-            let is_origin =
-                uri.path_and_query().is_none_or(|rest| rest == "/") && !authority.contains(['*', '@', ',']);
-            is_origin.then(|| format!("{scheme}://{}", authority.trim_end_matches(default_port)))
-        };
-        text.to_ascii_lowercase().parse().ok().and_then(spell).map(Self::Exactly).ok_or_else(|| {
-            format!("{text:?} is neither * nor an origin like https://www.example.com, which has no path or wildcard")
-        })
-    }
+/// `*`, or as a browser's `Origin` header spells it.
+fn origin(text: &str) -> Result<HeaderValue, String> {
+    let spell = |uri: Uri| {
+        let (scheme, authority) = (uri.scheme_str()?, uri.authority()?.as_str());
+        let default_port = if scheme == "https" { ":443" } else { ":80" };
+        let is_origin =
+            uri.path_and_query().is_none_or(|rest| rest == "/") && !authority.contains(['*', '@', ',']);
+        is_origin.then(|| format!("{scheme}://{}", authority.trim_end_matches(default_port)))
+    };
+    let spelled = match text.trim() {
+        "*" => Some("*".into()),
+        site => site.to_ascii_lowercase().parse().ok().and_then(spell),
+    };
+    spelled.and_then(|it| it.parse().ok()).ok_or_else(|| {
+        format!(
+            "{text:?} is neither * nor an origin like https://www.example.com, which has no path or wildcard"
+        )
+    })
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_origin_is_spelled_as_browsers_send_it() {
-        for (written, sent) in [
-            ("HTTPS://News.Example.com:443/", "https://news.example.com"),
-            ("http://localhost:8080", "http://localhost:8080"),
-        ] {
-            assert_eq!(written.parse(), Ok(AllowedOrigin::Exactly(sent.into())));
-        }
-        for wrong in ["", "null", "example.com", "https://*.example.com", "https://example.com/news"] {
-            assert!(wrong.parse::<AllowedOrigin>().is_err(), "{wrong}");
-        }
+#[test]
+fn an_origin_is_spelled_as_browsers_send_it() {
+    assert_eq!(origin("HTTPS://News.Example.com:443/").unwrap(), "https://news.example.com");
+    assert_eq!(origin("http://localhost:8080").unwrap(), "http://localhost:8080");
+    for wrong in ["", "null", "example.com", "https://*.example.com", "https://example.com/news"] {
+        assert!(origin(wrong).is_err(), "{wrong}");
     }
 }

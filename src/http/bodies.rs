@@ -8,38 +8,26 @@ use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use siphasher::sip::SipHasher13;
 
-use super::refusal::json_response;
+use super::ranking::Sequence;
+use super::refusal::{Refusal, json_response};
 
 const MAX_BYTES: usize = 8 << 20;
-/// What an answer costs beside its text and its group's name, at most.
+/// What an answer costs beside its text, at most.
 const OVERHEAD_BYTES: usize = 256;
 
-#[derive(Default)]
-pub struct Bodies {
-    bodies: HashMap<Question, (Version, Rendered)>,
-    /// Of all that were added since it was last emptied.
-    added_bytes: usize,
-}
-
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Question {
-    pub list: usize,
-    pub group: Option<String>,
-    pub form: Form,
-}
+/// All that an answer is made from: the newest ranking in it, its form, and the hide file's version.
+pub type Key = (Sequence, Form, u64);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Form {
-    Latest { top: usize },
+    Top(usize),
     Trend,
-    Window { end: i64 },
 }
 
-/// Of all that an answer is made from.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Version {
-    pub sequence: i64,
-    pub hiding: u64,
+#[derive(Default)]
+pub struct Bodies {
+    bodies: HashMap<Key, Result<Rendered, Refusal>>,
+    bytes: usize,
 }
 
 #[derive(Clone)]
@@ -50,19 +38,26 @@ pub struct Rendered {
 }
 
 impl Bodies {
-    pub fn get(&self, question: &Question, version: Version) -> Option<Rendered> {
-        self.bodies.get(question).filter(|(made_from, _)| *made_from == version).map(|(_, body)| body.clone())
+    pub fn has(&self, key: &Key) -> bool {
+        self.bodies.contains_key(key)
     }
 
-    pub fn add(&mut self, question: Question, version: Version, json: Bytes) -> Rendered {
-        if self.added_bytes > MAX_BYTES {
+    pub fn get(
+        &mut self,
+        key: Key,
+        render: impl FnOnce() -> Result<Bytes, Refusal>,
+    ) -> Result<Rendered, Refusal> {
+        if self.bytes > MAX_BYTES && !self.has(&key) {
             *self = Self::default();
         }
-        self.added_bytes += json.len() + question.group.as_ref().map_or(0, String::len) + OVERHEAD_BYTES;
-        let etag = format!("\"{:016x}\"", SipHasher13::new().hash(&json));
-        let rendered = Rendered { json, etag: etag.try_into().expect("hexadecimal digits make a header") };
-        self.bodies.insert(question, (version, rendered.clone()));
-        rendered
+        let rendered = self.bodies.entry(key).or_insert_with(|| {
+            self.bytes += OVERHEAD_BYTES;
+            let json = render()?;
+            self.bytes += json.len();
+            let etag = format!("\"{:016x}\"", SipHasher13::new().hash(&json));
+            Ok(Rendered { json, etag: etag.try_into().expect("hexadecimal digits make a header") })
+        });
+        rendered.clone()
     }
 }
 
@@ -72,9 +67,7 @@ impl Rendered {
         // A proxy that compresses makes the tag a weak one.
         let mut tags = lists.flat_map(|tags| tags.split(',')).map(|tag| tag.trim().trim_start_matches("W/"));
         let is_known = tags.any(|tag| tag == "*" || tag == self.etag);
-        let mut response =
-            if is_known { StatusCode::NOT_MODIFIED.into_response() } else { json_response(self.json) };
-        response.headers_mut().insert(ETAG, self.etag);
-        response
+        let body = if is_known { StatusCode::NOT_MODIFIED.into_response() } else { json_response(self.json) };
+        ([(ETAG, self.etag)], body).into_response()
     }
 }

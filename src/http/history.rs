@@ -1,35 +1,20 @@
 //! The rankings that are kept of one group.
 
-use std::collections::VecDeque;
+use std::sync::Arc;
 
-use axum::body::Bytes;
-
+use super::ranking::{BEFORE_ALL, Ranking, Sequence};
 use crate::engine::Timestamp;
 
 const MAX_WINDOWS: usize = 120;
-/// What a ranking costs beside its text, at most.
-const OVERHEAD_BYTES: usize = 256;
-
-/// A record of the rankings topic.
-#[derive(Clone, Debug)]
-pub struct Ranking {
-    /// Ascends in topic order.
-    pub sequence: i64,
-    pub sent: Option<Timestamp>,
-    pub window_end: Timestamp,
-    pub on_time: bool,
-    pub latest: bool,
-    pub views: u64,
-    /// On one line. Every reader shares these bytes.
-    pub json: Bytes,
-}
+/// What a ranking costs beside its text and its group's name, at most.
+const OVERHEAD_BYTES: usize = 320;
 
 /// Of each recent window the newest ranking, and the `on_time` one, which shows what corrections added.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct History {
     /// By window, then by sequence.
-    rankings: VecDeque<Ranking>,
-    latest_sequence: i64,
+    rankings: Vec<Arc<Ranking>>,
+    latest: Option<Sequence>,
     /// There may have been older windows.
     pub has_forgotten: bool,
 }
@@ -37,48 +22,45 @@ pub struct History {
 impl History {
     pub fn add(&mut self, new: Ranking) {
         if new.latest {
-            self.latest_sequence = new.sequence;
+            self.latest = Some(new.sequence);
             // Any window beyond the latest was provisional, or was counted before a reset.
             self.rankings.retain(|old| old.window_end <= new.window_end);
         }
-        self.rankings.retain(|old| {
-            old.window_end != new.window_end
-                || (old.on_time && !new.on_time)
-                || old.sequence == self.latest_sequence
-        });
+        let stays =
+            |old: &Ranking| (old.is_on_time() && !new.is_on_time()) || Some(old.sequence) == self.latest;
+        self.rankings.retain(|old| old.window_end != new.window_end || stays(old));
         let place = self.rankings.partition_point(|old| old.window_end <= new.window_end);
-        self.rankings.insert(place, new);
+        self.rankings.insert(place, Arc::new(new));
         while self.windows().count() > MAX_WINDOWS && self.drop_oldest_window() {}
     }
 
-    pub fn latest(&self) -> Option<&Ranking> {
-        self.rankings.iter().rfind(|ranking| ranking.sequence == self.latest_sequence)
+    pub fn latest(&self) -> Option<Arc<Ranking>> {
+        self.rankings.iter().rfind(|ranking| Some(ranking.sequence) == self.latest).cloned()
     }
 
     /// The newest ranking of each window, newest window first.
-    pub fn windows(&self) -> impl Iterator<Item = &Ranking> {
-        let mut previous = None;
-        let newest_first = self.rankings.iter().rev();
-        newest_first.filter(move |ranking| previous.replace(ranking.window_end) != Some(ranking.window_end))
+    pub fn windows(&self) -> impl Iterator<Item = &Arc<Ranking>> {
+        self.rankings.chunk_by(|a, b| a.window_end == b.window_end).rev().filter_map(<[_]>::last)
     }
 
     /// The window's ranking before any correction.
-    pub fn on_time(&self, window_end: Timestamp) -> Option<&Ranking> {
-        let first = self.rankings.partition_point(|ranking| ranking.window_end < window_end);
-        self.rankings.get(first).filter(|ranking| ranking.on_time && ranking.window_end == window_end)
+    pub fn on_time(&self, window_end: Timestamp) -> Option<&Arc<Ranking>> {
+        self.rankings.iter().find(|ranking| ranking.window_end == window_end && ranking.is_on_time())
     }
 
     /// The first ranking after `sequence` in topic order.
-    pub fn after(&self, sequence: i64) -> Option<&Ranking> {
-        self.rankings.iter().filter(|ranking| ranking.sequence > sequence).min_by_key(|next| next.sequence)
+    pub fn after(&self, sequence: Sequence) -> Option<Arc<Ranking>> {
+        self.rankings.iter().filter(|it| it.sequence > sequence).min_by_key(|it| it.sequence).cloned()
     }
 
-    pub fn last_sequence(&self) -> i64 {
-        self.rankings.iter().map(|ranking| ranking.sequence).max().unwrap_or(i64::MIN)
+    pub fn last_sequence(&self) -> Sequence {
+        self.rankings.iter().map(|ranking| ranking.sequence).max().unwrap_or(BEFORE_ALL)
     }
 
     pub fn bytes(&self) -> usize {
-        self.rankings.iter().map(|ranking| ranking.json.len() + OVERHEAD_BYTES).sum()
+        let cost =
+            |it: &Arc<Ranking>| it.json.len() + it.group.as_ref().map_or(0, String::len) + OVERHEAD_BYTES;
+        self.rankings.iter().map(cost).sum()
     }
 
     /// Drops old windows, but never the latest ranking.
@@ -88,71 +70,35 @@ impl History {
     }
 
     fn drop_oldest_window(&mut self) -> bool {
-        let latest = self.latest_sequence;
-        let oldest = self.rankings.iter().find(|ranking| ranking.sequence != latest);
+        let oldest = self.rankings.iter().find(|ranking| Some(ranking.sequence) != self.latest);
         let Some(end) = oldest.map(|ranking| ranking.window_end) else { return false };
-        self.rankings.retain(|ranking| ranking.window_end != end || ranking.sequence == latest);
+        self.rankings.retain(|ranking| ranking.window_end != end || Some(ranking.sequence) == self.latest);
         self.has_forgotten = true;
         true
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use std::iter::successors;
-
-    use super::*;
-
-    const ON_TIME: (bool, bool) = (true, true);
-    const NEWER_LATEST: (bool, bool) = (false, true);
-    const OLD_CORRECTION: (bool, bool) = (false, false);
-
-    fn history(rankings: impl IntoIterator<Item = (i64, (bool, bool))>) -> History {
+#[test]
+fn what_is_kept_is_the_latest_ranking_and_each_windows_first_and_last() {
+    let (on_time, newer_latest, old_correction) =
+        (("on_time", true), ("corrected", true), ("corrected", false));
+    // The places among `rankings` of those that are kept, in topic order.
+    let kept = |rankings: &[(i64, (&str, bool))], bytes| {
         let mut history = History::default();
-        for (sequence, (window_end, (on_time, latest))) in (1..).zip(rankings) {
-            history.add(Ranking {
-                sequence,
-                sent: None,
-                window_end: Timestamp(window_end),
-                on_time,
-                latest,
-                views: 0,
-                json: "{}".into(),
-            });
+        for (place, &(end, (status, latest))) in (1..).zip(rankings) {
+            let (sequence, window_end, status) = ((0, place), Timestamp(end), status.into());
+            history.add(Ranking { sequence, window_end, status, latest, ..Ranking::default() });
         }
-        history
-    }
-
-    fn in_topic_order(history: &History) -> Vec<i64> {
-        let rankings = successors(history.after(0), |ranking| history.after(ranking.sequence));
-        rankings.map(|ranking| ranking.sequence).collect()
-    }
-
-    #[test]
-    fn a_correction_replaces_earlier_corrections_but_not_the_latest_ranking() {
-        let history = history([(5, ON_TIME), (5, NEWER_LATEST), (10, ON_TIME), (5, OLD_CORRECTION)]);
-        assert_eq!(history.latest().unwrap().sequence, 3);
-        assert_eq!(history.windows().map(|ranking| ranking.sequence).collect::<Vec<_>>(), [3, 4]);
-        assert_eq!(in_topic_order(&history), [1, 3, 4]);
-    }
-
-    #[test]
-    fn counting_afresh_forgets_the_windows_beyond_the_latest() {
-        let history = history([(5, ON_TIME), (10, ON_TIME), (15, ON_TIME), (10, ON_TIME)]);
-        assert_eq!(in_topic_order(&history), [1, 4]);
-    }
-
-    #[test]
-    fn a_correction_to_a_forgotten_window_displaces_nothing() {
-        let windows = (1..=200).map(|end| (end, ON_TIME));
-        let history = history(windows.chain([(3, OLD_CORRECTION)]));
-        assert_eq!(in_topic_order(&history), (81..=200).collect::<Vec<_>>());
-    }
-
-    #[test]
-    fn shrinking_spares_the_latest_ranking() {
-        let mut history = history([(5, ON_TIME), (10, ON_TIME), (10, NEWER_LATEST), (5, OLD_CORRECTION)]);
-        history.shrink_to(0);
-        assert_eq!(in_topic_order(&history), [3]);
-    }
+        history.shrink_to(bytes);
+        let kept = std::iter::successors(history.after(BEFORE_ALL), |it| history.after(it.sequence));
+        Vec::from_iter(kept.map(|ranking| ranking.sequence.1))
+    };
+    let corrected = [(5, on_time), (5, newer_latest), (10, on_time), (5, old_correction)];
+    assert_eq!(kept(&corrected, usize::MAX), [1, 3, 4], "a correction replaces earlier corrections");
+    let corrected = [(5, on_time), (10, on_time), (10, newer_latest), (5, old_correction)];
+    assert_eq!(kept(&corrected, 0), [3], "shrinking spares the latest");
+    let afresh = [5, 10, 15, 10].map(|end| (end, on_time));
+    assert_eq!(kept(&afresh, usize::MAX), [1, 4], "the windows beyond the latest are forgotten");
+    let many = Vec::from_iter((1..=200).map(|end| (end, on_time)).chain([(3, old_correction)]));
+    assert_eq!(kept(&many, usize::MAX), Vec::from_iter(81..=200), "a forgotten window displaces nothing");
 }

@@ -1,16 +1,15 @@
-//! Fills the feed from the rankings topics.
+//! Fills the feed from the rankings topics, and tries the hide file's new lines on it.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::time::Duration;
 
 use anyhow::Result;
 
-use super::archive::Archive;
 use super::feed::Feed;
+use super::history::History;
+use super::ranking::{entries, fields, texts};
 use crate::engine::Timestamp;
-use crate::kafka::{Connection, Stop, Stretch, Tail, TailRecord};
-use crate::service::List;
+use crate::kafka::{Stretch, Tail, TailRecord};
 use crate::telemetry::Pulse;
 
 /// Offsets of each partition that give the API and the live page their recent windows at the start.
@@ -20,35 +19,6 @@ const POLL: Duration = Duration::from_millis(200);
 const SEARCH_POLL: Duration = Duration::from_millis(20);
 const RETRY: Duration = Duration::from_secs(1);
 
-/// Returns on `stop`. `pulse` is ready once the topics' ends are reached. `on_ranking` hears of each ranking
-/// that the feed takes, with the time when it was sent.
-pub fn fill_feed(
-    feed: &Feed,
-    connection: &Connection,
-    group: &str,
-    pulse: &Pulse,
-    stop: &Stop,
-    on_ranking: impl Fn(&List, Timestamp),
-) {
-    feed.archive.get_or_init(|| Arc::new(Archive::new(connection, group).into()));
-    let loader = Loader { feed, connection, group, on_ranking: &on_ranking };
-    while let Err(error) = loader.follow(pulse, stop) {
-        pulse.beat();
-        pulse.complain(format!("cannot follow the rankings: {}", connection.explain(&error)));
-        stop.sleep(RETRY);
-        if stop.is_requested() {
-            return;
-        }
-    }
-}
-
-struct Loader<'a> {
-    feed: &'a Feed,
-    connection: &'a Connection,
-    group: &'a str,
-    on_ranking: &'a dyn Fn(&List, Timestamp),
-}
-
 /// What is still unread of a topic's past.
 struct Past {
     stretches: Vec<Stretch>,
@@ -56,80 +26,83 @@ struct Past {
     oldest: Timestamp,
 }
 
-/// Reads one topic backwards, a stretch at a time, with a client that lasts only as long as the search.
-struct Search<'a> {
-    tail: Tail,
-    topic: &'a str,
-    past: Past,
-}
-
-impl<'a> Loader<'a> {
-    fn follow(&self, pulse: &Pulse, stop: &Stop) -> Result<()> {
-        let mut tail = Tail::new(self.connection, self.group)?;
-        let mut pasts = BTreeMap::new();
-        for topic in
-            self.feed.lists().iter().map(|list| list.topics.rankings.as_str()).collect::<BTreeSet<_>>()
+impl Feed {
+    /// Returns when the service stops. It is unready until the topics' ends are reached.
+    pub fn fill(&self) {
+        let (stop, pulse) = (&self.service.stop, self.service.health.watch("HTTP"));
+        while !stop.is_requested()
+            && let Err(error) = self.follow(&pulse)
         {
+            pulse.beat();
+            pulse.complain(format!("cannot follow the rankings: {}", self.job.connection.explain(&error)));
+            stop.sleep(RETRY);
+        }
+    }
+
+    fn follow(&self, pulse: &Pulse) -> Result<()> {
+        let (stop, connect) = (&self.service.stop, || Tail::new(&self.job.connection, &self.job.plan.group));
+        let (mut tail, mut pasts) = (connect()?, BTreeMap::new());
+        for topic in BTreeSet::from_iter(self.lists().iter().map(|list| list.topics.rankings.as_str())) {
             pasts.insert(topic, Past { stretches: tail.stretches(topic)?, oldest: Timestamp::AFTER_ALL });
         }
         tail.start(pasts.values_mut().flat_map(|past| past.split_off_end(FIRST_STRETCH)).collect())?;
-        self.feed.clear();
+        self.clear();
         pulse.unready("reading to the newest ranking");
-        while !tail.has_read_stretches() && !stop.is_requested() {
+        while !tail.has_read_stretches() {
+            if stop.is_requested() {
+                return Ok(());
+            }
             pulse.beat();
             tail.poll(POLL, |record| {
                 pasts.get_mut(record.topic).into_iter().for_each(|past| past.note(record));
-                self.report(self.feed.add(record), record);
+                self.add(record, false);
             })?;
         }
-        if stop.is_requested() {
-            return Ok(());
-        }
-        pasts.retain(|topic, past| self.feed.finish_stretch(topic, past.oldest, past.has_more()));
+        pasts.retain(|topic, past| self.finish_stretch(topic, past.oldest, past.has_more()));
         pulse.ready();
 
-        let mut search = None;
-        while !stop.is_requested() {
+        let mut keeps_up = |patience| {
             pulse.beat();
-            self.feed.review_hide_file();
-            search = match search {
-                Some(search) => self.go_on(search)?,
-                None => pasts.pop_first().map(|(topic, past)| self.begin(topic, past)).transpose()?,
-            };
-            let patience = if search.is_some() { Duration::ZERO } else { POLL };
-            tail.poll(patience, |record| self.report(self.feed.add(record), record))?;
+            self.review_hide_file();
+            tail.poll(patience, |record| _ = self.add(record, false)).map(|()| !stop.is_requested())
+        };
+        // Each topic is read backwards, a stretch at a time, with a client that lasts only as long as the search.
+        for (topic, mut past) in pasts {
+            let mut search = connect()?;
+            while keeps_up(Duration::ZERO)? {
+                if search.has_read_stretches() {
+                    search.start(past.split_off_end(OLDER_STRETCH))?;
+                }
+                search.poll(SEARCH_POLL, |record| {
+                    if !record.is_past_end {
+                        past.note(record);
+                        self.add(record, true);
+                    }
+                })?;
+                if search.has_read_stretches() && !self.finish_stretch(topic, past.oldest, past.has_more()) {
+                    break;
+                }
+            }
         }
+        while keeps_up(POLL)? {}
         Ok(())
     }
 
-    fn begin(&self, topic: &'a str, mut past: Past) -> Result<Search<'a>> {
-        let mut tail = Tail::new(self.connection, self.group)?;
-        tail.start(past.split_off_end(OLDER_STRETCH))?;
-        Ok(Search { tail, topic, past })
-    }
-
-    /// `None` once no list of the topic wants more.
-    fn go_on(&self, mut search: Search<'a>) -> Result<Option<Search<'a>>> {
-        let Search { tail, topic, past } = &mut search;
-        tail.poll(SEARCH_POLL, |record| {
-            if !record.is_past_end {
-                past.note(record);
-                self.report(self.feed.add_older(record), record);
+    pub(super) fn review_hide_file(&self) {
+        let Some(file) = &self.job.hide_file else { return };
+        file.review(|| {
+            let mut names = HashSet::new();
+            for (index, list) in self.lists().iter().enumerate() {
+                let histories =
+                    self.look(index, |kept| Vec::from_iter(kept.groups.histories.values().cloned()));
+                for ranking in histories.iter().flat_map(History::windows) {
+                    let entry_texts = |text: &str| (text.to_owned(), "");
+                    names.extend(entries(&fields(&ranking.json)).flat_map(texts).map(entry_texts));
+                    names.extend(ranking.group.clone().zip(list.engine.shape.group_by.as_deref()));
+                }
             }
-        })?;
-        if tail.has_read_stretches() {
-            if !self.feed.finish_stretch(topic, past.oldest, past.has_more()) {
-                return Ok(None);
-            }
-            tail.start(past.split_off_end(OLDER_STRETCH))?;
-        }
-        Ok(Some(search))
-    }
-
-    fn report(&self, taken_by: Option<&List>, record: &TailRecord<'_>) {
-        if let Some((list, sent)) = taken_by.zip(record.sent) {
-            (self.on_ranking)(list, sent);
-        }
+            names
+        });
     }
 }
 

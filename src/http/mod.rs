@@ -1,23 +1,23 @@
-//! The read API, the live page, the widget, metrics and probes.
+//! The read API as `docs/openapi.yaml` describes it, the live page, the widget, metrics and probes.
 //!
-//! Rankings come from the rankings topics by way of the `Feed`, so any instance can serve them,
-//! and no reader shares anything with the processing loops.
+//! Rankings come from the rankings topics by way of the `Feed`, so any instance can serve them, and no reader shares
+//! anything with the processing loops. A request to the API becomes a `Reader`, whose `Sieve` decides what it sees.
 
 mod access;
-mod api;
 mod archive;
 mod bodies;
 mod feed;
 mod groups;
 mod history;
-mod list_settings;
+mod lists;
 mod loader;
 mod page;
 mod pages;
-mod parameters;
 mod past;
 mod peer;
 mod public;
+mod ranking;
+mod rankings;
 mod reader;
 mod refusal;
 mod routes;
@@ -30,9 +30,7 @@ mod token;
 mod trend;
 mod turns;
 
-pub use access::{Access, AllowedOrigin};
+pub use access::Access;
 pub use feed::Feed;
-pub use loader::fill_feed;
-pub use public::{PublicHost, PublicRules};
-pub use server::{Server, Settings};
+pub use server::Server;
 pub use token::Token;

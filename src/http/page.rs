@@ -3,59 +3,28 @@
 use axum::Router;
 use axum::http::header::{ACCESS_CONTROL_ALLOW_ORIGIN, CACHE_CONTROL, CONTENT_TYPE};
 use axum::routing::get;
+use include_dir::{Dir, include_dir};
 
-const HTML: &str = "text/html; charset=utf-8";
-const STYLE: &str = "text/css; charset=utf-8";
-const SCRIPT: &str = "text/javascript; charset=utf-8";
-
-macro_rules! part {
-    ($name:literal, $kind:expr) => {
-        (concat!("/page/", $name), $kind, include_str!(concat!("page/", $name)))
-    };
-}
-
-const FILES: &[(&str, &str, &str)] = &[
-    ("/", HTML, include_str!("page/index.html")),
-    part!("icon.svg", "image/svg+xml"),
-    part!("panel.css", STYLE),
-    part!("story.css", STYLE),
-    part!("style.css", STYLE),
-    part!("address.js", SCRIPT),
-    part!("api.js", SCRIPT),
-    part!("board.js", SCRIPT),
-    part!("chart.js", SCRIPT),
-    part!("dom.js", SCRIPT),
-    part!("download.js", SCRIPT),
-    part!("fit.js", SCRIPT),
-    part!("format.js", SCRIPT),
-    part!("inquiry.js", SCRIPT),
-    part!("layout.js", SCRIPT),
-    part!("main.js", SCRIPT),
-    part!("names.js", SCRIPT),
-    part!("notices.js", SCRIPT),
-    part!("panel.js", SCRIPT),
-    part!("past.js", SCRIPT),
-    part!("picker.js", SCRIPT),
-    part!("rows.js", SCRIPT),
-    part!("search.js", SCRIPT),
-    part!("standing.js", SCRIPT),
-    part!("state.js", SCRIPT),
-    part!("story.js", SCRIPT),
-    part!("tabs.js", SCRIPT),
-    part!("token.js", SCRIPT),
-    part!("totals.js", SCRIPT),
-    part!("windows.js", SCRIPT),
-    part!("wording.js", SCRIPT),
-    ("/example", HTML, include_str!("widget/example.html")),
-    ("/page/example.css", STYLE, include_str!("widget/example.css")),
-    ("/page/example.js", SCRIPT, include_str!("widget/example.js")),
-];
+static FOLDERS: [Dir<'_>; 2] =
+    [include_dir!("$CARGO_MANIFEST_DIR/src/http/page"), include_dir!("$CARGO_MANIFEST_DIR/src/http/widget")];
 
 pub fn router() -> Router {
-    let for_any_site =
-        [(CONTENT_TYPE, SCRIPT), (CACHE_CONTROL, "public, max-age=3600"), (ACCESS_CONTROL_ALLOW_ORIGIN, "*")];
-    let widget = get(move || async move { (for_any_site, include_str!("widget/widget.js")) });
-    FILES.iter().fold(Router::new().route("/widget.js", widget), |router, &(path, kind, content)| {
-        router.route(path, get(move || async move { ([(CONTENT_TYPE, kind)], content) }))
+    let for_any_site = [(CACHE_CONTROL, "public, max-age=3600"), (ACCESS_CONTROL_ALLOW_ORIGIN, "*")];
+    FOLDERS.iter().flat_map(Dir::files).fold(Router::new(), |router, file| {
+        let name = file.path().to_string_lossy();
+        let kind = match name.rsplit('.').next() {
+            Some("html") => "text/html; charset=utf-8",
+            Some("css") => "text/css; charset=utf-8",
+            Some("js") => "text/javascript; charset=utf-8",
+            Some("svg") => "image/svg+xml",
+            _ => return router,
+        };
+        let content = ([(CONTENT_TYPE, kind)], file.contents());
+        match &*name {
+            "index.html" => router.route("/", get(content)),
+            "example.html" => router.route("/example", get(content)),
+            "widget.js" => router.route("/widget.js", get((for_any_site.clone(), content))),
+            _ => router.route(&format!("/page/{name}"), get(content)),
+        }
     })
 }

@@ -1,110 +1,63 @@
-//! Any page at any rank. These answers come from the list's ranker, on whichever instance it runs.
+//! Any page at any rank. These answers come from the list's ranker, on whichever instance it runs. That one may
+//! not have read the hide file yet, so they pass the sieve here.
 
 use axum::Extension;
-use axum::http::{StatusCode, Uri};
-use axum::response::Response;
-use serde::Deserialize;
 use serde_json::Value;
 
-use super::groups::Missing;
-use super::parameters::{Format, parameters};
-use super::reader::Reader;
-use super::refusal::{Refusal, json_response, truncated_if};
-use crate::kafka::QUESTIONS_PER_SECOND;
-use crate::question::{Answer, Declined, Question, Wanted};
+use super::ranking::fields;
+use super::reader::{Admitted, Parameters, Reader};
+use super::refusal::{Answer, Refusal, json_response};
+use crate::kafka::Questions;
+use crate::question::{Declined, Question, Wanted};
 
 const DEFAULT_LIMIT: usize = 100;
 const MAX_LIMIT: usize = 10_000;
 const MAX_SEARCH_LETTERS: usize = 1000;
 
-#[derive(Deserialize)]
-struct Parameters {
-    group: Option<String>,
-    #[serde(alias = "key")]
-    url: Option<String>,
-    #[serde(default)]
-    search: String,
-    #[serde(default)]
-    offset: usize,
-    limit: Option<usize>,
-    #[serde(default)]
-    format: Format,
-}
-
-pub async fn page(Extension(reader): Extension<Reader>, uri: Uri) -> Result<Response, Refusal> {
-    let name = if reader.feed.lists()[reader.list].engine.shape.key.is_some() { "key" } else { "url" };
-    let Parameters { group, url, .. } = parameters(&uri, &["list", "group", name])?;
-    let url = url.filter(|url| !url.is_empty()).ok_or_else(|| bad_request(format!("add ?{name}=")))?;
-    if reader.sieve().hidden.covers(&url) {
+pub async fn page(Extension(reader): Admitted) -> Answer {
+    let name = match (&reader.list().engine.shape.key, &reader.asked.url, &reader.asked.key) {
+        (None, Some(name), None) | (Some(_), None, Some(name)) if !name.is_empty() => name,
+        (None, ..) => return Err(Refusal::wrong_query("this list ranks pages; give `url`, and no `key`")),
+        (Some(_), ..) => return Err(Refusal::wrong_query("this list has a key; give `key`, and no `url`")),
+    };
+    if reader.sieve().hidden.covers(name) {
         return Err(Declined::HiddenPage.into());
     }
-    let page = ask(&reader, group, Wanted::Page(url)).await?;
-    if !reader.sieve().shows_entry(&page) {
-        return Err(Declined::HiddenPage.into());
-    }
-    Ok(json_response(reader.audience.turns.run(|| page.to_string()).await))
+    let (json, sieve) = (ask(&reader, Wanted::Page(name.clone())).await?, reader.sieve());
+    let is_shown = sieve.hidden.is_empty()
+        || reader.audience().turns.run(|| sieve.shows_entry(&fields(json.as_bytes()))).await;
+    if is_shown { Ok(json_response(json)) } else { Err(Declined::HiddenPage.into()) }
 }
 
-pub async fn pages(Extension(reader): Extension<Reader>, uri: Uri) -> Result<Response, Refusal> {
-    let Parameters { group, search, offset, limit, format, .. } =
-        parameters(&uri, &["list", "group", "search", "offset", "limit", "format"])?;
+pub async fn pages(Extension(reader): Admitted) -> Answer {
+    let Parameters { ref search, offset, limit, .. } = reader.asked;
     let limit = limit.unwrap_or(DEFAULT_LIMIT);
     if !(1..=MAX_LIMIT).contains(&limit) {
-        return Err(bad_request(format!("`limit` must be from 1 to {MAX_LIMIT}; go on with `offset`")));
+        return Err(Refusal::wrong_query(format!(
+            "`limit` must be from 1 to {MAX_LIMIT}; go on with `offset`"
+        )));
     }
     if search.chars().count() > MAX_SEARCH_LETTERS {
-        return Err(bad_request(format!("`search` may have {MAX_SEARCH_LETTERS} characters")));
+        return Err(Refusal::wrong_query(format!("`search` may have {MAX_SEARCH_LETTERS} characters")));
     }
-    let mut ranking = ask(&reader, group, Wanted::Stretch { search, offset, limit }).await?;
+    let (json, sieve) =
+        (ask(&reader, Wanted::Stretch { search: search.clone(), offset, limit }).await?, reader.sieve());
+    if sieve.hidden.is_empty() && !reader.wants_table() {
+        return Ok(json_response(json));
+    }
     let render = || {
-        // The ranker's instance may not have read the hide file yet.
-        let sieve = reader.sieve();
-        ranking["top"]
-            .as_array_mut()
-            .into_iter()
-            .for_each(|top| top.retain(|entry| sieve.shows_entry(entry)));
-        match format {
-            Format::Json => json_response(ranking.to_string()),
-            Format::Csv => truncated_if(ranking["next"].is_u64(), reader.csv([ranking.to_string().into()])),
+        let mut ranking = fields(json.as_bytes());
+        if let Some(Value::Array(top)) = ranking.get_mut("top") {
+            top.retain(|entry| sieve.shows_entry(entry));
         }
+        if reader.wants_table() { reader.table_of(ranking) } else { json_response(ranking.to_string()) }
     };
-    Ok(reader.audience.turns.run(render).await)
+    Ok(reader.audience().turns.run(render).await)
 }
 
-async fn ask(reader: &Reader, group: Option<String>, wanted: Wanted) -> Result<Value, Refusal> {
-    let group = reader.required_group(group.as_deref())?.unwrap_or_default();
-    let question = Question { list: reader.feed.lists()[reader.list].name.clone(), group, wanted };
-    let text = reader.feed.questions.ask(&question).await?;
-    let answer = reader.audience.turns.run(|| serde_json::from_slice::<Answer>(&text)).await;
+async fn ask(reader: &Reader, wanted: Wanted) -> Result<String, Refusal> {
+    let (list, group) = (reader.list().name.clone(), reader.required_group()?.unwrap_or_default());
+    let text = Questions::ask(&reader.api.feed.service.questions, &Question { list, group, wanted }).await?;
+    let answer = reader.audience().turns.run(|| serde_json::from_slice(&text)).await;
     Ok(answer.unwrap_or(Err(Declined::Unanswered))?)
-}
-
-fn bad_request(message: String) -> Refusal {
-    Refusal::new(StatusCode::BAD_REQUEST, message)
-}
-
-impl From<Declined> for Refusal {
-    fn from(declined: Declined) -> Self {
-        let (status, message) = match &declined {
-            Declined::NoWindowYet => return Missing::NoRankingYet.into(),
-            Declined::UnknownGroup => return Missing::UnknownGroup.into(),
-            Declined::HiddenPage => (StatusCode::NOT_FOUND, "this page is hidden"),
-            Declined::Behind => (
-                StatusCode::SERVICE_UNAVAILABLE,
-                "this list is behind its input, as in a failover, so its figures are old; see /api/v1/lists",
-            ),
-            Declined::Unanswered => {
-                (StatusCode::SERVICE_UNAVAILABLE, "this list's ranker does not answer, as in a failover")
-            }
-            Declined::TooMany => (
-                StatusCode::TOO_MANY_REQUESTS,
-                &*format!("an instance takes {QUESTIONS_PER_SECOND} questions a second"),
-            ),
-            Declined::Busy => {
-                (StatusCode::TOO_MANY_REQUESTS, "the ranker has as many questions as it can answer")
-            }
-            Declined::NoTopics(remedy) => (StatusCode::NOT_IMPLEMENTED, remedy.as_str()),
-        };
-        Self::new(status, message)
-    }
 }

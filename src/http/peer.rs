@@ -8,6 +8,7 @@ use futures_util::{Stream, StreamExt};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::Instant;
 
+use super::refusal::Refusal;
 use crate::sync::lock;
 
 /// The head start of a connection that has yet to ask, or that has asked for metrics.
@@ -15,32 +16,26 @@ pub const SHORT_GRACE: Duration = Duration::from_secs(1);
 /// The head start of one that has shown the token.
 pub const LONG_GRACE: Duration = Duration::from_secs(10);
 
-#[derive(Debug)]
 pub struct Peer {
     progress: Mutex<Progress>,
-    places: StreamPlaces,
+    /// The reserved ones, and those for anyone.
+    stream_places: [Arc<Semaphore>; 2],
     stream_place: OnceLock<OwnedSemaphorePermit>,
 }
 
-#[derive(Debug)]
-struct Progress {
-    has_asked: bool,
+#[derive(Clone, Copy)]
+pub struct Progress {
+    pub has_asked: bool,
     /// When it connected, last asked for something, or took a part of an answer.
-    at: Instant,
+    pub at: Instant,
     /// It lasts for one request, since a proxy sends many readers' over one connection.
     grace: Duration,
 }
 
-#[derive(Clone, Debug)]
-pub struct StreamPlaces {
-    pub for_anyone: Arc<Semaphore>,
-    pub reserved: Arc<Semaphore>,
-}
-
 impl Peer {
-    pub fn new(places: StreamPlaces) -> Self {
+    pub fn new(stream_places: [Arc<Semaphore>; 2]) -> Self {
         let progress = Progress { has_asked: false, at: Instant::now(), grace: SHORT_GRACE };
-        Self { progress: Mutex::new(progress), places, stream_place: OnceLock::new() }
+        Self { progress: Mutex::new(progress), stream_places, stream_place: OnceLock::new() }
     }
 
     pub fn asked(&self) {
@@ -52,24 +47,19 @@ impl Peer {
         progress.grace = grace.max(progress.grace);
     }
 
-    pub fn has_asked(&self) -> bool {
-        lock(&self.progress).has_asked
-    }
-
-    pub fn quiet_since(&self) -> Instant {
-        lock(&self.progress).at
+    pub fn progress(&self) -> Progress {
+        *lock(&self.progress)
     }
 
     /// On a full server, the connection for which this is earliest makes way.
     pub fn claim(&self) -> Instant {
-        let progress = lock(&self.progress);
-        progress.at + progress.grace
+        self.progress().at + self.progress().grace
     }
 
     /// Takes one of the places for streams, if there is one, until the connection closes.
     pub fn start_streaming(&self, may_take_reserved: bool) -> bool {
-        let pools = [may_take_reserved.then_some(&self.places.reserved), Some(&self.places.for_anyone)];
-        let place = || pools.into_iter().flatten().find_map(|pool| pool.clone().try_acquire_owned().ok());
+        let pools = &self.stream_places[usize::from(!may_take_reserved)..];
+        let place = || pools.iter().find_map(|pool| pool.clone().try_acquire_owned().ok());
         self.is_streaming() || place().is_some_and(|place| self.stream_place.set(place).is_ok())
     }
 
@@ -77,15 +67,10 @@ impl Peer {
         self.stream_place.get().is_some()
     }
 
-    /// A body whose every chunk counts as progress.
-    pub fn body(self: Arc<Self>, chunks: impl Stream<Item = Bytes> + Send + 'static) -> Body {
-        self.fallible_body(chunks.map(Ok))
-    }
-
-    /// An error breaks the answer off, so that the reader can tell.
-    pub fn fallible_body(
+    /// Every chunk counts as progress. An error breaks the answer off, so that the reader can tell.
+    pub fn body(
         self: Arc<Self>,
-        chunks: impl Stream<Item = Result<Bytes, &'static str>> + Send + 'static,
+        chunks: impl Stream<Item = Result<Bytes, Refusal>> + Send + 'static,
     ) -> Body {
         Body::from_stream(chunks.inspect(move |_| lock(&self.progress).at = Instant::now()))
     }

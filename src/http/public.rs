@@ -1,10 +1,9 @@
 //! A public answer tells no more than a "Most read" box does.
 
-use std::str::FromStr;
-
 use serde_json::Value;
 use url::Url;
 
+use crate::config::number;
 use crate::engine::hidden::{split_scheme, without_session_ids};
 
 /// What is named here is public, so that a new field is not.
@@ -25,18 +24,26 @@ const OF_A_RANKING: &[&str] = &[
 const OF_AN_ENTRY: &[&str] = &["rank", "url", "key", "labels"];
 const IMAGE_ENDINGS: [&str; 7] = [".jpg", ".jpeg", ".png", ".webp", ".avif", ".gif", ".svg"];
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default, clap::Args)]
 pub struct PublicRules {
+    /// The visitors, or else views, that an entry needs to be shown in public
+    #[arg(long = "public-min", value_name = "N", default_value = "5", value_parser = number::<u64>(0..=1_000_000_000))]
+    min: u64,
+
+    /// A host whose URLs may be shown in public, such as www.example.com or *.example.com; repeatable [default: any]
+    #[arg(long = "public-host", value_name = "HOST", value_delimiter = ',', value_parser = PublicHost::parse)]
+    hosts: Vec<PublicHost>,
+
+    /// Show counts and totals in public too
+    #[arg(long = "public-counts")]
     pub counts: bool,
-    /// Of an entry's visitors, or of its views if it has none.
-    pub min: u64,
-    /// Empty for any.
-    pub hosts: Vec<PublicHost>,
-    pub queries: bool,
-    pub fragments: bool,
+
+    /// Whether queries, and fragments, may be shown.
+    #[arg(skip)]
+    pub tails: (bool, bool),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct PublicHost {
     /// It may start with `*.`.
     name: String,
@@ -108,8 +115,9 @@ impl PublicRules {
     fn shows_tail(&self, url: &str) -> bool {
         let (rest, fragment) = url.split_at(url.find('#').unwrap_or(url.len()));
         let (path, query) = rest.split_at(rest.find('?').unwrap_or(rest.len()));
-        (self.queries || query.is_empty())
-            && (self.fragments || fragment.is_empty())
+        let (queries, fragments) = self.tails;
+        (queries || query.is_empty())
+            && (fragments || fragment.is_empty())
             && without_session_ids(path) == path
     }
 }
@@ -120,12 +128,9 @@ impl PublicHost {
         self.name.strip_prefix('*').map_or(host == self.name, |ending| host.ends_with(ending))
             && self.port.is_none_or(|port| url.port_or_known_default() == Some(port))
     }
-}
 
-impl FromStr for PublicHost {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let text = text.trim();
         let url = Url::parse(&["https://", split_scheme(text).map_or(text, |(_, rest)| rest)].concat()).ok();
         let host = url.filter(|url| url.path() == "/" && !text.starts_with('/')).and_then(|url| {
             let name = url.host_str().filter(|name| !name.trim_start_matches("*.").contains('*'))?;

@@ -1,176 +1,250 @@
-//! One request's reader and list, and the answers that it may have.
+//! One request to the API: who asks for what of which list, and the answers that they may have.
 
-use std::cmp::Reverse;
+use std::num::NonZeroUsize;
 use std::sync::{Arc, Mutex};
 
-use axum::body::{Body, Bytes};
-use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
-use axum::response::{IntoResponse, Response};
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use axum::Extension;
+use axum::body::Bytes;
+use axum::extract::{Query, Request, State};
+use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE, ORIGIN};
+use axum::http::{Method, StatusCode, Uri};
+use axum::middleware::Next;
+use axum::response::{AppendHeaders, IntoResponse, Response};
+use futures_util::{Stream, StreamExt, stream};
+use serde::Deserialize;
+use serde_json::Value;
 
-use super::bodies::{Bodies, Form, Question, Rendered, Version};
+use super::access::Access;
+use super::archive::Archive;
+use super::bodies::{Bodies, Form, Rendered};
 use super::feed::Feed;
-use super::groups::Missing;
-use super::history::{History, Ranking};
-use super::public::PublicRules;
-use super::sieve::{Sieve, entries};
-use super::trend::Trend;
+use super::history::History;
+use super::peer::Peer;
+use super::ranking::{Ranking, Sequence};
+use super::refusal::{Answer, Refusal};
+use super::sieve::Sieve;
 use super::turns::Turns;
+use crate::hide_file::HideFile;
 use crate::output::csv::{CsvWriter, Rows};
+use crate::service::List;
 use crate::sync::lock;
 
-const MAX_LISTED_GROUPS: usize = 1000;
+/// What the requests to one address share.
+pub struct Api {
+    pub feed: Arc<Feed>,
+    pub access: Access,
+    pub archive: Arc<tokio::sync::Mutex<Archive>>,
+    pub scrapers: Turns,
+    pub insiders: Audience,
+    pub strangers: Audience,
+}
 
 /// All who may see the same. They share answers and a queue, so strangers cost the others neither.
+#[derive(Default)]
 pub struct Audience {
-    /// `None` for those who may see all.
-    pub public: Option<Arc<PublicRules>>,
     pub turns: Turns,
     bodies: Mutex<Bodies>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum OpenTo {
+    /// If the list is.
+    Public,
+    Insiders,
+}
+
+/// Those of all routes but `list`.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Parameters {
+    group: Option<String>,
+    format: Format,
+    pub top: Option<NonZeroUsize>,
+    pub offset: usize,
+    pub limit: Option<usize>,
+    pub recent: bool,
+    pub search: String,
+    pub url: Option<String>,
+    pub key: Option<String>,
+    pub at: Option<String>,
+    pub from: Option<String>,
+    pub to: Option<String>,
+}
+
+#[derive(Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Format {
+    #[default]
+    Json,
+    Csv,
+}
+
 pub struct Reader {
-    pub feed: Arc<Feed>,
-    pub audience: Arc<Audience>,
-    pub list: usize,
+    pub api: Arc<Api>,
+    pub peer: Arc<Peer>,
+    pub is_insider: bool,
+    /// Of its list.
+    pub index: usize,
+    pub asked: Parameters,
 }
 
-/// With the totals of its latest ranking.
-#[derive(Default, Deserialize, Serialize)]
-struct ListedGroup {
-    group: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    views: Option<u64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    visitors: Option<u64>,
+/// How a handler gets its reader.
+pub type Admitted = Extension<Arc<Reader>>;
+
+impl Api {
+    pub fn new(feed: &Arc<Feed>, access: Access) -> Arc<Self> {
+        let (archive, scrapers, insiders, strangers) = Default::default();
+        Arc::new(Self { feed: feed.clone(), access, archive, scrapers, insiders, strangers })
+    }
 }
 
-impl Audience {
-    pub fn new(public: Option<PublicRules>) -> Arc<Self> {
-        Arc::new(Self { public: public.map(Arc::new), turns: Turns::new(), bodies: Mutex::default() })
+/// To a reader without the token, a list that is not public is the same as one that does not exist.
+pub async fn admit(
+    State((api, open_to, known)): State<(Arc<Api>, OpenTo, &'static str)>,
+    Extension(peer): Extension<Arc<Peer>>,
+    mut request: Request,
+    next: Next,
+) -> Answer {
+    #[derive(Deserialize)]
+    struct Choice {
+        list: Option<String>,
+    }
+    let (lists, Query(Choice { list })) = (api.feed.lists(), Query::try_from_uri(request.uri())?);
+    let index = list.map_or(Some(0), |name| lists.iter().position(|list| list.name == name));
+    let is_public =
+        open_to == OpenTo::Public && index.is_some_and(|it| api.access.is_public(&lists[it].name));
+    let is_insider = api.access.admits_to_all(request.headers());
+    if !is_insider && !is_public {
+        api.strangers.turns.take().await;
+        return Err(api.access.refusal());
+    }
+    let index =
+        index.ok_or_else(|| Refusal::new(StatusCode::NOT_FOUND, "no such list; see /api/v1/lists"))?;
+    let origin = request.headers().get(ORIGIN).cloned();
+    let mut response = match parameters(request.uri(), known) {
+        _ if !is_insider && request.method() == Method::OPTIONS => StatusCode::NO_CONTENT.into_response(),
+        Err(refusal) => refusal.into_response(),
+        Ok(asked) => {
+            request.extensions_mut().insert(Arc::new(Reader {
+                api: api.clone(),
+                peer,
+                is_insider,
+                index,
+                asked,
+            }));
+            next.run(request).await
+        }
+    };
+    if !is_insider {
+        api.access.share(origin, &mut response);
+    }
+    Ok(response)
+}
+
+/// Refuses all but the `known` ones, since a misspelt one would give another answer in silence. `_` is for
+/// defeating caches.
+pub fn parameters(uri: &Uri, known: &str) -> Result<Parameters, Refusal> {
+    let Query::<Vec<(String, String)>>(given) = Query::try_from_uri(uri)?;
+    match given.iter().find(|(name, _)| name != "_" && !known.split(", ").any(|it| it == name)) {
+        Some((name, _)) => Err(Refusal::wrong_query(format!(
+            "there is no parameter `{name}` here; this route takes {known}"
+        ))),
+        None => Ok(Query::try_from_uri(uri)?.0),
     }
 }
 
 impl Reader {
-    pub fn sieve(&self) -> Sieve {
-        let group_by = self.feed.lists()[self.list].engine.shape.group_by.clone().unwrap_or_default();
-        Sieve { hidden: self.feed.hidden(self.list), group_by, public: self.audience.public.clone() }
+    pub fn list(&self) -> &List {
+        &self.api.feed.lists()[self.index]
     }
 
-    /// The name that the rankings have for a group, which a reader may write escaped or not.
-    pub fn find_group(&self, group: Option<&str>) -> Option<String> {
+    pub fn audience(&self) -> &Audience {
+        if self.is_insider { &self.api.insiders } else { &self.api.strangers }
+    }
+
+    pub fn sieve(&self) -> Sieve<'_> {
+        let (engine, file) = (&self.list().engine, self.api.feed.job.hide_file.as_ref());
+        Sieve {
+            hidden: file.map_or_else(|| engine.rules.hide.clone(), |file| file.current(&engine.rules.hide)),
+            group_by: engine.shape.group_by.as_deref().unwrap_or_default(),
+            public: (!self.is_insider).then_some(&self.api.access.public_rules),
+        }
+    }
+
+    /// The name that the rankings have for its group, which it may write escaped or not.
+    pub fn group(&self) -> Option<String> {
         // One forged view in another spelling must not empty a section's box.
-        let prefers_busiest = self.audience.public.is_some();
-        group.map(|name| self.feed.read_groups(self.list, |groups| groups.spelling_of(name, prefers_busiest)))
+        let (name, prefers_busiest) = (self.asked.group.as_deref()?, !self.is_insider);
+        Some(self.api.feed.look(self.index, |kept| kept.groups.spelling_of(name, prefers_busiest)))
     }
 
     /// For an answer that does not come from the feed.
-    pub fn required_group(&self, group: Option<&str>) -> Result<Option<String>, Missing> {
-        match (&self.feed.lists()[self.list].engine.shape.group_by, self.find_group(group)) {
-            (Some(_), None) => Err(Missing::GroupRequired),
-            (None, Some(_)) => Err(Missing::NotGrouped),
-            (_, group) if self.sieve().shows_group(group.as_deref()) => Ok(group),
-            _ => Err(Missing::UnknownGroup),
+    pub fn required_group(&self) -> Result<Option<String>, Refusal> {
+        match (&self.list().engine.shape.group_by, self.group()) {
+            (Some(_), None) => Err(Refusal::GroupRequired),
+            (None, Some(_)) => Err(Refusal::NotGrouped),
+            (_, group) => Ok(self.sieve().check_group(group.as_deref()).map(|()| group)?),
         }
     }
 
-    /// To the reader, a group that it may not see does not exist.
-    pub fn read<T>(&self, group: Option<&str>, read: impl FnOnce(&History) -> T) -> Result<T, Missing> {
-        let found = self.feed.read(self.list, group, read)?;
-        if self.sieve().shows_group(group) { Ok(found) } else { Err(Missing::UnknownGroup) }
+    /// What `read` gets has not been through the sieve.
+    pub fn read<T>(&self, read: impl FnOnce(&History) -> T) -> Result<T, Refusal> {
+        self.api.feed.check_currency(self.index)?;
+        let group = self.group();
+        self.api.feed.look(self.index, |kept| kept.history(group.as_deref()).map(read))
     }
 
-    pub async fn answer(&self, group: Option<&str>, form: Form) -> Result<Rendered, Missing> {
-        let question = Question { list: self.list, group: self.find_group(group), form };
-        let (group, hiding) = (question.group.as_deref(), self.feed.hiding_version());
-        let sequence = self.feed.read(self.list, group, |history| match form {
-            Form::Trend => Some(history.last_sequence()),
-            _ => history.latest().map(|latest| latest.sequence),
-        })?;
-        let version = Version { sequence: sequence.ok_or(Missing::NoRankingYet)?, hiding };
-        if let Some(ready) = lock(&self.audience.bodies).get(&question, version) {
-            return Ok(ready);
-        }
-        let render = || {
-            let json = match form {
-                Form::Latest { top } => self
-                    .read(group, |history| history.latest().cloned())?
-                    .map(|latest| self.sieve().apply(latest.json, top)),
-                _ => self.read(group, Trend::of)?.map(|trend| trend.render(&self.sieve()).into()),
-            };
-            json.ok_or(Missing::NoRankingYet)
-        };
-        self.audience.turns.run(|| self.once(&question, version, render)).await
-    }
-
-    /// A ranking that `read` gave, as the reader may see it.
-    pub fn shown(&self, group: Option<&str>, ranking: Ranking) -> Bytes {
-        if self.audience.public.is_none() && self.feed.hidden(self.list).is_empty() {
-            return ranking.json;
-        }
-        let form = Form::Window { end: ranking.window_end.0 };
-        let question = Question { list: self.list, group: group.map(String::from), form };
-        let version = Version { sequence: ranking.sequence, hiding: self.feed.hiding_version() };
-        let render = || Ok::<_, std::convert::Infallible>(self.sieve().apply(ranking.json, usize::MAX));
-        let Ok(rendered) = self.once(&question, version, render);
-        rendered.json
-    }
-
-    /// Rankings that have been through the sieve, as a download.
-    pub fn csv(&self, rankings: impl IntoIterator<Item = Bytes>) -> Response {
-        self.download([self.csv_writer().header(), self.csv_rows(rankings)].concat())
-    }
-
-    pub fn csv_writer(&self) -> CsvWriter {
-        let list = &self.feed.lists()[self.list];
-        CsvWriter::new([(list.is_named, &list.engine, Rows::Entries)])
-    }
-
-    pub fn csv_rows(&self, rankings: impl IntoIterator<Item = Bytes>) -> Vec<u8> {
-        let (csv, mut out) = (self.csv_writer(), Vec::new());
-        for json in rankings {
-            csv.rows(&mut out, &serde_json::from_slice(&json).unwrap_or_default(), Rows::Entries);
-        }
-        out
-    }
-
-    pub fn download(&self, csv: impl Into<Body>) -> Response {
-        let file = format!("attachment; filename=\"{}.csv\"", self.feed.lists()[self.list].name);
-        ([(CONTENT_TYPE, "text/csv; charset=utf-8"), (CONTENT_DISPOSITION, &file)], csv.into())
-            .into_response()
-    }
-
-    /// The busiest first. In public, only those that have an entry to show: people may have typed their names.
-    pub fn groups(&self, search: &str) -> Value {
-        let (wanted, sieve) = (search.to_lowercase(), self.sieve());
-        let mut groups = self.feed.read_groups(self.list, |groups| groups.search(&wanted));
-        groups
-            .sort_unstable_by(|(a, of_a), (b, of_b)| (Reverse(of_a.views), a).cmp(&(Reverse(of_b.views), b)));
-        if sieve.public.is_some() {
-            groups.truncate(MAX_LISTED_GROUPS);
-            let parse = |latest: &Ranking| serde_json::from_slice(&latest.json).unwrap_or_default();
-            groups.retain(|(_, latest)| entries(&parse(latest)).any(|entry| sieve.shows_entry(entry)));
-        }
-        groups.retain(|(group, _)| sieve.shows_group(Some(group)));
-        let describe = |(group, latest): &(String, Ranking)| {
-            let totals = sieve.shows_counts().then(|| serde_json::from_slice(&latest.json).ok()).flatten();
-            json!(ListedGroup { group: group.clone(), ..totals.unwrap_or_default() })
-        };
-        json!({ "total": groups.len(), "groups": groups.iter().take(MAX_LISTED_GROUPS).map(describe).collect::<Value>() })
-    }
-
-    fn once<E>(
+    /// Rendered once for the whole audience. It waits for a turn only if that has yet to be done.
+    pub async fn ready_made(
         &self,
-        question: &Question,
-        version: Version,
-        render: impl FnOnce() -> Result<Bytes, E>,
-    ) -> Result<Rendered, E> {
-        let mut bodies = lock(&self.audience.bodies);
-        match bodies.get(question, version) {
-            Some(ready) => Ok(ready),
-            None => Ok(bodies.add(question.clone(), version, render()?)),
-        }
+        newest: Sequence,
+        form: Form,
+        render: impl FnOnce() -> Result<Bytes, Refusal>,
+    ) -> Result<Rendered, Refusal> {
+        let (key, Audience { turns, bodies }) = ((newest, form, self.hiding()), self.audience());
+        let (is_ready, get) = (lock(bodies).has(&key), || lock(bodies).get(key, render));
+        if is_ready { get() } else { turns.run(get).await }
+    }
+
+    /// Likewise, but at once.
+    pub fn shown(&self, ranking: &Ranking) -> Result<Bytes, Refusal> {
+        let key = (ranking.sequence, Form::Top(usize::MAX), self.hiding());
+        Ok(lock(&self.audience().bodies).get(key, || Ok(self.sieve().apply(ranking, usize::MAX)?))?.json)
+    }
+
+    fn hiding(&self) -> u64 {
+        self.api.feed.job.hide_file.as_ref().map_or(0, HideFile::version)
+    }
+
+    pub fn wants_table(&self) -> bool {
+        self.asked.format == Format::Csv
+    }
+
+    /// Of rankings that have been through the sieve.
+    pub fn rows(&self, rankings: impl IntoIterator<Item = Value>) -> Bytes {
+        let (csv, mut rows) = (self.csv(), Vec::new());
+        rankings.into_iter().for_each(|ranking| csv.rows(&mut rows, &ranking, Rows::Entries));
+        rows.into()
+    }
+
+    /// A table has no place to say that it is cut short, so a header does.
+    pub fn table(
+        &self,
+        is_cut: bool,
+        rows: impl Stream<Item = Result<Bytes, Refusal>> + Send + 'static,
+    ) -> Response {
+        let file = format!("attachment; filename=\"{}.csv\"", self.list().name);
+        let headers = [(CONTENT_TYPE, "text/csv; charset=utf-8"), (CONTENT_DISPOSITION, &file)];
+        let body = self.peer.clone().body(stream::iter([Ok(self.csv().header().into())]).chain(rows));
+        (headers, AppendHeaders(is_cut.then_some(("hotpages-truncated", "true"))), body).into_response()
+    }
+
+    /// It is cut short if the ranking has a `next`.
+    pub fn table_of(&self, ranking: Value) -> Response {
+        self.table(ranking.get("next").is_some(), stream::iter([Ok(self.rows([ranking]))]))
+    }
+
+    fn csv(&self) -> CsvWriter {
+        CsvWriter::new([(self.list().is_named, &self.list().engine, Rows::Entries)])
     }
 }

@@ -3,11 +3,8 @@
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
-use axum::http::header::{
-    CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS,
-};
-use axum::http::{HeaderMap, HeaderValue, StatusCode};
-use axum::middleware::{map_request_with_state, map_response};
+use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
+use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Extension, Router};
@@ -15,89 +12,96 @@ use axum::{Extension, Router};
 use super::access::Access;
 use super::feed::Feed;
 use super::peer::{LONG_GRACE, Peer, SHORT_GRACE};
-use super::refusal::Refusal;
-use super::turns::Turns;
-use super::{api, page};
-use crate::telemetry::{Health, Metrics};
+use super::reader::{Api, OpenTo, admit};
+use super::refusal::{Answer, Refusal};
+use super::{lists, page, pages, past, rankings, stream};
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
     connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
     require-trusted-types-for 'script'";
 
-struct Watch {
-    metrics: Arc<Metrics>,
-    health: Arc<Health>,
-    access: Arc<Access>,
-    turns: Turns,
-}
-
 /// For `--http`.
-pub fn router(metrics: Arc<Metrics>, health: Arc<Health>, feed: Arc<Feed>, access: Access) -> Router {
-    let access = Arc::new(access);
-    let readers = api::router(feed, health.clone(), access.clone()).merge(page::router());
-    with_metrics(readers, metrics, health, access)
+pub fn router(feed: &Arc<Feed>, access: Access) -> Router {
+    let api = Api::new(feed, access);
+    let mut router = page::router().route("/api/v1/lists", get(lists::lists).with_state(api.clone()));
+    for (path, handler, open_to, parameters) in [
+        ("rankings/latest", get(rankings::latest), OpenTo::Public, "list, group, top, format"),
+        ("rankings/trend", get(rankings::trend), OpenTo::Public, "list, group"),
+        ("rankings/recent", get(rankings::recent), OpenTo::Public, "list, group, limit, format"),
+        ("rankings/stream", get(stream::follow), OpenTo::Public, "list, group, recent"),
+        ("groups", get(rankings::groups), OpenTo::Public, "list, search"),
+        ("rankings", get(past::rankings), OpenTo::Insiders, "list, group, at, from, to, limit, format"),
+        ("page", get(pages::page), OpenTo::Insiders, "list, group, url, key"),
+        ("pages", get(pages::pages), OpenTo::Insiders, "list, group, search, offset, limit, format"),
+    ] {
+        let admission = from_fn_with_state((api.clone(), open_to, parameters), admit);
+        router = router.route(&format!("/api/v1/{path}"), handler.layer(admission));
+    }
+    with_metrics(router, api)
 }
 
 /// For `--metrics-http`.
-pub fn metrics_router(metrics: Arc<Metrics>, health: Arc<Health>) -> Router {
-    with_metrics(Router::new(), metrics, health, Arc::default())
+pub fn metrics_router(feed: &Arc<Feed>) -> Router {
+    with_metrics(Router::new(), Api::new(feed, Access::default()))
 }
 
-fn with_metrics(others: Router, metrics: Arc<Metrics>, health: Arc<Health>, access: Arc<Access>) -> Router {
+fn with_metrics(others: Router, api: Arc<Api>) -> Router {
     Router::new()
         .route("/metrics", get(scrape))
-        .route("/healthz", get(async |it: State<Arc<Watch>>, sent| it.verdict(it.health.live(), sent)))
-        .route("/readyz", get(async |it: State<Arc<Watch>>, sent| it.verdict(it.health.can_serve(), sent)))
-        .with_state(Arc::new(Watch { metrics, health, access: access.clone(), turns: Turns::new() }))
+        .route(
+            "/healthz",
+            get(async |it: State<Arc<Api>>, sent| probe(&it, sent, it.feed.service.health.live())),
+        )
+        .route(
+            "/readyz",
+            get(async |it: State<Arc<Api>>, sent| probe(&it, sent, it.feed.service.health.can_serve())),
+        )
+        .with_state(api.clone())
         .merge(others)
         .fallback(async || Refusal::new(StatusCode::NOT_FOUND, "no such path"))
-        .layer(map_request_with_state(access, favour_the_token))
-        .layer(map_response(add_common_headers))
+        .layer(from_fn_with_state(api, around_all))
 }
 
 async fn scrape(
-    State(watch): State<Arc<Watch>>,
+    State(api): State<Arc<Api>>,
     Extension(peer): Extension<Arc<Peer>>,
-    headers: HeaderMap,
-) -> Result<impl IntoResponse, Refusal> {
-    if !watch.access.admits_to_metrics(&headers) {
-        return Err(watch.access.refusal());
+    sent: HeaderMap,
+) -> Answer {
+    if !api.access.admits_to_metrics(&sent) {
+        return Err(api.access.refusal());
     }
     peer.grant(SHORT_GRACE);
-    watch.metrics.ready.set(watch.health.ready().is_ok().into());
-    let text = watch.turns.run(|| watch.metrics.render()).await;
-    Ok(([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text))
+    let service = &api.feed.service;
+    service.metrics.ready.set(service.health.ready().is_ok().into());
+    let text = api.scrapers.run(|| service.metrics.render()).await;
+    Ok(([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text).into_response())
 }
 
-impl Watch {
-    fn verdict(&self, health: Result<(), String>, request: HeaderMap) -> (StatusCode, String) {
-        match health {
-            Ok(()) => (StatusCode::OK, "ok\n".into()),
-            Err(trouble) if self.access.admits_to_metrics(&request) => {
-                (StatusCode::SERVICE_UNAVAILABLE, trouble + "\n")
-            }
-            Err(_) => (StatusCode::SERVICE_UNAVAILABLE, "the log names the cause\n".into()),
+fn probe(api: &Api, sent: HeaderMap, health: Result<(), String>) -> (StatusCode, String) {
+    match health {
+        Ok(()) => (StatusCode::OK, "ok\n".into()),
+        Err(trouble) if api.access.admits_to_metrics(&sent) => {
+            (StatusCode::SERVICE_UNAVAILABLE, trouble + "\n")
         }
+        Err(_) => (StatusCode::SERVICE_UNAVAILABLE, "the log names the cause\n".into()),
     }
 }
 
-async fn favour_the_token(
-    State(access): State<Arc<Access>>,
-    Extension(peer): Extension<Arc<Peer>>,
+async fn around_all(
+    api: State<Arc<Api>>,
+    peer: Extension<Arc<Peer>>,
     request: Request,
-) -> Request {
-    if access.has_token(request.headers()) {
+    next: Next,
+) -> Response {
+    if api.access.has_token(request.headers()) {
         peer.grant(LONG_GRACE);
     }
-    request
-}
-
-async fn add_common_headers(mut response: Response) -> Response {
+    let mut response = next.run(request).await;
     for (name, value) in [
-        (CONTENT_SECURITY_POLICY, const { HeaderValue::from_static(POLICY) }),
-        (X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff")),
-        (REFERRER_POLICY, HeaderValue::from_static("no-referrer")),
-        (CACHE_CONTROL, HeaderValue::from_static("no-store")),
+        (header::CONTENT_SECURITY_POLICY, const { HeaderValue::from_static(POLICY) }),
+        (header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff")),
+        (header::REFERRER_POLICY, HeaderValue::from_static("no-referrer")),
+        (header::CACHE_CONTROL, HeaderValue::from_static("no-store")),
     ] {
         response.headers_mut().entry(name).or_insert(value);
     }

@@ -1,10 +1,10 @@
 //! Connections, and the limits that keep readers from costing much or locking the probes out.
 
-use std::io;
 use std::net::SocketAddr;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use anyhow::{Result, anyhow};
 use axum::Router;
 use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
@@ -13,22 +13,16 @@ use hyper_util::service::TowerToHyperService;
 use socket2::SockRef;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
-use tokio::task::JoinHandle;
+use tokio::task::AbortHandle;
 use tokio::time::{Instant, sleep};
 use tracing::{info, warn};
 
 use super::access::Access;
 use super::feed::Feed;
-use super::peer::{Peer, StreamPlaces};
+use super::peer::Peer;
 use super::routes;
-use crate::telemetry::{Health, Metrics, Throttle};
-
-#[derive(Clone, Debug)]
-pub struct Settings {
-    pub address: Option<SocketAddr>,
-    pub metrics_address: Option<SocketAddr>,
-    pub access: Access,
-}
+use crate::config::HttpArgs;
+use crate::telemetry::Throttle;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Limits {
@@ -62,7 +56,6 @@ const BACKLOG: i32 = 2048;
 /// For each of a connection's buffers, in this process and in the kernel.
 const BUFFER_BYTES: usize = 32 << 10;
 
-#[derive(Debug)]
 pub struct Server {
     listener: Option<std::net::TcpListener>,
     metrics_listener: Option<std::net::TcpListener>,
@@ -70,29 +63,26 @@ pub struct Server {
     pub(super) limits: Limits,
 }
 
-/// Closes when dropped.
-struct Connection {
-    peer: Weak<Peer>,
-    task: JoinHandle<()>,
-}
-
 impl Server {
-    pub fn bind(settings: &Settings) -> io::Result<Self> {
-        let bind = |address: Option<SocketAddr>, flag: &str| {
-            let Some(address) = address else { return Ok(None) };
+    pub fn bind(args: &HttpArgs) -> Result<Self> {
+        let bind = |address: SocketAddr, flag: &str| {
             let listener = std::net::TcpListener::bind(address).map_err(|error| {
-                let advice = format!("choose another address with {flag}, or {flag} off");
-                io::Error::new(error.kind(), format!("cannot listen on {address}: {error}; {advice}"))
+                anyhow!(
+                    "cannot listen on {address}: {error}; choose another address with {flag}, or {flag} off"
+                )
             })?;
             SockRef::from(&listener).listen(BACKLOG)?;
-            listener.set_nonblocking(true).map(|()| Some(listener))
+            listener.set_nonblocking(true)?;
+            anyhow::Ok(listener)
         };
-        Ok(Self {
-            listener: bind(settings.address, "--http")?,
-            metrics_listener: bind(settings.metrics_address, "--metrics-http")?,
-            access: settings.access.clone(),
-            limits: LIMITS,
-        })
+        let listener = args.http.map(|address| bind(address, "--http")).transpose()?;
+        let metrics_listener =
+            args.metrics_http.map(|address| bind(address, "--metrics-http")).transpose()?;
+        Ok(Self { listener, metrics_listener, access: args.access.clone(), limits: LIMITS })
+    }
+
+    pub fn is_off(&self) -> bool {
+        self.listener.is_none() && self.metrics_listener.is_none()
     }
 
     /// That of `--http`.
@@ -100,18 +90,14 @@ impl Server {
         self.listener.as_ref()?.local_addr().ok()
     }
 
-    /// Serves until it is dropped, which closes every connection.
-    pub async fn serve(self, metrics: Arc<Metrics>, health: Arc<Health>, feed: Arc<Feed>) -> io::Result<()> {
-        if let Some(warning) = self.access.warning() {
-            warn!("{warning}");
-        }
-        let router = routes::router(metrics.clone(), health.clone(), feed, self.access);
-        let (metrics_router, few) =
-            (routes::metrics_router(metrics, health), Limits { connections: 64, ..self.limits });
+    /// Returns only if it fails.
+    pub async fn serve(self, feed: Arc<Feed>) -> Result<()> {
+        self.access.warn();
+        let (router, few) = (routes::router(&feed, self.access), Limits { connections: 64, ..self.limits });
         tokio::select! {
             biased;
             outcome = accept(self.listener, "HTTP", router, self.limits) => outcome,
-            outcome = accept(self.metrics_listener, "metrics and probes", metrics_router, few) => outcome,
+            outcome = accept(self.metrics_listener, "metrics and probes", routes::metrics_router(&feed), few) => outcome,
         }
     }
 }
@@ -121,13 +107,12 @@ async fn accept(
     what: &str,
     router: Router,
     limits: Limits,
-) -> io::Result<()> {
+) -> Result<()> {
     let Some(listener) = listener else { return std::future::pending().await };
     info!(address = %listener.local_addr()?, "serving {what}");
     let listener = TcpListener::from_std(listener)?;
-    let [for_anyone, reserved] = [limits.streams, limits.reserved_streams].map(Semaphore::new).map(Arc::new);
-    let stream_places = StreamPlaces { for_anyone, reserved };
-    let (mut connections, mut complaints) = (Vec::<Connection>::new(), Throttle::default());
+    let stream_places = [limits.reserved_streams, limits.streams].map(Semaphore::new).map(Arc::new);
+    let (mut connections, mut complaints) = (Vec::new(), Throttle::default());
     loop {
         let socket = match listener.accept().await {
             Ok((socket, _)) => socket,
@@ -142,7 +127,7 @@ async fn accept(
         make_room(&mut connections, limits.connections).await;
         let peer = Arc::new(Peer::new(stream_places.clone()));
         let task = tokio::spawn(converse(socket, peer.clone(), router.clone(), limits));
-        connections.push(Connection { peer: Arc::downgrade(&peer), task });
+        connections.push((Arc::downgrade(&peer), task.abort_handle()));
         // Lets the newcomer be served before a burst of others can displace it.
         tokio::task::yield_now().await;
     }
@@ -170,12 +155,12 @@ async fn converse(socket: TcpStream, peer: Arc<Peer>, router: Router, limits: Li
 
 async fn too_quiet(peer: &Peer, limits: Limits) {
     loop {
-        let patience = match (peer.has_asked(), peer.is_streaming()) {
+        let patience = match (peer.progress().has_asked, peer.is_streaming()) {
             (false, _) => limits.first_request_timeout,
             (true, true) => limits.stream_timeout,
             (true, false) => limits.keep_alive,
         };
-        let left = (peer.quiet_since() + patience).saturating_duration_since(Instant::now());
+        let left = (peer.progress().at + patience).saturating_duration_since(Instant::now());
         if left.is_zero() {
             return;
         }
@@ -186,25 +171,19 @@ async fn too_quiet(peer: &Peer, limits: Limits) {
 
 /// The connection with the weakest claim makes way, streams apart. Refusing the newest would let idle sockets
 /// fail a probe.
-async fn make_room(connections: &mut Vec<Connection>, most: usize) {
+async fn make_room(connections: &mut Vec<(Weak<Peer>, AbortHandle)>, most: usize) {
     loop {
-        connections.retain(|connection| !connection.task.is_finished());
+        connections.retain(|(_, task)| !task.is_finished());
         if connections.len() < most {
             return;
         }
         let peers =
-            connections.iter().enumerate().filter_map(|(index, old)| Some((index, old.peer.upgrade()?)));
+            connections.iter().enumerate().filter_map(|(index, (old, _))| Some((index, old.upgrade()?)));
         let weakest = peers.filter(|(_, peer)| !peer.is_streaming()).min_by_key(|(_, peer)| peer.claim());
         let Some((index, peer)) = weakest else { return };
-        if peer.has_asked() || peer.quiet_since().elapsed() > TIME_TO_ASK {
-            return drop(connections.swap_remove(index));
+        if peer.progress().has_asked || peer.progress().at.elapsed() > TIME_TO_ASK {
+            return connections.swap_remove(index).1.abort();
         }
         sleep(Duration::from_millis(5)).await;
-    }
-}
-
-impl Drop for Connection {
-    fn drop(&mut self) {
-        self.task.abort();
     }
 }

@@ -1,48 +1,56 @@
 //! Rankings as server-sent events.
 
+use std::sync::Arc;
 use std::time::Duration;
 
+use axum::Extension;
 use axum::body::Bytes;
-use futures_util::{Stream, StreamExt, stream};
+use axum::http::StatusCode;
+use axum::response::IntoResponse;
+use futures_util::{StreamExt, stream};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout_at};
 
-use super::groups::Missing;
-use super::history::{History, Ranking};
-use super::reader::Reader;
+use super::ranking::{BEFORE_ALL, Sequence};
+use super::reader::{Admitted, Reader};
+use super::refusal::{Answer, Refusal};
 
 /// Tells a reader, and any proxy on the way, that a quiet stream is alive.
+const HEARTBEAT: &str = ":\n\n";
 const HEARTBEAT_EVERY: Duration = Duration::from_secs(10);
 /// A stream looks at the feed no more often than this, however fast rankings come.
 const LOOK_EVERY: Duration = Duration::from_millis(50);
+/// The last one stops nginx from holding events back.
+const HEADERS: [(&str, &str); 3] =
+    [("content-type", "text/event-stream"), ("cache-control", "no-store"), ("x-accel-buffering", "no")];
 
 /// In pieces, so that the ranking is not copied for each reader.
 type Event = Vec<Bytes>;
 
 /// A stream's whole state is a position in the feed. Nothing queues up for a slow reader:
 /// it skips whatever the feed has replaced or forgotten in the meantime.
-pub struct Follower {
-    reader: Reader,
-    group: Option<String>,
-    starts_with_recent: bool,
+struct Follower {
+    reader: Arc<Reader>,
     changes: watch::Receiver<()>,
-    /// The sequence number up to which it has been sent or has skipped everything.
+    /// Up to which it has been sent or has skipped everything.
     /// `None` while the list has no current rankings: it starts anew when it has.
-    position: Option<i64>,
+    position: Option<Sequence>,
+}
+
+pub async fn follow(Extension(reader): Admitted) -> Answer {
+    reader.audience().turns.take().await;
+    let changes = reader.api.feed.changes.subscribe();
+    let mut follower = Follower { reader: reader.clone(), changes, position: None };
+    let opening = stream::iter([vec![HEARTBEAT.into()]].into_iter().chain(follower.look()?));
+    if !reader.peer.start_streaming(reader.is_insider) {
+        let message = "this instance has as many streams as it takes; try again later";
+        return Err(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, message));
+    }
+    let events = opening.chain(stream::unfold(follower, async |mut it| Some((it.next().await?, it))));
+    Ok((HEADERS, reader.peer.clone().body(events.flat_map(stream::iter).map(Ok))).into_response())
 }
 
 impl Follower {
-    pub fn new(reader: Reader, group: Option<String>, starts_with_recent: bool) -> Self {
-        Self { changes: reader.feed.changes(), reader, group, starts_with_recent, position: None }
-    }
-
-    /// Fails if waiting would not help.
-    pub fn events(mut self) -> Result<impl Stream<Item = Bytes> + Send + 'static, Missing> {
-        let opening = [heartbeat()].into_iter().chain(self.look()?);
-        let following = stream::unfold(self, async |mut follower| Some((follower.next().await?, follower)));
-        Ok(stream::iter(opening).chain(following).flat_map(stream::iter))
-    }
-
     async fn next(&mut self) -> Option<Event> {
         let heartbeat_due = Instant::now() + HEARTBEAT_EVERY;
         while Instant::now() < heartbeat_due {
@@ -53,33 +61,26 @@ impl Follower {
             sleep(LOOK_EVERY).await;
             let _ = timeout_at(heartbeat_due, self.changes.changed()).await;
         }
-        Some(heartbeat())
+        Some(vec![HEARTBEAT.into()])
     }
 
-    fn look(&mut self) -> Result<Option<Event>, Missing> {
-        let group = self.reader.find_group(self.group.as_deref());
-        let found = self.reader.feed.read(self.reader.list, group.as_deref(), |kept| self.step(kept));
-        let (position, ranking) = match found {
+    /// Fails if waiting would not help.
+    fn look(&mut self) -> Result<Option<Event>, Refusal> {
+        let found = self.reader.read(|history| {
+            match self.position.or(self.reader.asked.recent.then_some(BEFORE_ALL)) {
+                Some(position) => {
+                    history.after(position).map_or((position, None), |it| (it.sequence, Some(it)))
+                }
+                None => (history.last_sequence(), history.latest()),
+            }
+        });
+        let ranking;
+        (self.position, ranking) = match found {
             Ok((position, ranking)) => (Some(position), ranking),
-            Err(Missing::NoRankingYet | Missing::UnknownGroup) => (self.position.or(Some(i64::MIN)), None),
-            Err(Missing::Starting | Missing::Behind) => (None, None),
-            Err(missing @ (Missing::GroupRequired | Missing::NotGrouped)) => return Err(missing),
+            Err(refusal) if refusal.lacks_ranking() => (self.position.or(Some(BEFORE_ALL)), None),
+            Err(refusal @ (Refusal::GroupRequired | Refusal::NotGrouped)) => return Err(refusal),
+            Err(_) => (None, None),
         };
-        self.position = position;
-        let ranking = ranking.filter(|_| self.reader.sieve().shows_group(group.as_deref()));
-        Ok(ranking.map(|it| vec!["data: ".into(), self.reader.shown(group.as_deref(), it), "\n\n".into()]))
+        Ok(ranking.and_then(|it| Some(vec!["data: ".into(), self.reader.shown(&it).ok()?, "\n\n".into()])))
     }
-
-    /// The next position, and the ranking to send on the way there.
-    fn step(&self, history: &History) -> (i64, Option<Ranking>) {
-        let Some(position) = self.position.or(self.starts_with_recent.then_some(i64::MIN)) else {
-            return (history.last_sequence(), history.latest().cloned());
-        };
-        let next = history.after(position);
-        (next.map_or(position, |next| next.sequence), next.cloned())
-    }
-}
-
-fn heartbeat() -> Event {
-    vec![":\n\n".into()]
 }

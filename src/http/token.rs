@@ -1,25 +1,25 @@
 //! The bearer token.
 
-use std::fmt;
-
 use subtle::ConstantTimeEq;
 
+use crate::small_file::read_secret;
+
+const MAX_BYTES: usize = 1024;
+
+/// It has no `Debug`, so that nothing can print it.
 #[derive(Clone)]
-pub struct Token(Vec<u8>);
+pub struct Token(String);
 
 impl Token {
-    pub const MAX_BYTES: usize = 1024;
-
-    /// The error completes a sentence about the token's file, and never quotes the token.
-    pub fn new(secret: &[u8]) -> Result<Self, String> {
-        if secret.is_empty() {
-            Err("is empty".into())
-        } else if secret.len() > Self::MAX_BYTES {
-            Err(format!("is longer than {} bytes", Self::MAX_BYTES))
-        } else if !secret.iter().all(u8::is_ascii_graphic) {
-            Err("must hold one line of ASCII without spaces, as `openssl rand -hex 32` writes".into())
-        } else {
-            Ok(Self(secret.into()))
+    /// No error quotes the token.
+    pub fn read(path: &str) -> Result<Self, String> {
+        match read_secret(path)?.trim_ascii() {
+            "" => Err(format!("{path} is empty")),
+            secret if secret.len() > MAX_BYTES => Err(format!("{path} is longer than {MAX_BYTES} bytes")),
+            secret if secret.bytes().all(|byte| byte.is_ascii_graphic()) => Ok(Self(secret.into())),
+            _ => Err(format!(
+                "{path} must hold one line of ASCII without spaces, as `openssl rand -hex 32` writes"
+            )),
         }
     }
 
@@ -27,13 +27,20 @@ impl Token {
     pub fn admits(&self, authorization: &[u8]) -> bool {
         const SCHEME: &[u8] = b"Bearer ";
         authorization.split_at_checked(SCHEME.len()).is_some_and(|(scheme, secret)| {
-            scheme.eq_ignore_ascii_case(SCHEME) && secret.trim_ascii().ct_eq(&self.0).into()
+            scheme.eq_ignore_ascii_case(SCHEME) && secret.trim_ascii().ct_eq(self.0.as_bytes()).into()
         })
     }
 }
 
-impl fmt::Debug for Token {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Token(..)")
-    }
+#[test]
+fn a_token_file_may_end_in_a_newline_and_is_never_quoted() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let read = |content: &str| {
+        std::fs::write(&file, content).unwrap();
+        Token::read(file.path().to_str().unwrap()).map(|token| token.admits(b"Bearer sesame"))
+    };
+    assert_eq!([read("sesame\r\n"), read(&"x".repeat(MAX_BYTES))], [Ok(true), Ok(false)]);
+    assert!(read(" \n").unwrap_err().ends_with("is empty"));
+    assert!(!read("open sesame").unwrap_err().contains("sesame"));
+    assert!(read(&"x".repeat(MAX_BYTES + 1)).unwrap_err().contains("longer"));
 }

@@ -12,16 +12,11 @@ const TURN: Duration = Duration::from_millis(2);
 /// A shorter rest is put off, since timers are too coarse for it.
 const SHORTEST_REST: Duration = Duration::from_millis(5);
 
-/// A queue for the requests that need more than a ready-made body.
-pub struct Turns {
-    rested_at: Mutex<Instant>,
-}
+/// A queue for the requests that need more than a ready-made body. It holds the time when its rest ends.
+#[derive(Default)]
+pub struct Turns(Mutex<Option<Instant>>);
 
 impl Turns {
-    pub fn new() -> Self {
-        Self { rested_at: Mutex::new(Instant::now()) }
-    }
-
     /// For work that cannot be timed here.
     pub async fn take(&self) {
         self.run_and_rest(TURN, || ()).await;
@@ -32,7 +27,8 @@ impl Turns {
     }
 
     async fn run_and_rest<T>(&self, at_least: Duration, work: impl FnOnce() -> T) -> T {
-        let mut rested_at = self.rested_at.lock().await;
+        let mut turn = self.0.lock().await;
+        let rested_at = turn.get_or_insert_with(Instant::now);
         if *rested_at > Instant::now() + SHORTEST_REST {
             sleep_until(*rested_at).await;
         }

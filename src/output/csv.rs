@@ -1,5 +1,6 @@
 //! Results as one table for spreadsheets and databases, made from their JSON.
 
+use std::collections::BTreeSet;
 use std::io::Write;
 
 use serde_json::Value;
@@ -18,69 +19,58 @@ pub enum Rows {
 
 #[derive(Debug)]
 pub struct CsvWriter {
-    columns: Vec<(String, Source)>,
-}
-
-#[derive(Debug, PartialEq)]
-enum Source {
-    Record,
-    /// Of the record, which leaves it out when it is false.
-    Flag,
-    Page,
-    Label(String),
+    fields: Vec<&'static str>,
+    labels: Vec<String>,
 }
 
 impl CsvWriter {
     /// With the columns that any of the lists fills. Each comes with whether its results carry its name.
     pub fn new<'a>(lists: impl IntoIterator<Item = (bool, &'a Settings, Rows)>) -> Self {
-        use Source::{Flag, Label, Page, Record};
-        let (mut fields, mut labels) = (Vec::new(), Vec::new());
+        let (mut fields, mut labels) = (BTreeSet::new(), Vec::new());
         for (is_named, Settings { shape, rules, .. }, rows) in lists {
             let (is_ranked, has_visitors) = (rows == Rows::Entries, shape.visitor_field.is_some());
             let has_growth = is_ranked && rules.rank_by.is_growth();
             let all = [
-                ("list", Record, is_named),
-                ("group", Record, shape.group_by.is_some()),
-                ("window_start", Record, true),
-                ("window_end", Record, true),
-                ("rank", Page, is_ranked),
-                ("url", Page, shape.key.is_none()),
-                ("key", Page, shape.key.is_some()),
-                ("views", Page, true),
-                ("visitors", Page, has_visitors),
-                ("sum", Page, shape.sum_field.is_some()),
-                ("previous_views", Page, has_growth),
-                ("previous_visitors", Page, is_ranked && rules.rank_by == RankBy::VisitorGrowth),
-                ("score", Page, has_growth),
-                ("status", Record, true),
-                ("revision", Record, is_ranked),
-                ("incomplete", Flag, is_ranked),
-                ("estimated", Flag, is_ranked && has_visitors),
+                ("list", is_named),
+                ("group", shape.group_by.is_some()),
+                ("window_start", true),
+                ("window_end", true),
+                ("rank", is_ranked),
+                ("url", shape.key.is_none()),
+                ("key", shape.key.is_some()),
+                ("views", true),
+                ("visitors", has_visitors),
+                ("sum", shape.sum_field.is_some()),
+                ("previous_views", has_growth),
+                ("previous_visitors", is_ranked && rules.rank_by == RankBy::VisitorGrowth),
+                ("score", has_growth),
+                ("status", true),
+                ("revision", is_ranked),
+                ("incomplete", is_ranked),
+                ("estimated", is_ranked && has_visitors),
             ];
-            fields.extend(all.into_iter().enumerate().filter(|(_, (.., is_filled))| *is_filled));
-            labels.extend(rules.labels.iter().filter(|_| is_ranked));
+            fields.extend((0..).zip(all).filter(|(_, (_, is_filled))| *is_filled));
+            labels.extend(Vec::from_iter(
+                rules.labels.iter().filter(|it| is_ranked && !labels.contains(*it)).cloned(),
+            ));
         }
-        fields.sort_by_key(|&(place, _)| place);
-        fields.dedup_by_key(|&mut (place, _)| place);
-        let mut columns =
-            Vec::from_iter(fields.into_iter().map(|(_, (name, from, _))| (name.to_owned(), from)));
-        for label in labels {
-            let (is_taken, source) = (columns.iter().any(|(name, _)| name == label), Label(label.clone()));
-            if columns.iter().all(|(_, other)| *other != source) {
-                columns.push((if is_taken { format!("labels.{label}") } else { label.clone() }, source));
-            }
-        }
-        Self { columns }
+        Self { fields: fields.into_iter().map(|(_, (name, _))| name).collect(), labels }
     }
 
     /// The start of the file.
     pub fn header(&self) -> Vec<u8> {
-        let mut out = BYTE_ORDER_MARK.into();
-        self.line(&mut out, |out, name, _| {
-            let is_word = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-            if is_word { out.extend(name.bytes()) } else { text(out, name) }
-        });
-        out
+        let mut out = (BYTE_ORDER_MARK.to_owned() + &self.fields.join(",")).into_bytes();
+        for label in &self.labels {
+            out.push(b',');
+            if self.fields.contains(&label.as_str()) {
+                text(&mut out, &format!("labels.{label}"));
+            } else if label.contains('-') {
+                text(&mut out, label);
+            } else {
+                out.extend(label.bytes());
+            }
+        }
+        [out, b"\r\n".into()].concat()
     }
 
     /// A record of another type has none.
@@ -91,28 +81,21 @@ impl CsvWriter {
             _ => &[],
         };
         for page in pages {
-            self.line(out, |out, name, source| {
-                let value = match source {
-                    Source::Record => &record[name],
-                    Source::Flag => record.get(name).unwrap_or(&Value::Bool(false)),
-                    Source::Page => &page[name],
-                    Source::Label(label) => &page["labels"][label],
-                };
-                match value {
-                    Value::Null => {}
-                    Value::String(value) => text(out, value),
-                    value => drop(write!(out, "{value}")),
-                }
+            // An entry has every measure that its ranking has, and the page's goes first.
+            let fields = self.fields.iter().map(|&name| match page.get(name).or(record.get(name)) {
+                None if matches!(name, "incomplete" | "estimated") => &Value::Bool(false),
+                value => value.unwrap_or(&Value::Null),
             });
+            for (index, cell) in fields.chain(self.labels.iter().map(|it| &page["labels"][it])).enumerate() {
+                out.extend((index > 0).then_some(b','));
+                match cell {
+                    Value::Null => {}
+                    Value::String(cell) => text(out, cell),
+                    other => drop(write!(out, "{other}")),
+                }
+            }
+            out.extend(b"\r\n");
         }
-    }
-
-    fn line(&self, out: &mut Vec<u8>, cell: impl Fn(&mut Vec<u8>, &str, &Source)) {
-        for (index, (name, source)) in self.columns.iter().enumerate() {
-            out.extend((index > 0).then_some(b','));
-            cell(out, name, source);
-        }
-        out.extend(b"\r\n");
     }
 }
 

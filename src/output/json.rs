@@ -43,6 +43,18 @@ impl JsonWriter {
     }
 
     pub fn ranking(&mut self, out: &mut Vec<u8>, list: usize, ranking: &Ranking<'_>) {
+        self.stretch(out, list, ranking, 1..);
+        raw(out, "}");
+    }
+
+    /// A ranking whose entries have these ranks. It is left open for further fields.
+    pub fn stretch(
+        &mut self,
+        out: &mut Vec<u8>,
+        list: usize,
+        ranking: &Ranking<'_>,
+        ranks: impl IntoIterator<Item = usize>,
+    ) {
         raw(out, r#"{"type":"ranking""#);
         self.window(out, list, &ranking.window);
         name(out, r#","status":"#, ranking.status.name());
@@ -62,11 +74,11 @@ impl JsonWriter {
         number(out, r#","pages":"#, ranking.pages);
         measures(out, ranking.visitors, ranking.sum);
         raw(out, r#","top":["#);
-        for (index, page) in ranking.top.iter().enumerate() {
-            number(out, if index == 0 { r#"{"rank":"# } else { r#",{"rank":"# }, index + 1);
+        for (index, (page, rank)) in ranking.top.iter().zip(ranks).enumerate() {
+            number(out, if index == 0 { r#"{"rank":"# } else { r#",{"rank":"# }, rank);
             ranked_page(out, &self.lists[list], page);
         }
-        raw(out, "]}");
+        raw(out, "]");
     }
 
     pub fn update(&mut self, out: &mut Vec<u8>, list: usize, update: &Update<'_>) {

@@ -1,5 +1,7 @@
 //! From a question and a copy of the window to the API's JSON.
 
+use std::cell::LazyCell;
+
 use serde_json::{Value, json};
 
 use super::Wanted;
@@ -42,53 +44,44 @@ impl<'a> Inquiry<'a> {
         if let Wanted::Page(_) = self.wanted { self.texts.clone() } else { Vec::new() }
     }
 
-    pub fn answer(&self, sheet: &mut Sheet) -> Value {
+    pub fn answer(&self, sheet: &mut Sheet) -> String {
         let name = &self.texts[self.texts.len() - 1];
         let &Wanted::Stretch { offset, limit, .. } = self.wanted else { return self.page(sheet, name) };
         let (search, pasted) = (Search::new(&self.texts), self.texts.get(1).map(|url| SamePage::new(url)));
         let is_wanted = |text: &str| search.finds(text) || pasted.as_ref().is_some_and(|page| page.is(text));
-        let mut excerpt =
+        let Excerpt { mut ranking, ranks, total } =
             sheet.stretch((!name.is_empty()).then_some(is_wanted), offset..offset.saturating_add(limit));
         let mut bytes = 0;
-        excerpt.ranking.top.retain(|entry| {
+        ranking.top.retain(|entry| {
             bytes += text_bytes(entry);
             bytes <= MAX_TEXT_BYTES
         });
-        let (mut answer, next) = (self.ranking(&excerpt), offset + excerpt.ranking.top.len());
-        answer["total"] = excerpt.total.into();
-        if next < excerpt.total {
-            answer["next"] = next.into();
-        }
-        answer
+        let (mut json, next) = (Vec::new(), offset + ranking.top.len());
+        self.plan.json_writer().stretch(&mut json, self.list, &ranking, ranks);
+        let next = if next < total { format!(r#","next":{next}"#) } else { String::new() };
+        String::from_utf8(json).expect("JSON is text") + &format!(r#","total":{total}{next}}}"#)
     }
 
-    fn page(&self, sheet: &mut Sheet, name: &str) -> Value {
-        let same = SamePage::new(name);
-        let (mut excerpt, series) = sheet.page(|url| same.is(url));
-        let ranking = &mut excerpt.ranking;
+    fn page(&self, sheet: &mut Sheet, name: &str) -> String {
+        // Only a page that is not found by its name needs it.
+        let same = LazyCell::new(|| SamePage::new(name));
+        let (Excerpt { mut ranking, ranks, .. }, series) = sheet.page(|url| same.is(url));
         if ranking.top.is_empty() {
             let (visitors, sum) = (ranking.visitors.and(Some(0)), ranking.sum.and(Some(0)));
             ranking.top.push(RankedPage { url: name, views: 0, visitors, sum, growth: None, labels: None });
         }
-        let mut answer = self.ranking(&excerpt);
+        let mut json = Vec::new();
+        self.plan.json_writer().ranking(&mut json, self.list, &ranking);
+        let mut answer: Value = serde_json::from_slice(&json).expect("a ranking is JSON");
         // The entry's counts take the place of the window's.
         if let (Value::Object(entry), Some(fields)) = (answer["top"][0].take(), answer.as_object_mut()) {
             fields.retain(|name, _| !OF_A_RANKING_ONLY.contains(&name.as_str()));
             fields.extend(entry);
         }
-        answer["series"] = series
-            .iter()
-            .map(|(start, views)| json!({ "start": start.to_string(), "views": views }))
-            .collect();
-        answer
-    }
-
-    fn ranking(&self, Excerpt { ranking, ranks, .. }: &Excerpt<'_>) -> Value {
-        let mut json = Vec::new();
-        self.plan.json_writer().ranking(&mut json, self.list, ranking);
-        let mut answer: Value = serde_json::from_slice(&json).expect("a ranking is JSON");
-        (0..ranking.top.len()).for_each(|place| answer["top"][place]["rank"] = json!(ranks.get(place)));
-        answer
+        answer["rank"] = json!(ranks.first());
+        answer["series"] =
+            series.iter().map(|(at, views)| json!({ "start": at.to_string(), "views": views })).collect();
+        answer.to_string()
     }
 }
 

@@ -28,21 +28,29 @@ pub enum Wanted {
     },
 }
 
-pub type Answer = Result<serde_json::Value, Declined>;
+/// The API's JSON.
+pub type Answer = Result<String, Declined>;
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 pub enum Declined {
+    #[error("no window has been ranked yet")]
     NoWindowYet,
+    #[error("no ranking of this group; see /api/v1/groups")]
     UnknownGroup,
+    #[error("this page is hidden")]
     HiddenPage,
-    /// The figures would be old, or lack a part of the input.
+    #[error(
+        "this list is behind its input, as in a backlog or a failover, so its figures are old; see /api/v1/lists"
+    )]
     Behind,
-    /// For the instance that was asked.
+    #[error("an instance takes {} questions a second", crate::kafka::QUESTIONS_PER_SECOND)]
     TooMany,
-    /// The ranker has more than it can answer in time.
+    #[error("the ranker has as many questions as it can answer")]
     Busy,
+    #[error("this list's ranker does not answer, as in a failover")]
     Unanswered,
     /// With what the cluster's owner has to do.
+    #[error("{0}")]
     NoTopics(String),
 }
 

@@ -40,11 +40,8 @@ impl SamePage {
                     [name, if value.is_empty() { "" } else { "=" }, value].concat()
                 };
                 let query = Vec::from_iter(address.parameters().map(pair)).join("&");
-                // `#comments` is a place in a page, and `#/news/a` is a page of an app.
-                let route =
-                    Some(&*address.fragment).filter(|it| it.starts_with("#/") || it.starts_with("#!"));
                 let mark = if query.is_empty() { "" } else { "?" };
-                let rest = [&address.path, mark, &query, route.unwrap_or_default()].concat();
+                let rest = [&address.path, mark, &query, address.route().unwrap_or_default()].concat();
                 (address.host, rest)
             });
         Self { host, rest: Regex::new(&(spelled(&rest, false) + "$")).ok() }

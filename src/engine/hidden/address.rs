@@ -48,6 +48,11 @@ impl Address {
         if self.host.is_empty() { String::new() } else { ["https://", &self.host].concat() }
     }
 
+    /// `#comments` is a place in a page, and `#/news/a` is a page of an app.
+    pub fn route(&self) -> Option<&str> {
+        Some(&*self.fragment).filter(|it| it.starts_with("#/") || it.starts_with("#!"))
+    }
+
     /// Names and values, but for those that only say how a reader came.
     pub fn parameters(&self) -> impl Iterator<Item = (&str, &str)> {
         let pairs = self.query.get(1..).unwrap_or_default().split('&').filter(|pair| !pair.is_empty());

@@ -225,13 +225,8 @@ impl Reading {
             };
             self.parameters = address.parameters().map(parameter).collect();
             self.allows_other_parameters = syntax != Syntax::Literal;
-            // `#comments` is a place in a page, and `#/news/a` is a page of an app.
-            let is_route = fragment.starts_with("#/") || fragment.starts_with("#!");
-            if is_route {
-                format!(r"(?:\?[^#]*)?{}/?", escape(fragment.trim_end_matches('/')))
-            } else {
-                String::new()
-            }
+            let route = |route: &str| format!(r"(?:\?[^#]*)?{}/?", escape(route.trim_end_matches('/')));
+            address.route().map(route).unwrap_or_default()
         };
         Self { expression: format!("(?s)^{origin}{path}{tail}(?:[?#].*)?$"), ..self }
     }

@@ -1,101 +1,65 @@
 //! Hidden pages.
 
-use serde_json::{Value, json};
-
-use super::fixture::{Fixture, GROUPS, LATEST, LISTS, RECENT, STREAM, Setup, TOKEN, TREND, ranking, with};
-use crate::hide_file::HideFile;
-use crate::http::{Access, Token};
+use super::*;
 
 #[path = "../../../tests/support/spelling.rs"]
 mod spelling;
 
-const LISTS_BY_GROUPING: &[(&str, Option<&str>)] = &[
-    ("default", None),
-    ("one", Some("url")),
-    ("first", Some("@page,referrer")),
-    ("middle", Some("a,@page,b")),
-];
+const DESK: &str = "--hide-file=./hide --http-token-file=./token --public-list=default,one,first,middle \
+    --lists={default: {}, one: {group-by: url}, first: {group-by: '@page,referrer'}, middle: {group-by: 'a,@page,b'}}";
 
-struct Desk {
-    server: Fixture,
-    hide_file: HideFile,
-    file: tempfile::NamedTempFile,
-}
-
-impl Desk {
-    fn open() -> Self {
-        let file = tempfile::NamedTempFile::new().unwrap();
-        let hide_file = HideFile::open(file.path(), &Default::default(), []).unwrap();
-        let public_lists = LISTS_BY_GROUPING.iter().map(|(name, _)| (*name).into()).collect();
-        let access = Access { token: Token::new(b"sesame").ok(), public_lists, ..Access::default() };
-        let setup = Setup {
-            lists: LISTS_BY_GROUPING,
-            access,
-            hide_file: Some(hide_file.clone()),
-            ..Setup::default()
-        };
-        Self { server: Fixture::start(setup), hide_file, file }
-    }
-
-    fn hide(&self, lines: &str) {
-        std::fs::write(&self.file, lines).unwrap();
-        (0..2).for_each(|_| self.hide_file.refresh());
-        self.server.feed.review_hide_file();
-    }
+/// Returns what the API says of the hide file.
+fn hide(server: &Fixture, lines: &str) -> Value {
+    std::fs::write(server.folder.path().join("hide"), lines).unwrap();
+    (0..2).for_each(|_| server.feed.job.hide_file.as_ref().unwrap().refresh());
+    server.feed.review_hide_file();
+    server.get_with_token(LISTS).json()["hide_file"].take()
 }
 
 #[test]
 fn no_spelling_of_a_hidden_page_is_in_any_answer() {
     for seed in 0..20 {
-        let (desk, rng) = (Desk::open(), &mut fastrand::Rng::with_seed(seed));
-        let mut top = Vec::new();
-        let mut paths = Vec::from([LATEST, RECENT, TREND, LISTS].map(String::from));
+        let (server, rng) = (Fixture::start(DESK), &mut fastrand::Rng::with_seed(seed));
+        let (mut top, mut paths) = (Vec::new(), Vec::from([LATEST, RECENT, TREND, LISTS].map(String::from)));
         for story in [spelling::WITHDRAWN, spelling::KEPT] {
             let mut page = || spelling::of(story, rng);
             top.extend([json!({ "url": page() }), json!({ "key": page() })]);
             top.push(json!({ "key": story.len().to_string(), "labels": { "title": "A", "link": page() } }));
             let groups = [page(), format!("{}/https://search.example/a", page()), format!("DE/{}/", page())];
-            for (&(list, _), group) in LISTS_BY_GROUPING[1..].iter().zip(groups) {
-                let fields = json!({ "list": list, "group": group });
-                desk.server.publish(with(ranking(5, "on_time", true, 1), fields));
+            for (list, group) in ["one", "first", "middle"].into_iter().zip(groups) {
+                server.publish(5, 1, json!({ "list": list, "group": group }));
                 let group = String::from_iter(url::form_urlencoded::byte_serialize(group.as_bytes()));
                 paths.extend([LATEST, RECENT, TREND].map(|path| format!("{path}?list={list}&group={group}")));
                 paths.push(format!("{GROUPS}?list={list}"));
             }
         }
-        desk.server.publish(with(ranking(5, "on_time", true, 3), json!({ "top": top })));
-        let mentions = |word: &str| {
-            let answers = paths
-                .iter()
-                .flat_map(|it| ["", TOKEN].map(|token| desk.server.request("GET", it, token).text()));
-            let event = desk.server.request("GET", STREAM, TOKEN).events().next().unwrap().to_string();
-            answers.chain([event]).map(|text| text.to_lowercase().matches(word).count()).sum::<usize>()
+        server.publish(5, 3, json!({ "top": top }));
+        let mentions = || {
+            let answers =
+                paths.iter().flat_map(|it| [server.get(it).text(), server.get_with_token(it).text()]);
+            let event = server.get_with_token(STREAM).events().next().unwrap().to_string();
+            let all = String::from_iter(answers.chain([event])).to_lowercase();
+            ["withdrawn", "kept"].map(|word| all.matches(word).count())
         };
-        let before = ["withdrawn", "kept"].map(mentions);
+        let (before, line) = (mentions(), spelling::of(spelling::WITHDRAWN, rng));
         assert!(before.iter().all(|&count| count >= 24), "seed {seed}: {before:?}");
-        let line = spelling::of(spelling::WITHDRAWN, rng);
-        desk.hide(&line);
-        assert_eq!(["withdrawn", "kept"].map(mentions), [0, before[1]], "seed {seed}: {line}");
-        assert_eq!(desk.hide_file.unmatched_lines(), [0; 0], "seed {seed}: {line}");
+        assert_eq!(hide(&server, &line)["unmatched_lines"], json!([]), "seed {seed}: {line}");
+        assert_eq!(mentions(), [0, before[1]], "seed {seed}: {line}");
     }
 }
 
 #[test]
 fn the_others_move_up_and_a_page_comes_back_with_its_line_gone() {
-    let desk = Desk::open();
+    let server = Fixture::start(DESK);
     let top = |urls: &[&str]| {
-        (1..).zip(urls).map(|(rank, url)| json!({ "rank": rank, "url": url })).collect::<Value>()
+        Value::from_iter((1..).zip(urls).map(|(rank, url)| json!({ "rank": rank, "url": url })))
     };
-    desk.server.publish(with(ranking(5, "on_time", true, 3), json!({ "top": top(&["/a", "/b", "/c"]) })));
-    let shown = || desk.server.get(&format!("{LATEST}?top=2")).json()["top"].take();
-    desk.hide("/a\n\n(withdrawn 31 Dec)\n/typo");
-    assert_eq!(shown(), top(&["/b", "/c"]));
-    let report = desk.server.request("GET", LISTS, TOKEN).json()["hide_file"].take();
+    server.publish(5, 3, json!({ "top": top(&["/a", "/b", "/c"]) }));
+    let shown = || server.get(&format!("{LATEST}?top=2")).json()["top"].take();
+    let report = hide(&server, "/a\n\n(withdrawn 31 Dec)\n/typo");
+    assert_eq!((shown(), &report["unmatched_lines"]), (top(&["/b", "/c"]), &json!([4])));
     assert!(report["problems"][0].as_str().unwrap().starts_with("line 3 is ignored"), "{report}");
-    assert_eq!(
-        (&report["unmatched_lines"], &desk.server.get(LISTS).json()["hide_file"]),
-        (&json!([4]), &json!(null))
-    );
-    desk.hide("");
+    assert!(server.get(LISTS).json()["hide_file"].is_null());
+    hide(&server, "");
     assert_eq!(shown(), top(&["/a", "/b"]));
 }
