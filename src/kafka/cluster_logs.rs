@@ -1,17 +1,14 @@
 //! Answers a starting session's questions from the cluster.
 
 use std::ops::Range;
-use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
 use super::client::Reader;
-use super::tail::{Stretch, Tail};
+use super::tail::Tail;
 use super::worker::Worker;
 use crate::engine::Timestamp;
-use crate::service::{Logs, StartFrom};
-
-const POLL: Duration = Duration::from_millis(100);
+use crate::service::{EachRecord, Logs, StartFrom};
 
 pub struct ClusterLogs<'l, 'a> {
     pub worker: &'l Worker<'a>,
@@ -31,21 +28,12 @@ impl Logs for ClusterLogs<'_, '_> {
         self.worker.instance.cluster.topic_id(topic)
     }
 
-    fn read(
-        &self,
-        topic: &str,
-        partition: u32,
-        offsets: Range<i64>,
-        each: &mut dyn FnMut(i64, &[u8]),
-    ) -> Result<()> {
-        if offsets.is_empty() {
-            return Ok(());
-        }
-        let mut tail = Tail::over(self.reader, vec![Stretch { topic: topic.into(), partition, offsets }])?;
+    fn read(&self, topic: &str, partition: u32, offsets: Range<i64>, each: EachRecord<'_>) -> Result<()> {
+        let mut tail = Tail::over(self.reader, topic, partition, offsets)?;
         while !tail.has_read_stretches() {
             ensure!(!self.worker.stop.is_requested(), "stopped while restoring");
             self.worker.pulse.beat();
-            tail.read(POLL, |message| {
+            tail.read(|message| {
                 each(message.offset, message.value.unwrap_or_default());
                 Ok(())
             })?;

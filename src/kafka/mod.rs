@@ -5,19 +5,16 @@
 
 mod admin;
 mod caught_up;
-mod check;
 mod client;
 mod cluster_logs;
 mod counter;
 mod input_warnings;
-mod list_report;
 mod monitor;
 mod outlet;
 mod questions;
 mod ranker;
 mod ranker_gauges;
 mod service;
-mod settings;
 mod setup;
 mod sorted_log;
 mod stage;
@@ -27,12 +24,10 @@ mod topic_reader;
 mod turns;
 mod worker;
 
-pub use admin::{Reset, requirements};
-pub use check::check;
+pub use admin::{Reset, check, requirements};
 pub use client::{Connected, Connection, Deliveries, Properties, TokenSource};
 pub use questions::{QUESTIONS_PER_SECOND, Questions};
-pub use service::Service;
-pub use settings::Job;
+pub use service::{Job, Service};
 pub use sorted_log::Searcher;
 pub use stop::Stop;
 pub use tail::{Stretch, Tail, TailRecord};

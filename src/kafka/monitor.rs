@@ -10,7 +10,6 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::admin::Cluster;
-use super::list_report::ListReport;
 use super::service::Service;
 use crate::clock::now;
 use crate::service::{Committed, Deployment, ListWatch, Outlook, PartitionId, StartFrom};
@@ -36,8 +35,7 @@ impl<'a> Monitor<'a> {
     /// Also says when Kafka stops and starts answering, and helps the clients to find it again.
     pub fn run(&self, Service { health, stop, .. }: &Service, pulse: &Pulse) {
         let (connection, plan) = (&self.cluster.job.connection, self.deployment.plan);
-        let (mut watches, mut reports): (Vec<_>, Vec<_>) =
-            plan.lists.iter().map(|_| (ListWatch::new(now()), ListReport::default())).unzip();
+        let mut watches = Vec::from_iter(plan.lists.iter().map(|_| ListWatch::default()));
         let (mut is_out, mut reminders) = (false, Throttle::default());
         while !stop.is_requested() {
             pulse.beat();
@@ -54,11 +52,7 @@ impl<'a> Monitor<'a> {
             }
             // The lag must keep growing while a counter is stuck.
             self.note_counters(&[]);
-            let outlook = self.outlook();
-            for (list, status) in ListWatch::review(&mut watches, &outlook, now()).into_iter().enumerate() {
-                health.set_list(&plan.lists[list].name, status);
-                reports[list].publish(self.deployment, &outlook, list, status);
-            }
+            ListWatch::review(&mut watches, self.deployment, &self.outlook(), health, now());
             stop.sleep(REFRESH_EVERY.min(plan.heartbeat()));
         }
         health.stop();
@@ -99,7 +93,7 @@ impl<'a> Monitor<'a> {
             if let Some(id) = self.deployment.ranker_of(&committed.topic, committed.partition)
                 && let Ok(checkpoint) = self.deployment.ranker_checkpoint(id.list, committed)
             {
-                self.change(|outlook| outlook.note_commit(id.list, id.index, committed.offset, checkpoint));
+                self.change(|outlook| outlook.note_commit(id, committed.offset, checkpoint));
             }
         }
     }

@@ -5,7 +5,6 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result, bail};
 
-use super::admin::provide_topics;
 use super::client::{Committer, Receipt};
 use super::worker::Worker;
 use crate::service::{Committed, Outlet, Transaction};
@@ -54,7 +53,7 @@ impl<'w, 'a, F: FnMut(&[Committed])> KafkaOutlet<'w, 'a, F> {
             self.worker.complain(&failure.into());
             lock(failures).must_commit_alone = true;
             // If a topic cannot be put back, the transaction fails again and names it.
-            let _ = provide_topics(instance.cluster);
+            let _ = instance.cluster.provide_topics();
             pulse.beat();
             outcome = self.own.commit(&[&transaction], claim);
         }
@@ -83,8 +82,8 @@ impl<'a, F: FnMut(&[Committed])> Outlet<'a> for KafkaOutlet<'_, 'a, F> {
 
     fn submit(&mut self, transaction: Transaction<'a>) -> Result<()> {
         self.wait()?;
-        let (Worker { claim, stop, pulse, failures, submissions, .. }, is_full) =
-            (self.worker, transaction.is_full());
+        let Worker { claim, stop, pulse, failures, submissions, .. } = self.worker;
+        let is_full = transaction.is_full();
         pulse.beat();
         if lock(failures).must_commit_alone {
             let outcome = self.own.commit(&[&transaction], claim);

@@ -8,7 +8,6 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result};
 
-use super::admin::provide_topics;
 use super::client::{Claim, Event, Reader};
 use super::cluster_logs::ClusterLogs;
 use super::outlet::KafkaOutlet;
@@ -18,7 +17,7 @@ use super::stage::Stage;
 use super::worker::Worker;
 use crate::clock::now;
 use crate::engine::Rules;
-use crate::service::{Kept, RankerId, RankerSession};
+use crate::service::{Kept, List, RankerId, RankerSession};
 
 const BUSY_POLL: Duration = Duration::from_millis(2);
 /// A partial ends these waits, so the first only delays the news of a commit, and the second a stop.
@@ -63,13 +62,14 @@ fn session<'scope>(
     let Worker { instance, stop, pulse, claim, .. } = worker;
     let Instance { service, job, cluster, deployment, monitor, desks, .. } = *instance;
     let id = ranker_of(*instance, claim).context("a claim without a ranker")?;
-    let topics = &job.plan.lists[id.list].topics;
+    let list @ List { topics, engine, .. } = &job.plan.lists[id.list];
     // Restoring takes as long as it takes, and the API is served meanwhile.
     pulse.ready();
     // Writing to a missing topic would hold up the producer that all lists share.
-    let written = [&topics.rankings, &topics.updates, &topics.snapshots];
-    if written.iter().any(|topic| cluster.observer.partitions(topic).is_err()) {
-        provide_topics(cluster)?;
+    let mut written =
+        [&topics.rankings, &topics.updates, &topics.snapshots].into_iter().chain(list.history_topic());
+    if written.any(|topic| cluster.observer.partitions(topic).is_err()) {
+        cluster.provide_topics()?;
     }
     let mut gauges = RankerGauges::new(deployment, id);
     let committed = reader.stable_offsets(claim.partitions())?.pop();
@@ -84,8 +84,7 @@ fn session<'scope>(
         if let Some(file) = &job.hide_file
             && hidden_version.replace(file.version()) != hidden_version
         {
-            let rules = &job.plan.lists[id.list].engine.rules;
-            session.want_rules(Rules { hide: file.current(&rules.hide), ..rules.clone() });
+            session.want_rules(Rules { hide: file.current(&engine.rules.hide), ..engine.rules.clone() });
         }
         let outlook = monitor.outlook();
         if let Some(fallback) = session.tick(&outlook, now(), &mut outlet)? {
@@ -96,7 +95,7 @@ fn session<'scope>(
         }
         gauges.update(&session, &outlook);
         // Another instance may have taken over, and got further.
-        let committed = outlook.rankers[id.list][id.index as usize].committed.as_ref();
+        let committed = outlook.ranker(id).committed.as_ref();
         let is_current = !session.is_replaying() && committed.is_some_and(|it| it.0 <= session.position());
         desk.serve(is_current.then(|| session.ranker()));
         drop(outlook);

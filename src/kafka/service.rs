@@ -8,18 +8,40 @@ use std::time::Duration;
 use anyhow::{Error, Result, anyhow, ensure};
 
 use super::admin::Cluster;
-use super::caught_up::{self, Goal};
 use super::monitor::Monitor;
-use super::questions::{Answering, Desks, Questions};
-use super::settings::Job;
+use super::questions::{Desks, Questions, answer_questions};
 use super::stop::Stop;
-use super::{counter, ranker, setup};
-use crate::service::{Deployment, Refusal};
+use super::{Connection, caught_up, counter, ranker, setup};
+use crate::hide_file::HideFile;
+use crate::service::{Deployment, Plan, Refusal};
 use crate::sync::lock;
 use crate::telemetry::{Health, Metrics, Pulse};
 
 const RETRY_SETUP: Duration = Duration::from_secs(1);
 const NOT_CAUGHT_UP: &str = "stopped before it had caught up; the next run goes on from the last commit";
+
+/// A plan, and the cluster to run it on.
+#[derive(Clone)]
+pub struct Job {
+    pub connection: Connection,
+    pub plan: Plan,
+    /// The most counter sessions that run side by side.
+    pub threads: usize,
+    pub until_caught_up: bool,
+    pub replaces_input: bool,
+    pub allows_lossy_topics: bool,
+    pub visitor_secret: Option<Vec<u8>>,
+    pub hide_file: Option<HideFile>,
+    /// The broker is librdkafka's embedded cluster, which cannot administer topics.
+    pub embedded: bool,
+}
+
+impl Job {
+    /// Whether the other lists are worth going on with when one cannot resume.
+    pub fn outlives_a_list(&self) -> bool {
+        self.plan.lists.len() > 1 && !self.until_caught_up
+    }
+}
 
 /// The service's side of the process: what it reports to, and what ends it.
 #[derive(Default)]
@@ -50,7 +72,7 @@ impl Service {
     pub fn run(&self, job: &Job, companion: impl FnOnce() + Send) -> Result<()> {
         job.plan.lists.iter().for_each(|list| self.metrics.start_list(list.label()));
         let (pulse, cluster) = (self.health.watch("Kafka"), &Cluster::new(job)?);
-        let Some((ref deployment, goals)) = self.set_up(cluster, &pulse)? else {
+        let Some(ref deployment) = self.set_up(cluster, &pulse)? else {
             ensure!(!job.until_caught_up, NOT_CAUGHT_UP);
             return Ok(());
         };
@@ -64,14 +86,14 @@ impl Service {
             self.spawn(scope, "companion", companion);
             self.spawn(scope, "monitor", || monitor.run(self, &pulse));
             if job.until_caught_up {
-                match caught_up::wait(instance, &goals) {
+                match caught_up::wait(instance) {
                     Ok(true) => tracing::info!("caught up"),
                     Ok(false) => self.fail(anyhow!(NOT_CAUGHT_UP)),
                     Err(error) => self.fail(error),
                 }
                 self.stop.request();
             } else {
-                self.spawn(scope, "questions", || Answering(instance).run());
+                self.spawn(scope, "questions", || answer_questions(instance));
             }
         });
         lock(&self.failure).take().map_or(Ok(()), Err)
@@ -100,14 +122,10 @@ impl Service {
     }
 
     /// `None` if the service is stopped first.
-    fn set_up<'a>(
-        &'a self,
-        cluster: &Cluster<'a>,
-        pulse: &Pulse,
-    ) -> Result<Option<(Deployment<'a>, Vec<Goal>)>> {
+    fn set_up<'a>(&'a self, cluster: &Cluster<'a>, pulse: &Pulse) -> Result<Option<Deployment<'a>>> {
         while !self.stop.is_requested() {
             pulse.beat();
-            match setup::prepare(cluster, &self.metrics).and_then(|it| Ok((it, caught_up::goals(cluster)?))) {
+            match setup::prepare(cluster, &self.metrics) {
                 Ok(prepared) => return Ok(Some(prepared)),
                 Err(error) if error.is::<Refusal>() => return Err(error),
                 Err(error) => pulse.complain(cluster.job.connection.explain(&error)),

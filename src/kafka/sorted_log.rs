@@ -10,9 +10,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 
 use super::client::{Connection, Reader};
-use super::tail::{Stretch, Tail};
+use super::tail::Tail;
 
-const POLL: Duration = Duration::from_millis(50);
 const FETCH_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// An offset and a value.
@@ -24,8 +23,10 @@ pub struct Searcher(Reader);
 /// It only moves forwards, and ends where the partition did when it was opened.
 pub struct SortedLog<'a> {
     reader: &'a Reader,
+    topic: &'a str,
+    partition: u32,
     /// What follows `fetched`.
-    unread: Stretch,
+    unread: Range<i64>,
     fetched: VecDeque<Record>,
     /// The most offsets that one fetch has covered.
     reach: i64,
@@ -37,32 +38,20 @@ pub struct SortedLog<'a> {
 impl Searcher {
     pub fn new(connection: &Connection, group: &str) -> Result<Self> {
         // Each fetch waits for the one before, which librdkafka may have sent to read ahead.
-        let settings = [
-            ("fetch.wait.max.ms", "1"),
-            ("queued.min.messages", "1"),
-            ("max.partition.fetch.bytes", "16384"),
-        ];
         let connection =
-            settings.iter().fold(connection.clone(), |it, (name, value)| it.with_default(name, value));
-        Reader::new(&connection, group).map(Self)
+            connection.with_default("fetch.wait.max.ms", "1").with_default("queued.min.messages", "1");
+        Reader::new(&connection.with_default("max.partition.fetch.bytes", "16384"), group).map(Self)
     }
 
     pub fn partitions(&self, topic: &str) -> Result<u32> {
         Ok(self.0.retained(topic)?.len() as u32)
     }
 
-    pub fn open(&mut self, topic: &str, partition: u32) -> Result<SortedLog<'_>> {
-        let offsets = self.0.retained(topic)?.into_iter().nth(partition as usize);
-        let offsets = offsets.with_context(|| format!("topic {topic:?} has no partition {partition}"))?;
-        let unread = Stretch { topic: topic.into(), partition, offsets };
-        Ok(SortedLog {
-            reader: &self.0,
-            unread,
-            fetched: VecDeque::new(),
-            reach: 0,
-            last_found: None,
-            expected: None,
-        })
+    pub fn open<'a>(&'a mut self, topic: &'a str, partition: u32) -> Result<SortedLog<'a>> {
+        let unread = self.0.retained(topic)?.into_iter().nth(partition as usize);
+        let unread = unread.with_context(|| format!("topic {topic:?} has no partition {partition}"))?;
+        let (fetched, reach, last_found, expected) = Default::default();
+        Ok(SortedLog { reader: &self.0, topic, partition, unread, fetched, reach, last_found, expected })
     }
 }
 
@@ -74,7 +63,7 @@ impl SortedLog<'_> {
             self.fetched.drain(..self.fetched.partition_point(is_before));
             if let Some(&(offset, _)) = self.fetched.front() {
                 self.expected = Some(2 * offset - self.last_found.replace(offset).unwrap_or(offset));
-            } else if !self.unread.offsets.is_empty() {
+            } else if !self.unread.is_empty() {
                 self.close_in(is_before)?;
                 continue;
             }
@@ -85,9 +74,9 @@ impl SortedLog<'_> {
     /// Fetches records before which nothing is wanted. Where the place is expected, it starts a little before
     /// that, and goes on in steps that double.
     fn close_in(&mut self, is_before: impl Fn(&Record) -> bool) -> Result<()> {
-        let Range { start: mut low, end: mut high } = self.unread.offsets;
+        let Range { start: mut low, end: mut high } = self.unread;
         let guess = self.expected.map(|offset| low.max(offset - self.reach / 16));
-        self.unread.offsets.start = high;
+        self.unread.start = high;
         while low < high {
             let half = if high - low <= self.reach { 0 } else { (high - low) / 2 };
             let from = low + guess.map_or(half, |guess| half.min((guess - low).abs()));
@@ -97,7 +86,7 @@ impl SortedLog<'_> {
                 low = next;
             } else {
                 high = if records.front().is_some_and(&is_before) { low } else { from };
-                (self.fetched, self.unread.offsets.start) = (records, next);
+                (self.fetched, self.unread.start) = (records, next);
             }
         }
         Ok(())
@@ -105,11 +94,11 @@ impl SortedLog<'_> {
 
     /// Some records from this offset on, and the offset after them. None only at the end.
     fn fetch(&self, from: i64) -> Result<(VecDeque<Record>, i64)> {
-        let (end, began, mut records) = (self.unread.offsets.end, Instant::now(), VecDeque::new());
-        let mut tail = Tail::over(self.reader, vec![Stretch { offsets: from..end, ..self.unread.clone() }])?;
+        let (end, began, mut records) = (self.unread.end, Instant::now(), VecDeque::new());
+        let mut tail = Tail::over(self.reader, self.topic, self.partition, from..end)?;
         while records.is_empty() && !tail.has_read_stretches() {
-            ensure!(began.elapsed() < FETCH_TIMEOUT, "no answer in time from topic {:?}", self.unread.topic);
-            tail.read(POLL, |message| {
+            ensure!(began.elapsed() < FETCH_TIMEOUT, "no answer in time from topic {:?}", self.topic);
+            tail.read(|message| {
                 records.extend(message.value.map(|value| (message.offset, value.to_vec())));
                 Ok(())
             })?;

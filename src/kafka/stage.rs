@@ -11,7 +11,7 @@ use anyhow::{Result, ensure};
 
 use super::client::{Claim, Committer, Membership};
 use super::service::Instance;
-use super::stop::Backoff;
+use super::stop::back_off;
 use super::worker::{Failures, Worker};
 use crate::sync::lock;
 use crate::telemetry::Pulse;
@@ -49,24 +49,22 @@ impl Stage<'_> {
     pub fn run(&self) {
         let (Instance { service, job, .. }, group) = (self.instance, &self.group);
         let watch = || service.health.watch(format!("group {group}"));
-        let (mut pulse, mut backoff) = (watch(), Backoff::new(BACKOFF));
+        let (mut pulse, mut backoff) = (watch(), Duration::ZERO);
         while !service.stop.is_requested() {
             pulse.beat();
             let mut committer = self.committer("");
-            let joined =
-                committer.start().and_then(|_| Membership::join(&job.connection, group, &self.sources));
-            let started = Instant::now();
             let (pause, error) =
-                match joined.map(|membership| self.follow_claims(&membership, committer, &pulse)) {
-                    Ok(Ok(())) => return,
-                    Ok(Err(error)) => {
-                        service.health.note_unfit();
-                        // So that no lesser complaint keeps this one out of the log.
-                        pulse = watch();
-                        let pause = backoff.after(started);
-                        (pause, error.context(format!("left group {group:?} for {} s", pause.as_secs())))
-                    }
+                match committer.start().and_then(|_| Membership::join(&job.connection, group, &self.sources))
+                {
                     Err(error) => (RETRY_PROOF, error.context(format!("not joining group {group:?}"))),
+                    Ok(membership) => {
+                        let joined_at = Instant::now();
+                        let Err(error) = self.follow_claims(&membership, committer, &pulse) else { return };
+                        service.health.note_unfit();
+                        // A new pulse, so that no lesser complaint keeps this one out of the log.
+                        (pulse, backoff) = (watch(), back_off(BACKOFF, backoff, joined_at));
+                        (backoff, error.context(format!("left group {group:?} for {} s", backoff.as_secs())))
+                    }
                 };
             pulse.complain(job.connection.explain(&error));
             pulse.beat();
@@ -109,21 +107,8 @@ impl Stage<'_> {
                 }
                 for claim in wanted.into_iter().filter(|_| !is_handing_over) {
                     if !running.iter().any(|(worker, _)| worker.claim == claim) {
-                        let (pulse, submissions) = (service.health.watch(self.name), submissions.clone());
-                        let (stop, failures) = Default::default();
-                        let worker = Arc::new(Worker {
-                            instance,
-                            stage: self,
-                            claim,
-                            stop,
-                            pulse,
-                            failures,
-                            submissions,
-                        });
-                        running.push((
-                            Arc::clone(&worker),
-                            service.spawn(scope, self.name, move || worker.run()),
-                        ));
+                        let worker = Arc::new(Worker::new(self, claim, submissions.clone()));
+                        running.push((worker.clone(), service.spawn(scope, self.name, move || worker.run())));
                     }
                 }
                 match membership.poll(if is_handing_over { HANDOVER_POLL } else { MEMBERSHIP_POLL }) {

@@ -27,21 +27,7 @@ impl Stop {
     }
 }
 
-/// Doubles from the first pause to the longest, and starts over after an attempt that outlasted that.
-pub struct Backoff {
-    bounds: [Duration; 2],
-    next: Duration,
-}
-
-impl Backoff {
-    pub fn new(bounds: [Duration; 2]) -> Self {
-        Self { bounds, next: bounds[0] }
-    }
-
-    pub fn after(&mut self, attempt_started: Instant) -> Duration {
-        let [first, longest] = self.bounds;
-        let pause = if attempt_started.elapsed() > 2 * longest { first } else { self.next };
-        self.next = longest.min(2 * pause);
-        pause
-    }
+/// The pause after one of `last`. It doubles up to the longest, and starts over after an attempt that far outlasted that.
+pub fn back_off([first, longest]: [Duration; 2], last: Duration, attempt_began: Instant) -> Duration {
+    if attempt_began.elapsed() > 2 * longest { first } else { (2 * last).clamp(first, longest) }
 }

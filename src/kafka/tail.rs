@@ -10,6 +10,7 @@ use crate::engine::Timestamp;
 
 /// Longer than an open transaction hides the records after it, under the defaults of Kafka's own producer.
 const GIVE_UP_AFTER: Duration = Duration::from_secs(90);
+const POLL: Duration = Duration::from_millis(100);
 
 pub struct Tail {
     reader: Reader,
@@ -54,14 +55,16 @@ impl Tail {
         let connection = connection.with_default("fetch.wait.max.ms", "250");
         // Results unpack to over ten times their size.
         let connection = connection.with_default("max.partition.fetch.bytes", "131072");
-        Self::over(&Reader::new(&connection, group)?, Vec::new())
+        let (stream, topics, unread, waited) = Default::default();
+        Ok(Self { reader: Reader::new(&connection, group)?, stream, topics, unread, waited })
     }
 
-    /// No other stream of `reader` may have these partitions.
-    pub(super) fn over(reader: &Reader, stretches: Vec<Stretch>) -> Result<Self> {
-        let (stream, topics, unread, waited) = Default::default();
-        let mut tail = Self { reader: reader.clone(), stream, topics, unread, waited };
-        tail.start(stretches).map(|()| tail)
+    /// One stretch, of a partition that no other stream of `reader` has.
+    pub(super) fn over(reader: &Reader, topic: &str, partition: u32, offsets: Range<i64>) -> Result<Self> {
+        let stream = (!offsets.is_empty()).then(|| reader.open(&[topic], [(0, partition, offsets.start)]));
+        let (stream, topics, unread) =
+            (stream.transpose()?, vec![topic.into()], vec![((0, partition), offsets)]);
+        Ok(Self { reader: reader.clone(), stream, topics, unread, waited: Duration::ZERO })
     }
 
     /// All that can be read of each partition now.
@@ -95,20 +98,15 @@ impl Tail {
 
     /// Waits up to `timeout` for committed records. After an error, start afresh.
     pub fn poll(&mut self, timeout: Duration, mut handle: impl FnMut(&TailRecord<'_>)) -> Result<()> {
-        self.drain(timeout, |topic, message, is_past_end| {
-            let (value, sent) = (message.value.unwrap_or_default(), message.timestamp);
-            handle(&TailRecord { topic, value, sent, is_past_end });
+        self.drain(timeout, |topic, &Message { value, timestamp: sent, .. }, is_past_end| {
+            handle(&TailRecord { topic, value: value.unwrap_or_default(), sent, is_past_end });
             Ok(())
         })
     }
 
     /// Like `poll`, but only within the stretches, and `handle` may end the reading with an error.
-    pub(super) fn read(
-        &mut self,
-        timeout: Duration,
-        mut handle: impl FnMut(&Message<'_>) -> Result<()>,
-    ) -> Result<()> {
-        self.drain(timeout, |_, message, is_past_end| if is_past_end { Ok(()) } else { handle(message) })
+    pub(super) fn read(&mut self, mut handle: impl FnMut(&Message<'_>) -> Result<()>) -> Result<()> {
+        self.drain(POLL, |_, message, is_past_end| if is_past_end { Ok(()) } else { handle(message) })
     }
 
     fn drain(
@@ -116,19 +114,16 @@ impl Tail {
         timeout: Duration,
         mut handle: impl FnMut(&str, &Message<'_>, bool) -> Result<()>,
     ) -> Result<()> {
-        let (Some(stream), before, began) = (&self.stream, self.offsets_left(), Instant::now()) else {
-            return Ok(());
-        };
+        let (before, began) = (self.offsets_left(), Instant::now());
+        let Some(stream) = &self.stream else { return Ok(()) };
         stream.drain(timeout, |event| {
-            let Some((_, left)) = self.unread.iter_mut().find(|(place, _)| *place == event.place()) else {
-                return Ok(());
-            };
-            match event {
-                Event::Message(message) => {
+            match (self.unread.iter_mut().find(|(place, _)| *place == event.place()), event) {
+                (Some((_, left)), Event::Message(message)) => {
                     left.start = message.offset + 1;
                     handle(&self.topics[message.topic], &message, message.offset >= left.end)?;
                 }
-                Event::End { offset, .. } => left.start = left.start.max(offset),
+                (Some((_, left)), Event::End { offset, .. }) => left.start = left.start.max(offset),
+                (None, _) => {}
             }
             Ok(())
         })?;

@@ -1,17 +1,14 @@
 //! Reads a stretch of a topic with read-only rights: it joins no group and writes nothing.
 
-use std::time::Duration;
-
 use anyhow::{Result, anyhow};
 
 use super::client::{Connection, Message, Observer, Reader, error_code};
-use super::tail::{Stretch, Tail};
+use super::tail::Tail;
 use crate::engine::Timestamp;
 use crate::service::StartFrom;
 
 /// librdkafka wants a name even for a consumer that never joins.
 const UNUSED_GROUP: &str = "hotpages.replay";
-const POLL: Duration = Duration::from_millis(100);
 
 /// Reads one partition, at its own pace.
 pub struct TopicReader {
@@ -32,7 +29,7 @@ impl TopicReader {
         start: StartFrom,
         until: Option<Timestamp>,
     ) -> Result<Vec<Self>> {
-        let open = || {
+        connection.explaining(|| {
             let observer = Observer::new(connection, UNUSED_GROUP)?;
             let (kept, reader) = (observer.retained(topic)?, Reader::new(connection, UNUSED_GROUP)?);
             let starts = observer.offsets(topic, start)?;
@@ -40,14 +37,12 @@ impl TopicReader {
             let open = |index: usize| {
                 let (offsets, kept) = (starts[index]..ends[index].max(starts[index]), &kept[index]);
                 let starts_after_deletion = kept.start > 0 && offsets.start <= kept.start;
-                let (stops_early, is_empty) = (offsets.end < kept.end, offsets.is_empty());
-                let stretch = Stretch { topic: topic.into(), partition: index as u32, offsets };
-                let tail = Tail::over(&reader, Vec::from_iter((!is_empty).then_some(stretch)))?;
+                let (stops_early, tail) =
+                    (offsets.end < kept.end, Tail::over(&reader, topic, index as u32, offsets)?);
                 Ok(Self { tail, connection: connection.clone(), starts_after_deletion, stops_early })
             };
-            (0..kept.len()).map(open).collect::<Result<_>>()
-        };
-        open().map_err(|error| anyhow!(connection.explain(&error)))
+            (0..kept.len()).map(open).collect()
+        })
     }
 
     /// Transaction markers and aborted records have offsets too.
@@ -60,7 +55,7 @@ impl TopicReader {
     pub fn read(&mut self, mut handle: impl FnMut(&Message<'_>) -> Result<()>) -> Result<()> {
         let before = self.offsets_left();
         while before > 0 && self.offsets_left() == before {
-            self.tail.read(POLL, &mut handle).map_err(|error| match error_code(&error) {
+            self.tail.read(&mut handle).map_err(|error| match error_code(&error) {
                 Some(_) => anyhow!(self.connection.explain(&error)),
                 None => error,
             })?;

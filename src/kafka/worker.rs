@@ -9,7 +9,7 @@ use anyhow::Error;
 use super::client::{Claim, Submission};
 use super::service::Instance;
 use super::stage::Stage;
-use super::stop::{Backoff, Stop};
+use super::stop::{Stop, back_off};
 use crate::service::Refusal;
 use crate::sync::lock;
 use crate::telemetry::Pulse;
@@ -38,16 +38,22 @@ pub struct Failures {
     pub must_commit_alone: bool,
 }
 
-impl Worker<'_> {
+impl<'a> Worker<'a> {
+    pub fn new(stage: &'a Stage<'a>, claim: Claim, submissions: Sender<Submission<'a>>) -> Self {
+        let (instance, (stop, failures)) = (stage.instance, Default::default());
+        let pulse = instance.service.health.watch(stage.name);
+        Self { instance, stage, claim, stop, pulse, failures, submissions }
+    }
+
     pub fn run(&self) {
         let (Self { stage, claim, stop, pulse, .. }, service) = (self, self.instance.service);
-        let mut backoff = Backoff::new(BACKOFF);
+        let mut backoff = Duration::ZERO;
         while !stop.is_requested() {
             pulse.beat();
             let started = Instant::now();
             let pause = match (stage.session)(self).map_err(Error::downcast::<Refusal>) {
                 Ok(()) => continue,
-                Err(Ok(refusal @ Refusal::State { .. })) if !stage.is_vital => {
+                Err(Ok(refusal @ Refusal::State(_))) if !stage.is_vital => {
                     tracing::error!("{refusal}");
                     pulse.ready();
                     pulse.beat();
@@ -66,7 +72,8 @@ impl Worker<'_> {
                     self.note_failure(
                         &error.context(format!("the {} will resume from its last commit", stage.name)),
                     );
-                    backoff.after(started)
+                    backoff = back_off(BACKOFF, backoff, started);
+                    backoff
                 }
             };
             stop.sleep(pause);

@@ -1,7 +1,7 @@
 //! The plan, together with what an instance learns from the cluster at its start.
 
 use super::plan::{List, Plan};
-use super::refusal::{Owner, Refusal};
+use super::refusal::Refusal;
 use super::transaction::Committed;
 use crate::stored::Unreadable;
 use crate::stored::checkpoint::{CounterCheckpoint, CountersOrigin, ListPosition, RankerCheckpoint, id_of};
@@ -69,10 +69,8 @@ impl ListLayout {
 
 impl Deployment<'_> {
     pub fn rankers(&self) -> impl Iterator<Item = RankerId> + Clone {
-        let of_list = |(list, layout): (usize, &ListLayout)| {
-            (0..layout.rankers).map(move |index| RankerId { list, index })
-        };
-        self.layouts.iter().enumerate().flat_map(of_list)
+        let lists = self.layouts.iter().enumerate();
+        lists.flat_map(|(list, layout)| (0..layout.rankers).map(move |index| RankerId { list, index }))
     }
 
     /// Each ranker's topic and partition of partials.
@@ -95,20 +93,6 @@ impl Deployment<'_> {
         if self.plan.inputs.len() > 1 { topic } else { "" }
     }
 
-    pub fn owner(&self, list: Option<usize>) -> Owner {
-        let list = list.map(|list| self.list_label(list)).filter(|name| !name.is_empty());
-        Owner { group: self.plan.group.clone(), list: list.map(str::to_owned) }
-    }
-
-    /// The refusal to go on from `what`, which cannot be read.
-    pub fn unreadable(&self, list: Option<usize>, what: String, cause: &Unreadable) -> Refusal {
-        let owner = self.owner(list);
-        match cause {
-            Unreadable::Newer(_) => Refusal::Newer { owner, what },
-            Unreadable::Damaged => owner.refuse(format!("{what} is damaged, or was not written by hotpages")),
-        }
-    }
-
     pub fn counter_checkpoint(&self, committed: &Committed) -> Result<CounterCheckpoint, Refusal> {
         CounterCheckpoint::read(committed.offset, &committed.metadata)
             .map_err(|cause| self.unreadable_offset(None, committed, &cause))
@@ -123,37 +107,25 @@ impl Deployment<'_> {
     ) -> Result<Option<ListPosition>, Refusal> {
         let id = id_of(&self.plan.lists[list].name);
         let found = checkpoint.lists.iter().find(|position| (position.list, position.life) == (id, life));
-        match found {
-            Some(position) if position.identity != self.layouts[list].identity() => {
-                let stored = self.counters_origin.as_ref().map_or("other settings", |known| &known.settings);
-                Err(self.other_settings(list, stored))
-            }
-            found => Ok(found.copied()),
+        if found.is_some_and(|position| position.identity != self.layouts[list].identity()) {
+            let stored = self.counters_origin.as_ref().map_or("other settings", |known| &known.settings);
+            return Err(self.refuse_settings(list, stored));
         }
+        Ok(found.copied())
     }
 
     pub fn ranker_checkpoint(&self, list: usize, committed: &Committed) -> Result<RankerCheckpoint, Refusal> {
         let checkpoint = RankerCheckpoint::read(&committed.metadata, self.counters_origin.as_ref())
             .map_err(|cause| self.unreadable_offset(Some(list), committed, &cause))?;
         if checkpoint.settings != self.layouts[list].settings {
-            return Err(self.other_settings(list, &checkpoint.settings));
+            return Err(self.refuse_settings(list, &checkpoint.settings));
         }
         Ok(checkpoint)
     }
 
-    fn other_settings(&self, list: usize, stored: &str) -> Refusal {
-        let current = self.layouts[list].settings.clone();
-        Refusal::Settings { owner: self.owner(Some(list)), stored: stored.into(), current }
-    }
-
-    fn unreadable_offset(&self, list: Option<usize>, committed: &Committed, cause: &Unreadable) -> Refusal {
-        let what =
-            format!("the offset committed for partition {} of {:?}", committed.partition, committed.topic);
-        match cause {
-            Unreadable::Newer(_) => self.unreadable(list, what, cause),
-            Unreadable::Damaged => self.owner(list).refuse(format!(
-                "{what} was not written by hotpages, so it was reset or another program uses the group"
-            )),
-        }
+    fn unreadable_offset(&self, list: Option<usize>, at: &Committed, cause: &Unreadable) -> Refusal {
+        let what = format!("the offset committed for partition {} of {:?}", at.partition, at.topic);
+        let damage = "was not written by hotpages, so it was reset or another program uses the group";
+        self.refuse_unreadable(list, &what, cause, damage)
     }
 }

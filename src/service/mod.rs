@@ -26,8 +26,8 @@ mod transaction;
 
 pub use counter::{COMMON, CounterSession, InputRecord, PartitionId};
 pub use deployment::{Deployment, ListLayout, RankerId};
-pub use list_watch::{ListWatch, freshness};
-pub use logs::Logs;
+pub use list_watch::ListWatch;
+pub use logs::{EachRecord, Logs};
 pub use outlook::Outlook;
 pub use plan::{DEFAULT_LIST, List, ListTopics, Plan, StartFrom};
 pub use ranker::{Kept, RankerSession};

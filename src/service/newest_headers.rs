@@ -7,62 +7,46 @@ use std::collections::BTreeMap;
 
 use crate::engine::{Header, Partial, Timestamp};
 use crate::stored::checkpoint::Freshness;
-use crate::stored::journal::Entry;
 use crate::stored::{self, Unreadable};
 
-/// By topic and partition.
+/// By topic and partition, each with the clock when the partition was last at its end.
 #[derive(Default)]
-pub struct NewestHeaders(BTreeMap<String, BTreeMap<u32, Newest>>);
-
-struct Newest {
-    header: Header,
-    /// The clock when the partition was last at its end.
-    at_end_at: Option<Timestamp>,
-}
+pub struct NewestHeaders(pub BTreeMap<(String, u32), (Header, Option<Timestamp>)>);
 
 impl NewestHeaders {
     pub fn note(&mut self, header: Header) {
-        let partitions = self.0.entry(header.topic.clone()).or_default();
-        let before = partitions.get(&header.partition).and_then(|newest| newest.at_end_at);
-        partitions.insert(
-            header.partition,
-            Newest { at_end_at: if header.at_end { header.clock } else { before }, header },
-        );
+        let (newest, at_end_at) = self.0.entry((header.topic.clone(), header.partition)).or_default();
+        *at_end_at = if header.at_end { header.clock } else { *at_end_at };
+        *newest = header;
     }
 
-    pub fn get(&self, topic: &str, partition: u32) -> Option<&Header> {
-        Some(&self.0.get(topic)?.get(&partition)?.header)
-    }
-
-    /// Takes the bytes of an `Entry::NewestHeader`.
+    /// Takes one of `to_partials`.
     pub fn restore(&mut self, partial: &[u8]) -> Result<(), Unreadable> {
         stored::partial::read(partial).map(|partial| self.note(partial.header))
     }
 
-    pub fn write(&self, mut write: impl FnMut(Entry<'_>)) {
-        for newest in self.0.values().flat_map(BTreeMap::values) {
+    pub fn to_partials(&self) -> Vec<Vec<u8>> {
+        let partial = |(header, _): &(Header, _)| {
             let mut bytes = Vec::new();
-            stored::partial::write(
-                &Partial { header: newest.header.clone(), ..Partial::default() },
-                &mut bytes,
-            );
-            write(Entry::NewestHeader { partial: &bytes });
-        }
+            stored::partial::write(&Partial { header: header.clone(), ..Partial::default() }, &mut bytes);
+            bytes
+        };
+        self.0.values().map(partial).collect()
     }
 
     /// `None` until every partition of `inputs` has been heard.
     pub fn freshness(&self, inputs: &[String]) -> Option<Freshness> {
-        let is_whole = |headers: &&BTreeMap<u32, Newest>| {
-            headers.values().all(|newest| newest.header.partitions as usize <= headers.len())
+        let all = || self.0.values().filter(|(header, _)| inputs.contains(&header.topic));
+        let is_heard = |topic: &String| {
+            let counts =
+                all().filter(|(header, _)| header.topic == *topic).map(|(header, _)| header.partitions);
+            counts.clone().max().is_some_and(|partitions| partitions as usize <= counts.count())
         };
-        let topics: Vec<_> =
-            inputs.iter().map(|topic| self.0.get(topic).filter(is_whole)).collect::<Option<_>>()?;
-        let headers = || topics.iter().flat_map(|headers| headers.values());
-        let reports = || headers().filter_map(|newest| newest.header.report);
+        let reports = || all().filter_map(|(header, _)| header.report);
         let filters = || reports().map(|report| report.filters);
-        Some(Freshness {
-            heard_at: headers().map(|newest| newest.header.clock).min().flatten(),
-            current_at: headers().map(|newest| newest.at_end_at).min().flatten(),
+        inputs.iter().all(is_heard).then(|| Freshness {
+            heard_at: all().map(|(header, _)| header.clock).min().flatten(),
+            current_at: all().map(|&(_, at_end_at)| at_end_at).min().flatten(),
             unread_records: reports().map(|report| report.unread).fold(0, u64::saturating_add),
             is_behind_others: reports().any(|report| report.is_catching_up),
             is_mixed: filters().min() != filters().max(),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::deployment::RankerId;
 use crate::engine::{Span, Timestamp};
 use crate::stored::checkpoint::RankerCheckpoint;
 
@@ -44,6 +45,10 @@ impl Outlook {
         self.asked_at.is_some_and(|at| now - at < FRESH_FOR)
     }
 
+    pub fn ranker(&self, id: RankerId) -> &RankerOutlook {
+        &self.rankers[id.list][id.index as usize]
+    }
+
     pub fn input_end(&self, topic: usize, partition: u32) -> Option<i64> {
         self.input_ends.get(topic)?.get(partition as usize).copied()
     }
@@ -76,18 +81,14 @@ impl Outlook {
     }
 
     /// News of one commit can overtake that of an earlier one.
-    pub fn note_commit(&mut self, list: usize, ranker: u32, offset: i64, checkpoint: RankerCheckpoint) {
-        let RankerOutlook { committed: known, partials_end, end_at_last_move, .. } =
-            &mut self.rankers[list][ranker as usize];
-        let is_stale = known.as_ref().is_some_and(|(known_offset, known)| {
-            known.origin.life == checkpoint.origin.life
-                && (*known_offset, known.epoch, known.sent) > (offset, checkpoint.epoch, checkpoint.sent)
-        });
-        if !is_stale {
-            if known.as_ref().is_none_or(|known| (known.0, &known.1) != (offset, &checkpoint)) {
-                *end_at_last_move = partials_end.unwrap_or(offset);
-            }
-            *known = Some((offset, checkpoint));
+    pub fn note_commit(&mut self, id: RankerId, offset: i64, checkpoint: RankerCheckpoint) {
+        let (ranker, news) = (&mut self.rankers[id.list][id.index as usize], (offset, checkpoint));
+        let position = |(offset, at): &(i64, RankerCheckpoint)| (*offset, at.epoch, at.sent);
+        let is_stale = |known: &(_, RankerCheckpoint)| {
+            *known == news || (known.1.origin.life == news.1.origin.life && position(known) > position(&news))
+        };
+        if !ranker.committed.as_ref().is_some_and(is_stale) {
+            (ranker.committed, ranker.end_at_last_move) = (Some(news), ranker.partials_end.unwrap_or(offset));
         }
     }
 }

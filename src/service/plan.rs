@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::counter::PartitionId;
-use crate::engine::{self, Span, Timestamp};
+use crate::engine::{self, Span, Timestamp, Windows};
 use crate::output::json::JsonWriter;
 use crate::{output, view};
 
@@ -58,14 +58,45 @@ pub enum StartFrom {
 }
 
 impl List {
+    pub const MAX_NAME_BYTES: usize = 40;
+
+    /// `None` where lists have no names.
+    pub fn shown_name(&self) -> Option<&str> {
+        self.is_named.then_some(&self.name)
+    }
+
     /// The value of a metric's label `list`. An empty label is left out.
     pub fn label(&self) -> &str {
-        if self.is_named { &self.name } else { "" }
+        self.shown_name().unwrap_or_default()
     }
-}
 
-impl List {
-    pub const MAX_NAME_BYTES: usize = 40;
+    pub fn history_topic(&self) -> Option<&String> {
+        self.engine.rules.history.map(|_| &self.topics.history)
+    }
+
+    /// That of any one, since calendar windows differ.
+    pub fn window_length(&self) -> Span {
+        let windows = self.engine.shape.windows;
+        let any = windows.last_started(Timestamp::EARLIEST);
+        windows.end(any) - windows.start(any)
+    }
+
+    /// `None` for the earliest records. A list that is added to others by default starts where the window that readers
+    /// are shown is whole, and so is the one that growth compares it with.
+    pub fn since(&self, is_added: bool, now: Timestamp) -> Option<Timestamp> {
+        let (windows, watermark) = (self.engine.shape.windows, now - self.engine.delay);
+        let shown = match windows {
+            Windows::Sliding { .. } => windows.last_ended(watermark),
+            Windows::Calendar { .. } => windows.last_started(watermark),
+        };
+        let compared = if self.engine.rules.rank_by.is_growth() { windows.per_record() } else { 0 };
+        match self.start_from {
+            Some(StartFrom::Earliest) => None,
+            Some(StartFrom::Latest) => Some(now),
+            Some(StartFrom::Time(time)) => Some(time),
+            None => is_added.then(|| windows.start(shown - compared)),
+        }
+    }
 
     /// A name goes into topics' names, Kafka keys, URLs and metrics as it is.
     pub fn is_name(name: &str) -> bool {
@@ -106,7 +137,7 @@ impl Plan {
     }
 
     pub fn json_writer(&self) -> JsonWriter {
-        let output = |list: &List| output::List::new(list.is_named.then_some(&list.name), &list.engine);
+        let output = |list: &List| output::List::new(list.shown_name(), &list.engine);
         JsonWriter::new(self.lists.iter().map(output).collect()).omitting_records(self.omits_late_records)
     }
 

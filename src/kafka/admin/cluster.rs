@@ -11,14 +11,26 @@ use rdkafka::admin::{
 };
 use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode as Code};
 
-use super::native::TIMEOUT;
-use crate::kafka::client::{Connected, Context, Observer, error_code, is_refusal, partition_list};
-use crate::kafka::settings::Job;
+use crate::kafka::Job;
+use crate::kafka::client::{Connected, Context, Observer, REFUSED, has_code, partition_list};
 
-const PATIENCE: Duration = Duration::from_secs(30);
+pub const TIMEOUT: Duration = Duration::from_secs(20);
 /// Brokers hear of a change a moment after the controller has made it.
-const PROPAGATION: Duration = Duration::from_secs(5);
-const RETRY_AFTER: Duration = Duration::from_millis(100);
+pub const PROPAGATION: Duration = Duration::from_secs(5);
+const PATIENCE: Duration = Duration::from_secs(30);
+const RETRY_AFTER: Duration = Duration::from_millis(50);
+/// The cluster is not ready for a request. A new one is not until it has loaded its topics of offsets and transactions.
+const PASSING: &[Code] = &[
+    Code::NotCoordinator,
+    Code::CoordinatorNotAvailable,
+    Code::CoordinatorLoadInProgress,
+    Code::RebalanceInProgress,
+    Code::NotController,
+    Code::LeaderNotAvailable,
+    Code::NotLeaderForPartition,
+];
+const UNSUPPORTED: &[Code] =
+    &[Code::UnsupportedFeature, Code::UnsupportedVersion, Code::InvalidRequest, Code::PolicyViolation];
 
 /// Empty if we may not see them.
 #[derive(Default)]
@@ -45,48 +57,38 @@ impl<'a> Cluster<'a> {
 
     /// Tells a topic from an earlier one of the same name, if the broker gives IDs.
     pub fn topic_id(&self, topic: &str) -> Result<Option<u32>> {
-        Ok(if self.job.embedded { None } else { self.describe_topic(topic)?.id })
+        Ok(if self.job.embedded { None } else { self.describe_topic(topic)?.0 })
     }
 
     /// Whether the topic is gone, or the ACLs keep us from writing to it.
     pub fn forbids_writing(&self, topic: &str) -> bool {
-        let is_final = |code| code == Code::UnknownTopicOrPartition || is_refusal(code);
         match self.describe_topic(topic) {
-            Ok(found) => !found.rights.lacking(&["Write"]).is_empty(),
-            Err(error) => error_code(&error).is_some_and(is_final),
+            Ok((_, rights)) => rights.lack("Write"),
+            Err(error) => has_code(&error, &[REFUSED, &[Code::UnknownTopicOrPartition]].concat()),
         }
     }
 
-    pub fn topic_settings(&self, topic: &str) -> Result<Settings> {
+    pub(super) fn topic_settings(&self, topic: &str) -> Result<Settings> {
         self.settings(ResourceSpecifier::Topic(topic))
             .with_context(|| format!("cannot read the settings of topic {topic:?}"))
     }
 
-    /// Returns the settings as they are then, which is the only way to learn of a refusal.
-    pub(super) fn change_settings(&self, topic: &str, wanted: &[(&str, String)]) -> Result<Settings> {
+    /// Those of any one broker.
+    pub(super) fn broker_settings(&self) -> Result<Settings> {
+        let broker = *self.brokers()?.first().context("the cluster names no broker")?;
+        self.settings(ResourceSpecifier::Broker(broker))
+    }
+
+    /// The only way to learn of a refusal is to read them again.
+    pub(super) fn change_settings(&self, topic: &str, wanted: &[(&str, &str)]) -> Result<()> {
         // The request replaces all that is set on the topic.
         let entries = self.entries(ResourceSpecifier::Topic(topic))?;
         let own = entries.iter().filter(|entry| entry.source == ConfigSource::DynamicTopic);
-        let all = own
-            .filter_map(|entry| Some((&*entry.name, entry.value.as_deref()?)))
-            .chain(wanted.iter().map(|(key, value)| (*key, &**value)));
+        let all =
+            own.filter_map(|entry| Some((&*entry.name, entry.value.as_deref()?))).chain(wanted.to_vec());
         let change = AlterConfig { specifier: ResourceSpecifier::Topic(topic), entries: all.collect() };
         let _ = answer(self.admin.alter_configs([&change], &options()));
-        let deadline = Instant::now() + PROPAGATION;
-        loop {
-            let settings = self.topic_settings(topic)?;
-            let is_set = |(key, value): &(&str, String)| settings.0.get(*key).is_none_or(|set| set == value);
-            if wanted.iter().all(is_set) || Instant::now() > deadline {
-                return Ok(settings);
-            }
-            thread::sleep(RETRY_AFTER);
-        }
-    }
-
-    /// Those of any one broker.
-    pub fn broker_settings(&self) -> Result<Settings> {
-        let broker = *self.brokers()?.first().context("the cluster names no broker")?;
-        self.settings(ResourceSpecifier::Broker(broker))
+        Ok(())
     }
 
     /// The IDs of those that are up.
@@ -95,63 +97,57 @@ impl<'a> Cluster<'a> {
         Ok(metadata.brokers().iter().map(|broker| broker.id()).collect())
     }
 
+    pub(super) fn topics(&self) -> Result<Vec<String>> {
+        let metadata = self.admin.inner().fetch_metadata(None, TIMEOUT).context("cannot list the topics")?;
+        Ok(metadata.topics().iter().map(|topic| topic.name().to_owned()).collect())
+    }
+
+    /// Among the topic's partitions.
+    pub(super) fn fewest_replicas(&self, topic: &str) -> Result<Option<i64>> {
+        let metadata = self.admin.inner().fetch_metadata(Some(topic), TIMEOUT)?;
+        let partitions = metadata.topics().iter().flat_map(|topic| topic.partitions());
+        Ok(partitions.map(|partition| partition.replicas().len() as i64).min())
+    }
+
     /// Deletes each partition's records before its offset, or all of them for -1.
     pub fn delete_records(&self, topic: &str, before: impl IntoIterator<Item = (u32, i64)>) -> Result<()> {
         let before =
             partition_list(before.into_iter().map(|(index, at)| (topic, index, Offset::from_raw(at))))?;
         request(&format!("delete records of topic {topic:?}"), &[], || {
             let trimmed = answer(self.admin.delete_records(&before, &options()))?;
-            let refusal = trimmed.elements().iter().find_map(|it| it.error().err()?.rdkafka_error_code());
-            refusal.map_or(Ok(()), |code| Err(KafkaError::AdminOp(code).into()))
+            done_unless(trimmed.elements().iter().find_map(|it| it.error().err()?.rdkafka_error_code()))
         })
-    }
-
-    pub(super) fn topics(&self) -> Result<Vec<String>> {
-        let metadata = self.admin.inner().fetch_metadata(None, TIMEOUT).context("cannot list the topics")?;
-        Ok(metadata.topics().iter().map(|topic| topic.name().to_owned()).collect())
     }
 
     pub(super) fn delete_topic(&self, topic: &str) -> Result<()> {
-        request(&format!("delete topic {topic:?}"), &[Code::UnknownTopicOrPartition], || {
-            all_done(answer(self.admin.delete_topics(&[topic], &options()))?)
-        })
+        let delete = || all_done(answer(self.admin.delete_topics(&[topic], &options()))?);
+        request(&format!("delete topic {topic:?}"), &[Code::UnknownTopicOrPartition], delete)
     }
 
     pub(super) fn delete_group(&self, group: &str) -> Result<()> {
-        request(&format!("delete group {group:?}"), &[Code::GroupIdNotFound], || {
-            all_done(answer(self.admin.delete_groups(&[group], &options()))?)
-        })
-    }
-
-    /// Whether the group has an offset in the topic.
-    pub(super) fn has_offsets(&self, group: &str, topic: &str) -> Result<bool> {
-        // Most groups that are asked about do not exist, which takes no further client to learn.
-        if !self.describe_group(group)?.exists {
-            return Ok(false);
-        }
-        let observer = Observer::new(&self.job.connection, group)?;
-        let Some(count) = observer.topic(topic)? else { return Ok(false) };
-        Ok(!patiently(|| observer.committed(topic, count))?.is_empty())
+        let delete = || all_done(answer(self.admin.delete_groups(&[group], &options()))?);
+        request(&format!("delete group {group:?}"), &[Code::GroupIdNotFound], delete)
     }
 
     /// The topics of which the group's members have partitions, once a rebalance has ended.
     pub(super) fn assigned_topics(&self, group: &str) -> Result<Vec<String>> {
-        request(&format!("tell what group {group:?} works on"), &[], || match self.describe_group(group)? {
-            found if found.is_rebalancing => Err(KafkaError::AdminOp(Code::RebalanceInProgress).into()),
-            found => Ok(found.assigned_topics),
+        request(&format!("tell what group {group:?} works on"), &[], || {
+            let found = self.describe_group(group)?;
+            done_unless(found.is_rebalancing.then_some(Code::RebalanceInProgress))
+                .map(|()| found.assigned_topics)
         })
     }
 
     fn settings(&self, resource: ResourceSpecifier<'_>) -> Result<Settings> {
-        let entries = self.entries(resource)?.into_iter();
-        Ok(Settings(entries.filter_map(|it| Some((it.name, it.value?))).collect()))
+        Ok(Settings(
+            self.entries(resource)?.into_iter().filter_map(|it| Some((it.name, it.value?))).collect(),
+        ))
     }
 
     fn entries(&self, resource: ResourceSpecifier<'_>) -> Result<Vec<ConfigEntry>> {
-        match patiently(|| answer(self.admin.describe_configs([&resource], &options()))) {
-            Err(error) if error_code(&error).is_some_and(is_withheld) => Ok(Vec::new()),
-            found => Ok(found?.into_iter().flatten().flat_map(|resource| resource.entries).collect()),
-        }
+        let found =
+            unless_withheld(patiently(|| answer(self.admin.describe_configs([&resource], &options()))))?;
+        Ok(found.into_iter().flatten().flat_map(|resource| resource.entries).collect())
     }
 }
 
@@ -167,54 +163,39 @@ fn answer<T>(request: impl Future<Output = KafkaResult<T>>) -> Result<T> {
 }
 
 fn all_done(results: Vec<TopicResult>) -> Result<()> {
-    results
-        .into_iter()
-        .try_for_each(|result| result.map(drop).map_err(|(_, code)| KafkaError::AdminOp(code).into()))
+    done_unless(results.into_iter().find_map(|result| Some(result.err()?.1)))
+}
+
+fn done_unless(refusal: Option<Code>) -> Result<()> {
+    refusal.map_or(Ok(()), |code| Err(KafkaError::AdminOp(code).into()))
 }
 
 /// `what` it does is for the error. One of the codes in `absent` means that there is nothing to do or to find.
-pub(super) fn request<T: Default>(what: &str, absent: &[Code], send: impl FnMut() -> Result<T>) -> Result<T> {
-    match patiently(send) {
-        Err(error) if error_code(&error).is_some_and(|code| absent.contains(&code)) => Ok(T::default()),
-        outcome => outcome.with_context(|| format!("cannot {what}")),
-    }
+pub fn request<T: Default>(what: &str, absent: &[Code], send: impl FnMut() -> Result<T>) -> Result<T> {
+    or_nothing(absent, patiently(send)).with_context(|| format!("cannot {what}"))
 }
 
-/// Repeats a request while the cluster says that it is not ready for it. A new cluster does so until it has
-/// made and loaded its topics of offsets and transactions.
-pub fn patiently<T>(mut request: impl FnMut() -> Result<T>) -> Result<T> {
-    let deadline = Instant::now() + PATIENCE;
+/// An empty answer where we lack the right to ask, or the broker the means to answer.
+pub fn unless_withheld<T: Default>(answer: Result<T>) -> Result<T> {
+    or_nothing(&[REFUSED, UNSUPPORTED].concat(), answer)
+}
+
+fn or_nothing<T: Default>(codes: &[Code], answer: Result<T>) -> Result<T> {
+    answer.or_else(|error| if has_code(&error, codes) { Ok(T::default()) } else { Err(error) })
+}
+
+/// Repeats a request while the cluster says that it is not ready for it.
+pub fn patiently<T>(request: impl FnMut() -> Result<T>) -> Result<T> {
+    repeat(PATIENCE, request, |outcome| !outcome.as_ref().is_err_and(|error| has_code(error, PASSING)))
+}
+
+/// Returns the first outcome that is final, or the last within `patience`.
+pub fn repeat<T>(patience: Duration, mut attempt: impl FnMut() -> T, is_final: impl Fn(&T) -> bool) -> T {
+    let began = Instant::now();
     loop {
-        match request() {
-            Err(error) if error_code(&error).is_some_and(is_passing) && Instant::now() < deadline => {
-                thread::sleep(RETRY_AFTER);
-            }
-            outcome => return outcome,
+        match attempt() {
+            outcome if is_final(&outcome) || began.elapsed() >= patience => return outcome,
+            _ => thread::sleep(RETRY_AFTER),
         }
     }
-}
-
-/// Whether an error means that we lack the right to ask, or the broker the means to answer.
-pub(super) fn is_withheld(code: Code) -> bool {
-    is_refusal(code)
-        || matches!(
-            code,
-            Code::UnsupportedFeature
-                | Code::UnsupportedVersion
-                | Code::InvalidRequest
-                | Code::PolicyViolation
-        )
-}
-
-fn is_passing(code: Code) -> bool {
-    matches!(
-        code,
-        Code::NotCoordinator
-            | Code::CoordinatorNotAvailable
-            | Code::CoordinatorLoadInProgress
-            | Code::RebalanceInProgress
-            | Code::NotController
-            | Code::LeaderNotAvailable
-            | Code::NotLeaderForPartition
-    )
 }

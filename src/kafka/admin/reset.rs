@@ -4,166 +4,141 @@
 //! snapshots or partials that are gone, `run` refuses the list, and so never takes a part of the state for
 //! the whole. Snapshots go first, so a cluster that lets us delete nothing has lost nothing.
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Context as _, Result, anyhow, ensure};
 
 use super::cluster::Cluster;
-use super::creation::Creator;
-use super::stored_lists::{ensure_own_list, ensure_own_topics, unconfigured_lists};
-use super::topics::{Role, ServiceTopic, service_topics};
-use crate::kafka::client::{error_code, is_silence};
-use crate::kafka::settings::Job;
+use super::topics::Topic;
+use crate::kafka::Job;
+use crate::kafka::client::{SILENT, has_code};
 use crate::service::{List, ListTopics, Plan};
 
 pub struct Reset<'a> {
-    job: &'a Job,
+    cluster: Cluster<'a>,
     /// `None` for the whole deployment.
     list: Option<&'a str>,
-    cluster: Cluster<'a>,
-    steps: Vec<Step>,
+    /// What each deletes, and how.
+    steps: Vec<(String, Box<Step>)>,
 }
 
-enum Step {
-    /// A topic that could not be created again is only emptied.
-    Topic {
-        name: String,
-        partitions: u32,
-        can_return: bool,
-    },
-    Group(String),
-    Questions(String),
-    RankerOffsets {
-        topic: String,
-        partitions: u32,
-    },
-}
+/// Returns a note if the cluster let it do less than was planned.
+type Step = dyn Fn(&Cluster<'_>) -> Result<Option<String>>;
 
 impl<'a> Reset<'a> {
     /// Changes nothing. Fails while the state is in use.
     pub fn plan(job: &'a Job, list: Option<&'a str>) -> Result<Self> {
-        let plan = || {
-            let mut reset = Self { job, list, cluster: Cluster::new(job)?, steps: Vec::new() };
+        job.connection.explaining(|| {
+            let mut reset = Self { cluster: Cluster::new(job)?, list, steps: Vec::new() };
             reset.cluster.observer.ping()?;
-            reset.steps = reset.steps()?;
-            reset.ensure_unused()?;
-            Ok(reset)
-        };
-        plan().map_err(|error| anyhow!(job.connection.explain(&error)))
-    }
-
-    /// What `execute` will delete.
-    pub fn deletions(&self) -> impl Iterator<Item = String> {
-        self.steps.iter().map(|step| match step {
-            Step::Topic { name, can_return: true, .. } => format!("the topic {name}"),
-            Step::Topic { name, can_return: false, .. } => format!("all records of the topic {name}"),
-            Step::Questions(name) => format!("all records of the topic {name}"),
-            Step::Group(group) => format!("the consumer group {group} and its offsets"),
-            Step::RankerOffsets { topic, .. } => {
-                format!("the offsets of the consumer group {} in {topic}", self.job.plan.rankers_group())
-            }
+            reset.add_steps()?;
+            reset.ensure_unused().map(|()| reset)
         })
     }
 
-    /// Returns a note for each topic that the cluster only let us empty.
+    /// What `execute` will delete.
+    pub fn deletions(&self) -> impl Iterator<Item = &str> {
+        self.steps.iter().map(|(deletion, _)| deletion.as_str())
+    }
+
+    /// Returns the steps' notes.
     pub fn execute(self) -> Result<Vec<String>> {
-        let explain = |error| self.job.connection.explain(&error);
+        let (connection, mut notes) = (&self.cluster.job.connection, Vec::new());
         // The user may have taken a while to confirm.
-        self.ensure_unused().map_err(|error| anyhow!(explain(error)))?;
-        let mut notes = Vec::new();
-        for (done, step) in self.steps.iter().enumerate() {
-            notes.extend(self.take(step).map_err(|error| match done {
-                0 => anyhow!("{}\nThe reset failed at its first step.", explain(error)),
-                _ => anyhow!("{}\nThe reset is not finished. Mend the cause and repeat it.", explain(error)),
+        connection.explaining(|| self.ensure_unused())?;
+        for (done, (_, step)) in self.steps.iter().enumerate() {
+            notes.extend(connection.explaining(|| step(&self.cluster)).map_err(|error| match done {
+                0 => anyhow!("{error}\nThe reset failed at its first step."),
+                _ => anyhow!("{error}\nThe reset is not finished. Mend the cause and repeat it."),
             })?);
         }
         Ok(notes)
     }
 
-    fn take(&self, step: &Step) -> Result<Option<String>> {
-        let empty =
-            |topic, &partitions| self.cluster.delete_records(topic, (0..partitions).map(|index| (index, -1)));
-        match step {
-            Step::Topic { name, partitions, can_return: true } => match self.cluster.delete_topic(name) {
-                Err(refused) if !error_code(&refused).is_some_and(is_silence) => {
-                    let refused = self.job.connection.explain(&refused);
-                    empty(name, partitions).map_err(|error| error.context(refused.clone()))?;
-                    return Ok(Some(format!("Emptied the topic {name} instead: {refused}")));
-                }
-                deleted => deleted?,
-            },
-            Step::Topic { name, partitions, .. } => empty(name, partitions)?,
-            Step::Questions(name) => {
-                let refused = empty(name, &1).err().map(|error| self.job.connection.explain(&error));
-                return Ok(refused.map(|it| format!("The topic {name} is left to expire: {it}")));
-            }
-            Step::Group(group) => self.cluster.delete_group(group)?,
-            Step::RankerOffsets { topic, partitions } => {
-                self.cluster.delete_offsets(&self.job.plan.rankers_group(), topic, *partitions)?;
-            }
-        }
-        Ok(None)
-    }
-
-    fn steps(&self) -> Result<Vec<Step>> {
-        let plan = &self.job.plan;
-        let (mut snapshots, mut histories, mut partials) = (Vec::new(), Vec::new(), Vec::new());
-        // Without --history, that name may be one that we cannot ask about, or have another use.
-        let mut visible = self.cluster.topics()?;
-        for topic in service_topics(plan).iter().filter(|topic| !matches!(topic.role, Role::History { .. })) {
-            visible.retain(|name| name != topic.name);
-        }
-        for list in self.lists()? {
-            let topics = ListTopics::of(&plan.group, &list);
-            snapshots.extend(self.topic_step(topics.snapshots)?);
-            if visible.contains(&topics.history) {
-                histories.extend(self.topic_step(topics.history)?);
-            }
-            partials.extend(self.topic_step(topics.partials)?);
-        }
-        // They hold no state, but answers name pages. We may have no right to them.
-        let names = Plan::question_topics(&plan.group).into_iter().filter(|name| visible.contains(name));
-        let questions = Vec::from_iter(names.filter(|_| self.list.is_none()).map(Step::Questions));
-        let (counters, rankers) = match (self.list, partials.first()) {
-            (None, _) => (Some(Step::Group(plan.group.clone())), Some(Step::Group(plan.rankers_group()))),
-            // The counters' positions stay. They are ignored once the list has begun a new life.
-            (Some(_), Some(Step::Topic { name, partitions, .. })) => {
-                (None, Some(Step::RankerOffsets { topic: name.clone(), partitions: *partitions }))
-            }
-            (Some(_), _) => (None, None),
-        };
-        let state = snapshots.into_iter().chain(histories).chain(counters).chain(partials).chain(rankers);
-        Ok(state.chain(questions).collect())
-    }
-
-    fn lists(&self) -> Result<Vec<String>> {
-        let plan = &self.job.plan;
-        if let Some(list) = self.list {
+    fn add_steps(&mut self) -> Result<()> {
+        let (plan, mut visible) = (&self.cluster.job.plan, self.cluster.topics()?);
+        let lists = if let Some(list) = self.list {
             ensure!(List::is_name(list), "{list:?} is not the name of a list");
-            ensure_own_list(list, &self.cluster)?;
-            return Ok(vec![list.to_owned()]);
+            self.cluster.ensure_own_list(list)?;
+            vec![list]
+        } else {
+            self.cluster.ensure_own_topics()?;
+            plan.lists
+                .iter()
+                .map(|list| &*list.name)
+                .chain(self.cluster.unconfigured_lists(&visible)?)
+                .collect()
+        };
+        let lists = Vec::from_iter(lists.iter().map(|list| ListTopics::of(&plan.group, list)));
+        // Without --history, that name may be one that we cannot ask about, or have another use.
+        let outputs = plan.lists.iter().flat_map(|list| [&list.topics.rankings, &list.topics.updates]);
+        visible
+            .retain(|name| !outputs.clone().chain(&plan.inputs).chain(&plan.late_topic).any(|it| it == name));
+        let histories = lists.iter().map(|list| &list.history).filter(|name| visible.contains(name));
+        for name in lists.iter().map(|list| &list.snapshots).chain(histories) {
+            self.add_topic(name.clone())?;
         }
-        ensure_own_topics(&self.cluster)?;
-        let configured = plan.lists.iter().map(|list| list.name.clone());
-        Ok(configured.chain(unconfigured_lists(&self.cluster)?).collect())
+        if self.list.is_some() {
+            // The counters' positions stay. They are ignored once the list has begun a new life.
+            let (group, topic) = (plan.rankers_group(), lists[0].partials.clone());
+            if let Some(partitions) = self.add_topic(topic.clone())? {
+                let deletion = format!("the offsets of the consumer group {group} in {topic}");
+                self.add(deletion, move |cluster| {
+                    cluster.delete_offsets(&group, &topic, partitions).map(|()| None)
+                });
+            }
+            return Ok(());
+        }
+        self.add_group(plan.group.clone());
+        lists.into_iter().try_for_each(|list| self.add_topic(list.partials).map(drop))?;
+        self.add_group(plan.rankers_group());
+        // They hold no state, but answers name pages. We may have no right to them.
+        for name in Plan::question_topics(&plan.group).into_iter().filter(|name| visible.contains(name)) {
+            self.add(format!("all records of the topic {name}"), move |cluster| {
+                let refused = cluster.job.connection.explaining(|| empty(cluster, &name, 1)).err();
+                Ok(refused.map(|refused| format!("The topic {name} is left to expire: {refused}")))
+            });
+        }
+        Ok(())
     }
 
-    fn topic_step(&self, name: String) -> Result<Option<Step>> {
+    fn add(&mut self, deletion: String, step: impl Fn(&Cluster<'_>) -> Result<Option<String>> + 'static) {
+        self.steps.push((deletion, Box::new(step)));
+    }
+
+    fn add_group(&mut self, group: String) {
+        let deletion = format!("the consumer group {group} and its offsets");
+        self.add(deletion, move |cluster| cluster.delete_group(&group).map(|()| None));
+    }
+
+    /// Returns its number of partitions, if it exists. One that could not be created again is only emptied.
+    fn add_topic(&mut self, name: String) -> Result<Option<u32>> {
         let Some(partitions) = self.cluster.observer.topic(&name)? else { return Ok(None) };
         // A broker says that a topic exists before it applies its policy, so the dry run needs a new name.
         let probe = format!("{}.probe", name.rsplit_once('.').map_or(&*name, |(stem, _)| stem));
-        let probe = ServiceTopic { name: &probe, role: Role::Internal { rankers: partitions } };
-        let can_return =
-            Creator::default().create(&self.cluster, &[probe], true).is_ok_and(|it| it[0].is_none());
-        Ok(Some(Step::Topic { name, partitions, can_return }))
+        if self.cluster.create(vec![Topic::internal(&probe, partitions)], true).is_ok_and(|it| it.is_empty())
+        {
+            self.add(format!("the topic {name}"), move |cluster| match cluster.delete_topic(&name) {
+                Err(refused) if !has_code(&refused, SILENT) => {
+                    let refused = cluster.job.connection.explain(&refused);
+                    empty(cluster, &name, partitions).context(refused.clone())?;
+                    Ok(Some(format!("Emptied the topic {name} instead: {refused}")))
+                }
+                deleted => deleted.map(|()| None),
+            });
+        } else {
+            let deletion = format!("all records of the topic {name}");
+            self.add(deletion, move |cluster| empty(cluster, &name, partitions).map(|()| None));
+        }
+        Ok(Some(partitions))
     }
 
     fn ensure_unused(&self) -> Result<()> {
-        let plan = &self.job.plan;
+        const KILLED: &str = "one that was killed counts until its session times out";
+        let plan = &self.cluster.job.plan;
         if let Some(list) = self.list {
-            let partials = ListTopics::of(&plan.group, list).partials;
+            let assigned = self.cluster.assigned_topics(&plan.rankers_group())?;
             ensure!(
-                !self.cluster.assigned_topics(&plan.rankers_group())?.contains(&partials),
-                "list {list:?} is active. Leave it out of the configuration first, and restart every instance; \
-                 one that was killed counts until its session times out"
+                !assigned.contains(&ListTopics::of(&plan.group, list).partials),
+                "list {list:?} is active. Leave it out of the configuration first, and restart every instance; {KILLED}"
             );
             return Ok(());
         }
@@ -171,10 +146,13 @@ impl<'a> Reset<'a> {
             let members = self.cluster.describe_group(&group)?.members.len();
             ensure!(
                 members == 0,
-                "group {group:?} is active, with {members} member(s). Stop every instance first; \
-                 one that was killed counts until its session times out"
+                "group {group:?} is active, with {members} member(s). Stop every instance first; {KILLED}"
             );
         }
         Ok(())
     }
+}
+
+fn empty(cluster: &Cluster<'_>, topic: &str, partitions: u32) -> Result<()> {
+    cluster.delete_records(topic, (0..partitions).map(|index| (index, -1)))
 }

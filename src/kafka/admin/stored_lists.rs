@@ -5,70 +5,78 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, ensure};
 
-use super::cluster::{Cluster, is_withheld};
-use crate::kafka::client::error_code;
+use super::cluster::{Cluster, patiently, unless_withheld};
+use crate::kafka::client::Observer;
 use crate::service::{DEFAULT_LIST, List, ListTopics};
 
-/// A line about each list that has state but is not configured.
-pub fn resting_lists(cluster: &Cluster<'_>) -> Result<Vec<String>> {
-    let (Cluster { job, observer, .. }, mut resting) = (cluster, Vec::new());
-    for name in unconfigured_lists(cluster)? {
-        let (ListTopics { partials, snapshots, .. }, mut records) =
-            (ListTopics::of(&job.plan.group, &name), 0);
-        for topic in [&partials, &snapshots] {
-            if observer.topic(topic)?.is_some() {
+impl Cluster<'_> {
+    /// A line about each list that has state but is not configured.
+    pub fn resting_lists(&self) -> Result<Vec<String>> {
+        let (topics, mut resting) = (self.topics()?, Vec::new());
+        for name in self.unconfigured_lists(&topics)? {
+            let (ListTopics { partials, snapshots, .. }, mut records) =
+                (ListTopics::of(&self.job.plan.group, name), 0);
+            for topic in [&partials, &snapshots].into_iter().filter(|topic| topics.contains(topic)) {
                 // Transaction markers count too.
-                records += observer.retained(topic)?.iter().map(|kept| kept.end - kept.start).sum::<i64>();
+                records +=
+                    self.observer.retained(topic)?.iter().map(|kept| kept.end - kept.start).sum::<i64>();
             }
+            resting.extend((records > 0).then_some(format!(
+                "list {name:?} is not configured, so it rests. It still stores {records} records in {partials:?} and \
+                 {snapshots:?}, and catches up if it returns; `hotpages reset --list {name}` deletes them"
+            )));
         }
-        resting.extend((records > 0).then_some(format!(
-            "list {name:?} is not configured, so it rests. It still stores {records} records in {partials:?} and \
-             {snapshots:?}, and catches up if it returns; `hotpages reset --list {name}` deletes them"
-        )));
+        Ok(resting)
     }
-    Ok(resting)
-}
 
-/// Fails if the internal topics of a configured list belong to another deployment.
-pub fn ensure_own_topics(cluster: &Cluster<'_>) -> Result<()> {
-    cluster.job.plan.lists.iter().try_for_each(|list| ensure_own_list(&list.name, cluster))
-}
+    /// Fails if the internal topics of a configured list belong to another deployment.
+    pub(super) fn ensure_own_topics(&self) -> Result<()> {
+        self.job.plan.lists.iter().try_for_each(|list| self.ensure_own_list(&list.name))
+    }
 
-pub(super) fn ensure_own_list(list: &str, cluster: &Cluster<'_>) -> Result<()> {
-    let group = &cluster.job.plan.group;
-    let Some(rival) = rival_group(group, list) else { return Ok(()) };
-    let partials = ListTopics::of(group, list).partials;
-    if has_rankers_in(&rival, &partials, cluster)? {
-        bail!(
+    pub(super) fn ensure_own_list(&self, list: &str) -> Result<()> {
+        let (group, partials) = (&self.job.plan.group, ListTopics::of(&self.job.plan.group, list).partials);
+        let Some(rival) = rival_group(group, list) else { return Ok(()) };
+        ensure!(
+            !self.has_rankers_in(&rival, &partials)?,
             "topic {partials:?} belongs to the deployment with --group {rival}, so the list {list:?} of group \
              {group:?} cannot use it; rename the list or the group"
         );
+        Ok(())
     }
-    Ok(())
-}
 
-/// The names of the lists that have an internal topic and are not in the plan. In doubt, one is left out.
-pub(super) fn unconfigured_lists(cluster: &Cluster<'_>) -> Result<BTreeSet<String>> {
-    let (plan, group, topics) = (&cluster.job.plan, &cluster.job.plan.group, cluster.topics()?);
-    let names: BTreeSet<_> = topics.iter().filter_map(|topic| list_of(group, topic)).collect();
-    let mut lists = BTreeSet::new();
-    for name in names.into_iter().filter(|name| plan.lists.iter().all(|list| list.name != *name)) {
-        let partials = ListTopics::of(group, name).partials;
-        // Offsets expire, and then only a deployment's output topics give it away.
-        let has_output = |rival: &str| {
-            ["rankings", "updates", "late"].iter().any(|role| topics.contains(&format!("{rival}.{role}")))
-        };
-        let is_ours = match rival_group(group, name) {
-            Some(rival) if !has_rankers_in(group, &partials, cluster)? => {
-                !has_output(&rival) && !has_rankers_in(&rival, &partials, cluster)?
-            }
-            _ => true,
-        };
-        lists.extend(is_ours.then(|| name.to_owned()));
+    /// The lists that have an internal one among `topics` and are not in the plan. In doubt, one is left out.
+    pub(super) fn unconfigured_lists<'t>(&self, topics: &'t [String]) -> Result<Vec<&'t str>> {
+        let (plan, group, mut lists) = (&self.job.plan, &self.job.plan.group, Vec::new());
+        let names = BTreeSet::from_iter(topics.iter().filter_map(|topic| list_of(group, topic)));
+        for name in names.into_iter().filter(|name| plan.lists.iter().all(|list| list.name != *name)) {
+            let partials = ListTopics::of(group, name).partials;
+            let is_ours = match rival_group(group, name) {
+                Some(rival) if !self.has_rankers_in(group, &partials)? => {
+                    // Offsets expire, and then only a deployment's output topics give it away.
+                    let outputs = ["rankings", "updates", "late"].map(|role| format!("{rival}.{role}"));
+                    !outputs.iter().any(|it| topics.contains(it))
+                        && !self.has_rankers_in(&rival, &partials)?
+                }
+                _ => true,
+            };
+            lists.extend(is_ours.then_some(name));
+        }
+        Ok(lists)
     }
-    Ok(lists)
+
+    /// False too if we may not ask.
+    fn has_rankers_in(&self, group: &str, topic: &str) -> Result<bool> {
+        let rankers = format!("{group}.rankers");
+        // Most groups that are asked about do not exist, which takes no further client to learn.
+        if !unless_withheld(self.describe_group(&rankers))?.exists {
+            return Ok(false);
+        }
+        let observer = Observer::new(&self.job.connection, &rankers)?;
+        Ok(!unless_withheld(patiently(|| observer.committed(topic)))?.is_empty())
+    }
 }
 
 fn list_of<'a>(group: &str, topic: &'a str) -> Option<&'a str> {
@@ -84,13 +92,5 @@ fn rival_group(group: &str, list: &str) -> Option<String> {
     match list {
         DEFAULT_LIST => group.rsplit_once('.').map(|(parent, _)| parent.to_owned()),
         _ => Some(format!("{group}.{list}")),
-    }
-}
-
-/// False too if we may not ask.
-fn has_rankers_in(group: &str, topic: &str, cluster: &Cluster<'_>) -> Result<bool> {
-    match cluster.has_offsets(&format!("{group}.rankers"), topic) {
-        Err(error) if error_code(&error).is_some_and(is_withheld) => Ok(false),
-        answer => answer,
     }
 }

@@ -1,177 +1,155 @@
-//! The topics that the service uses, and the settings they need.
+//! The topics that the service uses, and the settings that each should have.
 
-use anyhow::Result;
+use std::collections::BTreeSet;
 
-use super::cluster::{Cluster, Settings};
-use crate::engine::{Span, Timestamp};
-use crate::service::{List, Plan, Refusal};
+use super::cluster::Settings;
+use crate::engine::Span;
+use crate::service::{List, Plan};
 
-/// The service writes no larger record.
-const MAX_RECORD_BYTES: i64 = 1_000_000;
+const HOUR_MILLIS: i64 = 3_600_000;
+const WEEK_MILLIS: i64 = 7 * 24 * HOUR_MILLIS;
+/// Kafka deletes and compacts only whole segments, and never the newest. Its own are 1 GiB or a week long.
+const SEGMENT_BYTES: i64 = 64 << 20;
+const SEGMENT_MILLIS: i64 = 4 * HOUR_MILLIS;
 
-#[derive(Clone, Copy)]
-pub struct ServiceTopic<'a> {
-    pub name: &'a str,
-    pub role: Role,
+/// Why a topic should have a setting, from the weightiest reason.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Wish {
+    /// Otherwise Kafka deletes records that are needed.
+    Keeping,
+    Needed,
+    /// Replicas and compaction.
+    Useful,
+    SmallSegments,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Role {
-    Input,
-    Rankings {
-        /// Set if its readers need only the last record of each key: the longest wait for a new `latest`.
-        replaced_within: Option<Span>,
-    },
-    Updates,
-    Late,
-    /// Or their answers. These are no `service_topics`, since the service runs without them.
-    Questions,
-    Internal {
-        rankers: u32,
-    },
-    History {
-        rankers: u32,
-        kept_for: Span,
-    },
-}
-
-/// Each topic once, though lists may share it.
-pub fn service_topics(plan: &Plan) -> Vec<ServiceTopic<'_>> {
-    let inputs = plan.inputs.iter().map(|input| (input, Role::Input));
-    let outputs = plan.lists.iter().flat_map(|list| {
-        let writers = plan.lists.iter().filter(|other| other.topics.rankings == list.topics.rankings);
-        let rankings = Role::Rankings { replaced_within: replaced_within(writers) };
-        [(&list.topics.rankings, rankings), (&list.topics.updates, Role::Updates)]
-    });
-    let late = plan.late_topic.iter().map(|late| (late, Role::Late));
-    let internal = plan.lists.iter().flat_map(|list| {
-        [&list.topics.partials, &list.topics.snapshots]
-            .map(|name| (name, Role::Internal { rankers: list.rankers }))
-    });
-    let histories = plan.lists.iter().filter_map(|list| {
-        Some((
-            &list.topics.history,
-            Role::History { rankers: list.rankers, kept_for: list.engine.rules.history? },
-        ))
-    });
-    let mut topics = Vec::<ServiceTopic<'_>>::new();
-    for (name, role) in inputs.chain(outputs).chain(late).chain(internal).chain(histories) {
-        if topics.iter().all(|known| known.name != name) {
-            topics.push(ServiceTopic { name, role });
-        }
-    }
-    topics
-}
-
-fn replaced_within<'a>(writers: impl Iterator<Item = &'a List>) -> Option<Span> {
-    let mut longest = None;
-    for list in writers.filter(|list| list.engine.rules.rankings.has_interim()) {
-        if !list.engine.rules.rankings.is_latest_only() {
-            return None;
-        }
-        let windows = list.engine.shape.windows;
-        let any = windows.last_started(Timestamp::EARLIEST);
-        longest = longest.max(Some(windows.end(any) - windows.start(any)));
-    }
-    longest
-}
-
-impl ServiceTopic<'_> {
+#[derive(Clone)]
+pub struct Topic {
+    pub name: String,
     /// What the service does with it, as ACLs name it.
-    pub fn operations(&self) -> &'static [&'static str] {
-        match self.role {
-            Role::Input => &["Read"],
-            Role::Rankings { .. } | Role::History { .. } | Role::Questions => &["Read", "Write"],
-            Role::Updates | Role::Late => &["Write"],
-            Role::Internal { .. } => &["Read", "Write", "Delete"],
+    pub operations: &'static [&'static str],
+    /// `None` leaves it to the broker.
+    pub partitions: Option<u32>,
+    settings: Vec<(Wish, &'static str, String)>,
+}
+
+impl Topic {
+    /// All that the service cannot run without. Each comes once, though lists may share it.
+    pub fn all(plan: &Plan) -> Vec<Self> {
+        let mut topics = Vec::from_iter(plan.inputs.iter().map(|name| Self::new(name, &["Read"], None)));
+        for List { topics: names, .. } in &plan.lists {
+            topics
+                .extend([Self::rankings(&names.rankings, plan), Self::new(&names.updates, &["Write"], None)]);
+        }
+        topics.extend(plan.late_topic.iter().map(|name| Self::new(name, &["Write"], None)));
+        for &List { topics: ref names, rankers, ref engine, .. } in &plan.lists {
+            topics.extend([&names.partials, &names.snapshots].map(|name| Self::internal(name, rankers)));
+            topics.extend(engine.rules.history.map(|Span(millis)| {
+                let topic = Self::new(&names.history, &["Read", "Write"], Some(rankers));
+                topic.keeping_for(millis).with(Wish::SmallSegments, "segment.ms", SEGMENT_MILLIS)
+            }));
+        }
+        let mut seen = BTreeSet::new();
+        topics.retain(|topic| seen.insert(topic.name.clone()));
+        topics
+    }
+
+    /// And for their answers.
+    pub fn for_questions(plan: &Plan) -> [Self; 2] {
+        Plan::question_topics(&plan.group).map(|name| {
+            Self::new(&name, &["Read", "Write"], Some(1))
+                .with(Wish::Useful, "retention.ms", HOUR_MILLIS)
+                .with(Wish::SmallSegments, "segment.bytes", SEGMENT_BYTES)
+                .with(Wish::SmallSegments, "segment.ms", HOUR_MILLIS)
+        })
+    }
+
+    /// The service trims it itself.
+    pub fn internal(name: &str, rankers: u32) -> Self {
+        let topic = Self::new(name, &["Read", "Write", "Delete"], Some(rankers));
+        topic.keeping_for(-1).with(Wish::SmallSegments, "segment.bytes", SEGMENT_BYTES)
+    }
+
+    /// For the late topic, whose records are copies of the input and must not outlive it.
+    pub fn expiring_with_input(self, millis: i64) -> Self {
+        let topic = self.with(Wish::Needed, "retention.ms", millis.min(WEEK_MILLIS));
+        topic.with(Wish::SmallSegments, "segment.ms", millis.min(SEGMENT_MILLIS))
+    }
+
+    /// It is compacted if its readers need only the last record of each key.
+    fn rankings(name: &str, plan: &Plan) -> Self {
+        let topic = Self::new(name, &["Read", "Write"], Some(1));
+        let writers = plan.lists.iter().filter(|list| list.topics.rankings == name);
+        let mut interim = writers.filter(|list| list.engine.rules.rankings.has_interim());
+        let longest_wait = interim.clone().map(List::window_length).max();
+        match longest_wait.filter(|_| interim.all(|list| list.engine.rules.rankings.is_latest_only())) {
+            // Compaction alone would keep the last ranking of every group that there ever was.
+            Some(Span(millis)) => topic
+                .with(Wish::Useful, "cleanup.policy", "compact,delete")
+                .with(Wish::Useful, "retention.ms", WEEK_MILLIS.max(2 * millis))
+                .with(Wish::SmallSegments, "segment.bytes", SEGMENT_BYTES)
+                .with(Wish::SmallSegments, "segment.ms", SEGMENT_MILLIS),
+            None => topic,
         }
     }
 
-    /// The settings under which Kafka deletes nothing that is needed. The service trims its state itself.
-    pub(super) fn keeping(&self) -> Vec<(&'static str, String)> {
-        let millis = match self.role {
-            Role::Internal { .. } => -1,
-            Role::History { kept_for, .. } => kept_for.0,
-            _ => return Vec::new(),
-        };
-        vec![
-            ("cleanup.policy", "delete".into()),
-            ("retention.ms", millis.to_string()),
-            ("retention.bytes", "-1".into()),
-        ]
+    fn new(name: &str, operations: &'static [&'static str], partitions: Option<u32>) -> Self {
+        Self { name: name.into(), operations, partitions, settings: Vec::new() }
     }
 
-    /// Those of `keeping` that are set otherwise.
-    fn unmet(&self, Settings(settings): &Settings) -> Vec<(&'static str, String)> {
-        let mut wanted = self.keeping();
-        wanted.retain(|(key, value)| settings.get(*key).is_some_and(|set| set != value));
-        wanted
+    fn with(mut self, wish: Wish, key: &'static str, value: impl ToString) -> Self {
+        self.settings.push((wish, key, value.to_string()));
+        self
     }
 
-    /// The ways in which the topic may stall the service.
-    pub fn dangers(&self, settings: &Settings, cluster: &Cluster<'_>) -> Result<Vec<String>> {
-        let (name, mut dangers) = (self.name, Vec::new());
-        let number = |key| settings.number(key).filter(|_| self.role != Role::Input);
-        if let Some(bytes) = number("max.message.bytes").filter(|&bytes| bytes < MAX_RECORD_BYTES) {
-            dangers.push(format!(
-                "topic {name:?} has max.message.bytes={bytes}, so a larger record would stall the service; \
-                 raise it to {MAX_RECORD_BYTES}"
+    fn keeping_for(self, millis: i64) -> Self {
+        self.with(Wish::Keeping, "cleanup.policy", "delete").with(Wish::Keeping, "retention.ms", millis).with(
+            Wish::Keeping,
+            "retention.bytes",
+            -1,
+        )
+    }
+
+    pub fn is_input(&self) -> bool {
+        !self.operations.contains(&"Write")
+    }
+
+    /// Those for this reason or a weightier one.
+    pub fn settings(&self, wish: Wish) -> impl Iterator<Item = (&str, &str)> {
+        self.settings.iter().filter(move |it| it.0 <= wish).map(|(_, key, value)| (*key, value.as_str()))
+    }
+
+    /// The arguments of `kafka-topics.sh` that create it.
+    pub fn arguments(&self, wish: Wish) -> String {
+        let partitions = self.partitions.map(|count| format!(" --partitions {count}"));
+        let settings = self.settings(wish).map(|(key, value)| format!(" --config {key}={value}"));
+        format!("--create --topic {}{}", self.name, String::from_iter(partitions.into_iter().chain(settings)))
+    }
+
+    /// The settings that it needs to keep its records, and that are known to be otherwise.
+    pub fn unmet(&self, Settings(actual): &Settings) -> Vec<(&str, &str)> {
+        let is_unmet = |&(key, value): &(&str, &str)| actual.get(key).is_some_and(|set| set != value);
+        self.settings(Wish::Keeping).filter(is_unmet).collect()
+    }
+
+    /// How its settings let Kafka delete records that are needed, if they do.
+    pub fn loss(&self, actual: &Settings) -> Option<String> {
+        let name = &self.name;
+        if self.is_input() {
+            let policy = actual.0.get("cleanup.policy").filter(|policy| policy.contains("compact"))?;
+            return Some(format!(
+                "topic {name:?} is compacted (cleanup.policy={policy}), so Kafka may delete views before they \
+                 are counted; set cleanup.policy=delete"
             ));
         }
-        if let Some(in_sync) = number("min.insync.replicas").filter(|&in_sync| in_sync > 1) {
-            let replicas = cluster.describe_topic(name)?.replicas as i64;
-            if (1..in_sync).contains(&replicas) {
-                dangers.push(format!(
-                    "topic {name:?} has min.insync.replicas={in_sync} but only {replicas} replica(s), so writes \
-                     may be refused"
-                ));
-            }
-        }
-        Ok(dangers)
+        // Without its sign, -1 for "unlimited" is the longest.
+        let length = |millis: Option<i64>| millis.map(i64::cast_unsigned);
+        let mut unmet = self.unmet(actual);
+        unmet.retain(|&(key, value)| {
+            key != "retention.ms" || length(actual.number(key)) < length(value.parse().ok())
+        });
+        let needed =
+            unmet.iter().map(|(key, value)| format!("{key}={value}")).reduce(|a, b| a + " and " + &b)?;
+        Some(format!("topic {name:?} needs {needed}, or Kafka may delete state that is in use"))
     }
-
-    /// How the topic's settings let Kafka delete records that are needed, if they do.
-    pub fn loss(&self, settings: &Settings) -> Option<String> {
-        let name = self.name;
-        match self.role {
-            Role::Input => settings.0.get("cleanup.policy").filter(|policy| policy.contains("compact")).map(|policy| {
-                format!(
-                    "topic {name:?} is compacted (cleanup.policy={policy}), so Kafka may delete views before they \
-                     are counted; set cleanup.policy=delete"
-                )
-            }),
-            role => {
-                let outlasts = |millis| matches!(role, Role::History { kept_for, .. } if millis > kept_for.0 || millis < 0);
-                let mut wrong = self.unmet(settings);
-                wrong.retain(|&(key, _)| key != "retention.ms" || !settings.number(key).is_some_and(outlasts));
-                let needed = Vec::from_iter(wrong.iter().map(|(key, value)| format!("{key}={value}"))).join(" and ");
-                (!needed.is_empty())
-                    .then(|| format!("topic {name:?} needs {needed}, or Kafka may delete state that is in use"))
-            }
-        }
-    }
-}
-
-/// Sets the retention of the service's own topics, refuses one that still loses records, and warns of dangers.
-pub fn vet_topics(cluster: &Cluster<'_>) -> Result<()> {
-    for topic in service_topics(&cluster.job.plan) {
-        let mut settings = cluster.topic_settings(topic.name)?;
-        let unmet = topic.unmet(&settings);
-        if !unmet.is_empty() {
-            settings = cluster.change_settings(topic.name, &unmet)?;
-            for setting @ (key, value) in &unmet {
-                match topic.unmet(&settings).contains(setting) {
-                    true => tracing::warn!("cannot set {key}={value} on topic {:?}", topic.name),
-                    false => tracing::info!("repaired: topic {:?} now has {key}={value}", topic.name),
-                }
-            }
-        }
-        match topic.loss(&settings) {
-            Some(loss) if cluster.job.allows_lossy_topics => tracing::warn!("{loss}"),
-            Some(loss) => return Err(Refusal::LossyTopic(loss).into()),
-            None => {}
-        }
-        topic.dangers(&settings, cluster)?.iter().for_each(|danger| tracing::warn!("{danger}"));
-    }
-    Ok(())
 }

@@ -6,12 +6,10 @@
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use prometheus::Histogram;
 
-use super::connection::Connection;
-use super::membership::Claim;
-use super::writer::{InDoubt, Unwritable, Writer};
+use super::{Claim, Connection, Failure, Writer};
 use crate::service::Transaction;
 
 const EVENTS_POLL: Duration = Duration::from_secs(1);
@@ -22,7 +20,7 @@ pub struct Committer<'a> {
     /// Those that its first transactions write to.
     pub topics: &'a [&'a str],
     pub durations: Histogram,
-    pub writer: Option<Writer>,
+    pub writer: Option<Writer<'a>>,
 }
 
 /// The transaction commits only while the claim holds.
@@ -30,19 +28,9 @@ pub type Submission<'a> = (Transaction<'a>, Claim, Sender<Receipt<'a>>);
 /// The transaction comes back with its outcome.
 pub type Receipt<'a> = (Transaction<'a>, Result<(), Failure>);
 
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{explanation}")]
-pub struct Failure {
-    explanation: String,
-    /// Otherwise the transaction has not committed and never will.
-    pub is_in_doubt: bool,
-    /// A topic that would refuse it again.
-    pub refused_by: Option<String>,
-}
-
-impl Committer<'_> {
+impl<'a> Committer<'a> {
     /// Succeeds once it has a writer that works.
-    pub fn start(&mut self) -> Result<&Writer> {
+    pub fn start(&mut self) -> Result<&Writer<'a>> {
         let start = || Writer::start(self.connection, &self.transactional_id, self.topics);
         let writer = self.writer.take().map_or_else(start, Ok)?;
         Ok(self.writer.insert(writer))
@@ -50,16 +38,16 @@ impl Committer<'_> {
 
     /// Commits all `parts` as one, if `claim` holds.
     pub fn commit(&mut self, parts: &[&Transaction<'_>], claim: &Claim) -> Result<(), Failure> {
-        let durations = self.durations.clone();
-        let outcome =
-            self.start().and_then(|it| durations.observe_closure_duration(|| it.commit(parts, claim)));
-        let failure = outcome.map_err(|error| self.failure(&error));
+        let (connection, durations) = (self.connection, self.durations.clone());
+        let writer = self.start().map_err(|error| Failure::certain(connection, &error))?;
+        let outcome = durations.observe_closure_duration(|| writer.commit(parts, claim));
         // Offsets and readers wait until a successor has settled a failed transaction. One that started after
         // the session had heard of the failure could fence the writer of the next session.
-        if failure.is_err() && self.writer.take().is_some() {
+        if outcome.is_err() {
+            self.writer = None;
             let _ = self.start();
         }
-        failure
+        outcome
     }
 
     /// Returns once nobody can submit any more.
@@ -80,8 +68,8 @@ impl Committer<'_> {
             }
             // A claim that has ended must not take the others' transactions with it.
             for (transaction, _, reply) in batch.extract_if(.., |(_, claim, _)| !claim.holds()) {
-                let error = anyhow::anyhow!("the partitions have moved to another instance");
-                let _ = reply.send((transaction, Err(self.failure(&error))));
+                let error = anyhow!("the partitions have moved to another instance");
+                let _ = reply.send((transaction, Err(Failure::certain(self.connection, &error))));
             }
             let Some(claim) = batch.iter().map(|(_, claim, _)| claim.clone()).reduce(Claim::union) else {
                 continue;
@@ -92,11 +80,5 @@ impl Committer<'_> {
                 let _ = reply.send((transaction, outcome.clone()));
             }
         }
-    }
-
-    fn failure(&self, error: &anyhow::Error) -> Failure {
-        let refusal = error.downcast_ref::<Unwritable>().filter(|it| !it.advice.is_empty());
-        let (explanation, is_in_doubt) = (self.connection.explain(error), error.is::<InDoubt>());
-        Failure { explanation, is_in_doubt, refused_by: refusal.map(|it| it.topic.clone()) }
     }
 }

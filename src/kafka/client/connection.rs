@@ -100,9 +100,9 @@ impl Connection {
         &self.brokers
     }
 
-    /// A numeric property that group members get, from the user or from us.
-    pub fn consumer_property(&self, name: &str) -> Option<u64> {
-        number(&self.properties.consumer("", "read_committed"), name)
+    /// The `session.timeout.ms` of group members, from the user or from us.
+    pub fn session_millis(&self) -> i64 {
+        number(&self.properties.consumer("", "read_committed"), "session.timeout.ms").unwrap_or_default()
     }
 
     /// An outage can leave clients without any address. Each call costs each client a few bytes for good.
@@ -114,6 +114,11 @@ impl Connection {
     pub fn explain(&self, error: &anyhow::Error) -> String {
         let token_problem = self.tokens.as_ref().and_then(|tokens| tokens.problem());
         lock(&self.shared.diagnosis).explain(&self.brokers, error, token_problem.as_deref())
+    }
+
+    /// Runs `work`, and explains its error.
+    pub fn explaining<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        work().map_err(|error| anyhow::anyhow!(self.explain(&error)))
     }
 
     pub fn consumer<O: Default>(
@@ -159,8 +164,7 @@ impl Connection {
     {
         let context = Context { shared: Arc::clone(&self.shared), own: O::default() };
         let client = self.roster.list(config.create_with_context(context)?, inner);
-        // SAFETY: the client is alive.
-        self.tokens.iter().try_for_each(|tokens| unsafe { tokens.supply(inner(&client).native_ptr()) })?;
+        self.tokens.iter().try_for_each(Tokens::supply)?;
         Ok(client)
     }
 

@@ -9,7 +9,7 @@ use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
 use rdkafka::producer::{DeliveryResult, ProducerContext};
 use rdkafka::{ClientContext, Message as _};
 
-use super::diagnosis::{Diagnosis, is_too_large};
+use super::diagnosis::{Diagnosis, TOO_LARGE};
 use crate::sync::lock;
 use crate::telemetry::Throttle;
 
@@ -50,15 +50,20 @@ impl<T: Send + Sync> ClientContext for Context<T> {
 
 impl ConsumerContext for Context {}
 
+impl Deliveries {
+    pub(super) fn note_undelivered(&self, topic: &str, error: &KafkaError) {
+        let code = error.rdkafka_error_code().unwrap_or(Code::Unknown);
+        self.shared.needs_small_batches.fetch_or(TOO_LARGE.contains(&code), Ordering::Relaxed);
+        if !matches!(code, Code::PurgeQueue | Code::PurgeInflight) {
+            lock(&self.own).get_or_insert_with(|| (topic.into(), error.clone()));
+        }
+    }
+}
+
 impl ProducerContext for Deliveries {
     type DeliveryOpaque = ();
 
     fn delivery(&self, result: &DeliveryResult<'_>, (): ()) {
-        if let Err((error, record)) = result
-            && !matches!(error.rdkafka_error_code(), Some(Code::PurgeQueue | Code::PurgeInflight))
-        {
-            self.shared.needs_small_batches.fetch_or(is_too_large(error), Ordering::Relaxed);
-            lock(&self.own).get_or_insert_with(|| (record.topic().into(), error.clone()));
-        }
+        let _ = result.as_ref().inspect_err(|(error, record)| self.note_undelivered(record.topic(), error));
     }
 }

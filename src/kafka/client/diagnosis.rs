@@ -7,6 +7,17 @@ use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
 
 /// librdkafka repeats an unchanged error of a connection only every 30 s.
 const FRESH_FOR: Duration = Duration::from_secs(40);
+/// No broker has answered.
+pub const SILENT: &[Code] =
+    &[Code::BrokerTransportFailure, Code::AllBrokersDown, Code::OperationTimedOut, Code::Resolve];
+/// An ACL is missing.
+pub const REFUSED: &[Code] = &[
+    Code::TopicAuthorizationFailed,
+    Code::GroupAuthorizationFailed,
+    Code::ClusterAuthorizationFailed,
+    Code::TransactionalIdAuthorizationFailed,
+];
+pub const TOO_LARGE: &[Code] = &[Code::MessageSizeTooLarge, Code::MessageBatchTooLarge];
 
 #[derive(Default)]
 pub struct Diagnosis(Option<Reason>);
@@ -39,11 +50,11 @@ impl Diagnosis {
             _ if is_about_token && text.contains("certificate") => Cause::UntrustedIdentityProvider,
             _ if is_about_token => Cause::IdentityProvider,
             Some(Code::Authentication | Code::SaslAuthenticationFailed) => Cause::Credentials,
-            Some(code) if is_refusal(code) => Cause::Acl,
+            Some(code) if REFUSED.contains(&code) => Cause::Acl,
             _ if text.contains("certificate verify failed") => Cause::UntrustedBroker,
             Some(Code::SSL) => Cause::Tls,
             _ if text.contains("SSL routines") => Cause::Tls,
-            Some(code) if is_silence(code) && code != Code::AllBrokersDown => Cause::Unreachable,
+            Some(code) if SILENT.contains(&code) && code != Code::AllBrokersDown => Cause::Unreachable,
             _ => return,
         };
         if self.0.as_ref().is_none_or(|known| cause >= known.cause || known.given_at.elapsed() > FRESH_FOR) {
@@ -57,24 +68,22 @@ impl Diagnosis {
         // The text of a Kafka error includes its source.
         let depth = error.chain().position(|cause| cause.is::<KafkaError>()).map_or(usize::MAX, |at| at + 1);
         let text = error.chain().take(depth).map(ToString::to_string).collect::<Vec<_>>().join(": ");
-        let code = error_code(error);
-        if let Some(problem) = token_problem.filter(|_| code.is_some_and(is_silence)) {
-            return Cause::NoToken.describe(brokers, problem);
-        }
-        match (code, self.0.as_mut().filter(|reason| reason.confirmed_at.elapsed() < FRESH_FOR)) {
-            (Some(code), _) if is_refusal(code) => Cause::Acl.describe(brokers, &text),
-            (Some(code), Some(reason)) if is_silence(code) => {
+        let reason = self.0.as_mut().filter(|reason| reason.confirmed_at.elapsed() < FRESH_FOR);
+        match (token_problem, reason) {
+            _ if has_code(error, REFUSED) => Cause::Acl.describe(brokers, &text),
+            _ if !has_code(error, SILENT) => text,
+            (Some(problem), _) => Cause::NoToken.describe(brokers, problem),
+            (_, Some(reason)) => {
                 // These are never repeated, so only the failures that go on show that they still hold.
                 if reason.cause >= Cause::IdentityProvider {
                     reason.confirmed_at = Instant::now();
                 }
                 reason.cause.describe(brokers, &format!("{}; then: {text}", reason.text))
             }
-            (Some(Code::OperationTimedOut), None) => {
+            _ if has_code(error, &[Code::OperationTimedOut]) => {
                 format!("no answer in time from Kafka at {brokers}: {text}")
             }
-            (Some(code), None) if is_silence(code) => Cause::Unreachable.describe(brokers, &text),
-            _ => text,
+            _ => Cause::Unreachable.describe(brokers, &text),
         }
     }
 }
@@ -111,25 +120,8 @@ pub fn error_code(error: &anyhow::Error) -> Option<Code> {
     }
 }
 
-pub fn is_silence(code: Code) -> bool {
-    matches!(
-        code,
-        Code::BrokerTransportFailure | Code::AllBrokersDown | Code::OperationTimedOut | Code::Resolve
-    )
-}
-
-pub fn is_too_large(error: &KafkaError) -> bool {
-    matches!(error.rdkafka_error_code(), Some(Code::MessageSizeTooLarge | Code::MessageBatchTooLarge))
-}
-
-pub fn is_refusal(code: Code) -> bool {
-    matches!(
-        code,
-        Code::TopicAuthorizationFailed
-            | Code::GroupAuthorizationFailed
-            | Code::ClusterAuthorizationFailed
-            | Code::TransactionalIdAuthorizationFailed
-    )
+pub fn has_code(error: &anyhow::Error, codes: &[Code]) -> bool {
+    error_code(error).is_some_and(|code| codes.contains(&code))
 }
 
 #[cfg(test)]

@@ -12,16 +12,14 @@ use rdkafka::error::RDKafkaErrorCode;
 use rdkafka::types::RDKafkaRespErr;
 use rdkafka::{TopicPartitionList, bindings as sys};
 
-use super::connection::Connection;
-use super::context::Context;
-use super::diagnosis::is_silence;
+use super::diagnosis::SILENT;
 use super::queries::QUERY_TIMEOUT;
-use super::roster::Connected;
+use super::{Connected, Connection, Context};
 use crate::sync::lock;
 
 const REBALANCE_TIMEOUT: Duration = Duration::from_secs(10);
 /// How much longer than a session the group waits for a member to rejoin.
-const REJOIN_MARGIN_MILLIS: u64 = 10_000;
+const REJOIN_MARGIN_MILLIS: i64 = 10_000;
 
 /// Leaves the group when dropped.
 pub struct Membership {
@@ -56,7 +54,7 @@ impl Membership {
     pub fn join(connection: &Connection, group: &str, topics: &[&str]) -> Result<Self> {
         // After an outage librdkafka joins under a new ID, and the broker may wait for the old one for all of
         // this interval. Its default of five minutes is meant for a client that works between polls.
-        let patience = connection.consumer_property("session.timeout.ms").unwrap_or(0) + REJOIN_MARGIN_MILLIS;
+        let patience = connection.session_millis() + REJOIN_MARGIN_MILLIS;
         let connection = connection.with_default("max.poll.interval.ms", &patience.to_string());
         let consumer = connection.consumer(group, "read_uncommitted")?;
         // With the topics known, librdkafka joins at once and not on its next timer.
@@ -77,7 +75,7 @@ impl Membership {
     /// Serves rebalances. An error means that the group does not admit us for now.
     pub fn poll(&self, timeout: Duration) -> Result<()> {
         match self.consumer.poll(timeout) {
-            Some(Err(error)) if !error.rdkafka_error_code().is_some_and(is_silence) => {
+            Some(Err(error)) if !error.rdkafka_error_code().is_some_and(|code| SILENT.contains(&code)) => {
                 Err(error).with_context(|| format!("cannot take part in group {:?}", self.group))
             }
             _ => Ok(()),
@@ -171,25 +169,18 @@ impl ConsumerContext for Context<Member> {
         assignment.generation = generation.map(Arc::new);
         assignment.rebalances += 1;
         let rebalance = assignment.rebalances;
-        for partition in
-            partitions.elements().iter().map(|element| (element.topic().into(), element.partition() as u32))
-        {
-            if is_grant {
-                assignment.grants.insert(partition, rebalance);
-            } else {
-                assignment.grants.remove(&partition);
-            }
+        let changed = partitions.elements().into_iter().map(|it| (it.topic().into(), it.partition() as u32));
+        if is_grant {
+            assignment.grants.extend(changed.map(|partition| (partition, rebalance)));
+        } else {
+            changed.for_each(|partition| _ = assignment.grants.remove(&partition));
         }
         drop(assignment);
         self.own.rebalanced.notify_all();
         // librdkafka waits for an answer. An empty one keeps this client from fetching.
-        let nothing = TopicPartitionList::new();
-        let answer = if is_grant {
-            consumer.incremental_assign(&nothing)
-        } else {
-            consumer.incremental_unassign(&nothing)
-        };
-        if let Err(error) = answer {
+        let answer =
+            if is_grant { BaseConsumer::incremental_assign } else { BaseConsumer::incremental_unassign };
+        if let Err(error) = answer(consumer, &TopicPartitionList::new()) {
             tracing::debug!(%error, "rebalance not acknowledged");
         }
     }

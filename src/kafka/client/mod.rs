@@ -16,10 +16,10 @@ mod roster;
 mod tokens;
 mod writer;
 
-pub use committer::{Committer, Failure, Receipt, Submission};
+pub use committer::{Committer, Receipt, Submission};
 pub use connection::Connection;
 pub use context::{Context, Deliveries};
-pub use diagnosis::{error_code, is_refusal, is_silence};
+pub use diagnosis::{REFUSED, SILENT, error_code, has_code};
 pub use membership::{Claim, Membership};
 pub use message::{Event, Message};
 pub use paced::PacedStream;
@@ -28,4 +28,4 @@ pub use queries::{Observer, partition_list};
 pub use reader::{Reader, Stream, Waker};
 pub use roster::Connected;
 pub use tokens::TokenSource;
-pub use writer::Writer;
+pub use writer::{Failure, Writer};

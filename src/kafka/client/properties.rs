@@ -160,7 +160,7 @@ impl Properties {
     }
 }
 
-pub(super) fn number(config: &ClientConfig, name: &str) -> Option<u64> {
+pub(super) fn number(config: &ClientConfig, name: &str) -> Option<i64> {
     as_read(name, config.get(name)?)?.parse().ok()
 }
 
@@ -183,10 +183,8 @@ mod tests {
     #[test]
     fn an_alias_replaces_our_default() {
         let mut properties = Properties::default();
-        properties
-            .set("queue.buffering.max.ms", "7")
-            .and(properties.set("topic.partitioner", "random"))
-            .unwrap();
+        properties.set("queue.buffering.max.ms", "7").unwrap();
+        properties.set("topic.partitioner", "random").unwrap();
         let config = properties.producer("id");
         assert_eq!((config.get("linger.ms"), config.get("queue.buffering.max.ms")), (Some("7"), None));
         assert_eq!((config.get("partitioner"), config.get("topic.partitioner")), (Some("random"), None));

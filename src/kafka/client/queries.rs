@@ -5,13 +5,10 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result};
 use rdkafka::consumer::{BaseConsumer, Consumer};
-use rdkafka::error::{KafkaError, RDKafkaErrorCode};
-use rdkafka::topic_partition_list::TopicPartitionListElem;
+use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode};
 use rdkafka::{Offset, TopicPartitionList};
 
-use super::connection::Connection;
-use super::context::Context;
-use super::roster::Connected;
+use super::{Connected, Connection, Context};
 use crate::service::{Committed, StartFrom};
 
 /// For a request that a healthy cluster answers at once.
@@ -42,16 +39,15 @@ impl Observer {
 
     /// Succeeds if the cluster lets us in, whatever our rights.
     pub fn ping(&self) -> Result<()> {
-        self.ask(|consumer| {
-            Ok(consumer.fetch_metadata(Some("__consumer_offsets"), QUERY_TIMEOUT).map(drop)?)
-        })
+        Ok(self
+            .ask(|consumer| consumer.fetch_metadata(Some("__consumer_offsets"), QUERY_TIMEOUT).map(drop))?)
     }
 
     /// How many partitions it has, if it exists.
     pub fn topic(&self, topic: &str) -> Result<Option<u32>> {
         let asking = || format!("cannot look up topic {topic:?}");
         let metadata =
-            self.ask(|consumer| consumer.fetch_metadata(Some(topic), QUERY_TIMEOUT).with_context(asking))?;
+            self.ask(|consumer| consumer.fetch_metadata(Some(topic), QUERY_TIMEOUT)).with_context(asking)?;
         let found = metadata.topics().first().with_context(asking)?;
         match found.error().map(RDKafkaErrorCode::from) {
             None if !found.partitions().is_empty() => Ok(Some(found.partitions().len() as u32)),
@@ -70,9 +66,8 @@ impl Observer {
 
     /// From each partition's first offset that is still kept to its end.
     pub fn retained(&self, topic: &str) -> Result<Vec<Range<i64>>> {
-        let (starts, ends) =
-            (self.offsets(topic, StartFrom::Earliest)?, self.offsets(topic, StartFrom::Latest)?);
-        Ok(starts.into_iter().zip(ends).map(|(start, end)| start..end).collect())
+        let starts = self.offsets(topic, StartFrom::Earliest)?.into_iter();
+        Ok(starts.zip(self.offsets(topic, StartFrom::Latest)?).map(|(start, end)| start..end).collect())
     }
 
     /// Each partition's start, its end, or its first offset with a Kafka timestamp from that time on.
@@ -84,23 +79,41 @@ impl Observer {
             StartFrom::Time(time) => (Offset::Offset(time.0.max(0)), self.offsets(topic, StartFrom::Latest)?),
         };
         let asking = || format!("cannot look up the offsets of topic {topic:?}");
-        let query = partition_list((0..self.partitions(topic)?).map(|index| (topic, index, at)))?;
-        let found =
-            self.ask(|consumer| consumer.offsets_for_times(query, QUERY_TIMEOUT).with_context(asking))?;
-        let offset = |(index, element): (usize, &TopicPartitionListElem<'_>)| {
-            element.error().with_context(asking)?;
-            element
-                .offset()
-                .to_raw()
-                .filter(|&offset| offset >= 0)
-                .or(ends.get(index).copied())
-                .with_context(asking)
+        let found = self
+            .look_up((0..self.partitions(topic)?).map(|index| (topic, index)), at)
+            .with_context(asking)?;
+        let offset = |(index, found): (_, KafkaResult<Option<_>>)| {
+            found?.or(ends.get(index).copied()).context("no offset")
         };
-        found.elements().iter().enumerate().map(offset).collect()
+        found.into_iter().enumerate().map(offset).collect::<Result<_>>().with_context(asking)
     }
 
-    pub fn committed(&self, topic: &str, partitions: u32) -> Result<Vec<Committed>> {
-        self.committed_in((0..partitions).map(|partition| (topic, partition)))
+    /// The high watermarks of many topics' partitions in one request. A missing topic has none.
+    pub fn ends_where_known<'t>(
+        &self,
+        partitions: impl Iterator<Item = (&'t str, u32)>,
+    ) -> Result<Vec<Option<i64>>> {
+        let found = self
+            .look_up(partitions, Offset::End)
+            .context("cannot look up the ends of the internal topics")?;
+        Ok(found.into_iter().map(|end| end.ok().flatten()).collect())
+    }
+
+    fn look_up<'t>(
+        &self,
+        partitions: impl Iterator<Item = (&'t str, u32)>,
+        at: Offset,
+    ) -> Result<Vec<KafkaResult<Option<i64>>>> {
+        let query = partition_list(partitions.map(|(topic, index)| (topic, index, at)))?;
+        let found = self.ask(|consumer| consumer.offsets_for_times(query, QUERY_TIMEOUT))?;
+        let offsets = found.elements().into_iter().map(|it| it.error().map(|()| it.offset().to_raw()));
+        Ok(offsets.map(|offset| Ok(offset?.filter(|&offset| offset >= 0))).collect())
+    }
+
+    /// None if the topic does not exist.
+    pub fn committed(&self, topic: &str) -> Result<Vec<Committed>> {
+        let in_all = |count| self.committed_in((0..count).map(|partition| (topic, partition)));
+        self.topic(topic)?.map_or(Ok(Vec::new()), in_all)
     }
 
     /// Partitions without a committed offset are left out.
@@ -111,7 +124,8 @@ impl Observer {
         let asking = || format!("cannot read the offsets of group {:?}", self.group);
         let query = partition_list(partitions.map(|(topic, index)| (topic, index, Offset::Invalid)))?;
         let found = self
-            .ask(|consumer| consumer.committed_offsets(query, self.offsets_timeout).with_context(asking))?;
+            .ask(|consumer| consumer.committed_offsets(query, self.offsets_timeout))
+            .with_context(asking)?;
         let mut committed = Vec::new();
         for element in found.elements() {
             element.error().with_context(asking)?;
@@ -123,23 +137,8 @@ impl Observer {
         Ok(committed)
     }
 
-    /// The high watermarks of many topics' partitions in one request. A missing topic has none.
-    pub fn ends_where_known<'t>(
-        &self,
-        partitions: impl Iterator<Item = (&'t str, u32)>,
-    ) -> Result<Vec<Option<i64>>> {
-        let query = partition_list(partitions.map(|(topic, partition)| (topic, partition, Offset::End)))?;
-        let found = self.ask(|consumer| {
-            consumer
-                .offsets_for_times(query, QUERY_TIMEOUT)
-                .context("cannot look up the ends of the internal topics")
-        })?;
-        let ends = found.elements().into_iter().map(|end| end.error().ok().and(end.offset().to_raw()));
-        Ok(ends.map(|end| end.filter(|&offset| offset >= 0)).collect())
-    }
-
     /// Serves the client's events afterwards, since they hold the reason for a failure.
-    fn ask<T>(&self, question: impl FnOnce(&BaseConsumer<Context>) -> Result<T>) -> Result<T> {
+    fn ask<T>(&self, question: impl FnOnce(&BaseConsumer<Context>) -> KafkaResult<T>) -> KafkaResult<T> {
         let answer = question(&self.consumer);
         let patience = if answer.is_err() { Duration::from_millis(10) } else { Duration::ZERO };
         while self.consumer.poll(patience).is_some() {}

@@ -12,7 +12,7 @@ use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use chrono::{DateTime, Utc};
 use rdkafka::bindings as sys;
-use rdkafka::types::RDKafkaRespErr;
+use rdkafka::types::RDKafkaRespErr::RD_KAFKA_RESP_ERR_NO_ERROR as NO_ERROR;
 
 use super::roster::Roster;
 use crate::sync::lock;
@@ -63,9 +63,9 @@ pub(super) struct Tokens {
     state: Mutex<State>,
 }
 
+/// Empty until the first client is made.
 #[derive(Default)]
 struct State {
-    is_renewing: bool,
     token: Option<CString>,
     /// Why the last attempt gave the clients no token.
     problem: Option<String>,
@@ -83,17 +83,15 @@ impl Tokens {
         Ok(Self { source, extensions: pairs.concat(), roster, state: Mutex::default() })
     }
 
-    /// # Safety
-    /// `client` is valid. It gets later tokens if it is on the roster.
-    pub unsafe fn supply(self: &Arc<Self>, client: *mut sys::rd_kafka_t) -> io::Result<()> {
-        let mut state = lock(&self.state);
-        if !state.is_renewing {
+    /// To be called once a new client is on the roster.
+    pub fn supply(self: &Arc<Self>) -> io::Result<()> {
+        let State { token, problem } = &mut *lock(&self.state);
+        if let Some(token) = token {
+            *problem = self.hand_over(token).err().or(problem.take());
+        } else if problem.is_none() {
             let tokens = Arc::downgrade(self);
             thread::Builder::new().name("tokens".into()).spawn(move || Self::keep_renewing(&tokens))?;
-            (state.is_renewing, state.problem) = (true, Some("the first one has not come yet".to_owned()));
-        }
-        if let Some(Err(problem)) = state.token.as_ref().map(|token| self.hand_over(token, client)) {
-            state.problem = Some(problem);
+            *problem = Some("the first one has not come yet".to_owned());
         }
         Ok(())
     }
@@ -102,58 +100,44 @@ impl Tokens {
         lock(&self.state).problem.clone()
     }
 
+    /// After a failure the clients keep the token that they have.
     fn keep_renewing(tokens: &Weak<Self>) {
         let mut warnings = Throttle::default();
         while let Some(tokens) = tokens.upgrade() {
-            let mut pause = tokens.source.renew_every;
-            if let Err(problem) = tokens.renew() {
-                pause = pause.min(RETRY_AFTER);
-                if warnings.pass().is_some() {
-                    tracing::warn!("cannot get a token for Kafka: {problem}");
+            let fetched =
+                (tokens.source.fetch)().and_then(|token| CString::new(token).map_err(|e| e.to_string()));
+            let (mut state, mut pause) = (lock(&tokens.state), tokens.source.renew_every);
+            match fetched {
+                Ok(token) if state.token.as_ref() == Some(&token) && state.problem.is_none() => {}
+                Ok(token) => {
+                    state.problem = tokens.hand_over(&token).map(|()| state.token = Some(token)).err()
                 }
+                Err(problem) => state.problem = Some(problem),
             }
+            if let Some(problem) = &state.problem {
+                pause = pause.min(RETRY_AFTER);
+                warnings.pass().inspect(|_| tracing::warn!("cannot get a token for Kafka: {problem}"));
+            }
+            drop(state);
             drop(tokens);
             thread::sleep(pause);
         }
     }
 
-    /// After a failure the clients keep the token that they have.
-    fn renew(&self) -> Result<(), String> {
-        let token = (self.source.fetch)().and_then(|token| CString::new(token).map_err(|e| e.to_string()));
-        let mut state = lock(&self.state);
-        let renewed = token.and_then(|token| {
-            if state.token.as_ref() != Some(&token) || state.problem.is_some() {
-                let mut outcome = Ok(());
-                self.roster.each(|client| outcome = outcome.clone().and(self.hand_over(&token, client)));
-                outcome?;
-                state.token = Some(token);
-            }
-            Ok(())
-        });
-        state.problem = renewed.clone().err();
-        renewed
-    }
-
-    /// `client` is alive.
-    fn hand_over(&self, token: &CStr, client: *mut sys::rd_kafka_t) -> Result<(), String> {
+    /// To every client.
+    fn hand_over(&self, token: &CStr) -> Result<(), String> {
         let mut extensions: Vec<*const c_char> = self.extensions.iter().map(|text| text.as_ptr()).collect();
-        let mut problem: [c_char; 512] = [0; 512];
-        // SAFETY: the client is alive, librdkafka copies the strings, and it ends `problem` with a zero.
-        unsafe {
-            let code = sys::rd_kafka_oauthbearer_set_token(
-                client,
-                token.as_ptr(),
-                YEAR_3000_MILLIS,
-                c"hotpages".as_ptr(),
-                extensions.as_mut_ptr(),
-                extensions.len(),
-                problem.as_mut_ptr(),
-                problem.len(),
-            );
-            match code {
-                RDKafkaRespErr::RD_KAFKA_RESP_ERR_NO_ERROR => Ok(()),
-                _ => Err(CStr::from_ptr(problem.as_ptr()).to_string_lossy().into_owned()),
+        let (count, mut words, mut outcome) = (extensions.len(), [0; 512], Ok(()));
+        let (extensions, room, words) = (extensions.as_mut_ptr(), words.len(), words.as_mut_ptr());
+        let (token, user, until) = (token.as_ptr(), c"hotpages".as_ptr(), YEAR_3000_MILLIS);
+        // SAFETY: the client is alive, librdkafka copies the strings, and it ends `words` with a zero.
+        self.roster.each(|client| unsafe {
+            if sys::rd_kafka_oauthbearer_set_token(client, token, until, user, extensions, count, words, room)
+                != NO_ERROR
+            {
+                outcome = Err(CStr::from_ptr(words).to_string_lossy().into_owned());
             }
-        }
+        });
+        outcome
     }
 }

@@ -1,8 +1,7 @@
 //! How another thread gets a look at a ranker: between two partials, on the ranker's own thread.
 
 use std::collections::HashMap;
-use std::sync::Mutex;
-use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::{Arc, Mutex, Weak, mpsc};
 use std::time::Duration;
 
 use crate::engine::Ranker;
@@ -14,58 +13,44 @@ type Errand = Box<dyn FnOnce(&Ranker) + Send>;
 
 /// One for each ranker that this instance runs.
 #[derive(Default)]
-pub struct Desks(Mutex<HashMap<RankerId, (Sender<Errand>, Waker)>>);
+pub struct Desks(Mutex<HashMap<RankerId, Weak<Desk>>>);
 
-/// Closes when dropped.
-pub struct Desk<'a> {
-    desks: &'a Desks,
-    id: RankerId,
-    errands: Receiver<Errand>,
+pub struct Desk {
+    errands: Mutex<Vec<Errand>>,
+    /// It ends the ranker's wait for partials.
+    waker: Waker,
 }
 
 impl Desks {
-    /// `waker` ends the ranker's wait for partials.
-    pub fn open(&self, id: RankerId, waker: Waker) -> Desk<'_> {
-        let (sender, errands) = mpsc::channel();
-        lock(&self.0).insert(id, (sender, waker));
-        Desk { desks: self, id, errands }
+    /// The desk closes when it is dropped.
+    pub fn open(&self, id: RankerId, waker: Waker) -> Arc<Desk> {
+        let desk = Arc::new(Desk { errands: Mutex::default(), waker });
+        lock(&self.0).insert(id, Arc::downgrade(&desk));
+        desk
     }
 
-    pub(super) fn has(&self, id: RankerId) -> bool {
-        lock(&self.0).contains_key(&id)
+    pub(super) fn of(&self, id: RankerId) -> Option<Arc<Desk>> {
+        lock(&self.0).get(&id)?.upgrade()
     }
+}
 
+impl Desk {
     /// `None` if the ranker has gone, is behind, or takes too long.
     pub(super) fn look<T: Send + 'static>(
-        &self,
-        id: RankerId,
+        self: Arc<Self>,
         patience: Duration,
         look: impl FnOnce(&Ranker) -> T + Send + 'static,
     ) -> Option<T> {
         let (report, seen) = mpsc::channel();
-        let desks = lock(&self.0);
-        let (errands, waker) = desks.get(&id)?;
-        errands.send(Box::new(move |ranker| drop(report.send(look(ranker))))).ok()?;
-        waker.wake();
-        drop(desks);
+        lock(&self.errands).push(Box::new(move |ranker| drop(report.send(look(ranker)))));
+        self.waker.wake();
+        drop(self);
         seen.recv_timeout(patience).ok()
     }
-}
 
-impl Desk<'_> {
-    /// Without a ranker, it turns the errands down.
+    /// Without a ranker, it turns the errands down. Those that come meanwhile wait for the partials that do.
     pub fn serve(&self, ranker: Option<&Ranker>) {
-        // Those that come meanwhile wait for the partials that do.
-        for errand in Vec::from_iter(self.errands.try_iter()) {
-            if let Some(ranker) = ranker {
-                errand(ranker);
-            }
-        }
-    }
-}
-
-impl Drop for Desk<'_> {
-    fn drop(&mut self) {
-        lock(&self.desks.0).remove(&self.id);
+        let errands = std::mem::take(&mut *lock(&self.errands));
+        ranker.inspect(|ranker| errands.into_iter().for_each(|errand| errand(ranker)));
     }
 }

@@ -7,11 +7,11 @@ use anyhow::{Context as _, Result};
 use rdkafka::producer::{BaseRecord, Producer as _, ThreadedProducer};
 
 use super::Questions;
-use crate::kafka::admin::{Cluster, QuestionTopics};
-use crate::kafka::client::{Connected, Deliveries, Event, Reader, error_code, is_refusal, is_silence};
+use crate::kafka::admin::Cluster;
+use crate::kafka::client::{Connected, Deliveries, Event, REFUSED, Reader, SILENT, has_code};
 use crate::kafka::stop::Stop;
 use crate::question::Declined;
-use crate::service::StartFrom;
+use crate::service::{Plan, StartFrom};
 use crate::sync::lock;
 
 const PRODUCER: &[(&str, &str)] = &[
@@ -44,15 +44,15 @@ impl Line {
 impl Questions {
     /// Gives `take` every instance's questions, until `stop`.
     pub(super) fn exchange(&self, cluster: &Cluster<'_>, stop: &Stop, take: impl Fn(&[u8])) {
-        let (job, topics, mut has_warned) = (cluster.job, QuestionTopics::of(&cluster.job.plan), false);
+        let mut has_warned = false;
         while !stop.is_requested() {
-            let error = match topics.provide(cluster, false) {
-                Err(error) => Some(error).filter(|it| !error_code(it).is_some_and(is_silence)),
-                Ok(()) => (self.follow(cluster, topics.0.clone(), stop, &take).err())
+            let error = match cluster.provide_question_topics(false) {
+                Err(error) => Some(error).filter(|error| !has_code(error, SILENT)),
+                Ok(()) => (self.follow(cluster, stop, &take).err())
                     .inspect(|error| tracing::debug!("questions are interrupted: {error:#}"))
-                    .filter(|it| error_code(it).is_some_and(is_refusal)),
+                    .filter(|error| has_code(error, REFUSED)),
             };
-            let refusal = error.map(|error| topics.remedy(job, &error));
+            let refusal = error.map(|error| cluster.explain_lack_of_questions(&error));
             if let Some(refusal) = refusal.as_ref().filter(|_| !std::mem::replace(&mut has_warned, true)) {
                 tracing::warn!("{refusal}");
             }
@@ -64,14 +64,13 @@ impl Questions {
 
     fn follow(
         &self,
-        cluster: &Cluster<'_>,
-        topics: [String; 2],
+        Cluster { job, observer, .. }: &Cluster<'_>,
         stop: &Stop,
         take: impl Fn(&[u8]),
     ) -> Result<()> {
-        let Cluster { job, observer, .. } = cluster;
+        let topics = Plan::question_topics(&job.plan.group);
         let end =
-            |topic: usize| anyhow::Ok((topic, 0, observer.offsets(&topics[topic], StartFrom::Latest)?[0]));
+            |topic: usize| observer.offsets(&topics[topic], StartFrom::Latest).map(|it| (topic, 0, it[0]));
         // A record ends a real broker's wait, but not the embedded one's.
         let connection =
             job.connection.with_default("fetch.wait.max.ms", if job.embedded { "50" } else { "500" });

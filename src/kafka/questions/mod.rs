@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 use tokio::sync::oneshot;
 
-pub use self::answering::Answering;
+pub use self::answering::answer_questions;
 pub use self::desks::Desks;
 use self::exchange::Line;
 use crate::question::{Answer, Declined, Question};
@@ -38,19 +38,20 @@ pub struct Questions {
 
 struct Waiting {
     reader: oneshot::Sender<Result<Vec<u8>, Declined>>,
-    /// The last piece that was taken, and the text so far.
-    last: Option<Piece>,
+    /// The answer whose pieces are being taken, and its text so far.
+    answer: Option<u64>,
     text: Vec<u8>,
 }
 
 /// What a record of the answers topic starts with.
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 struct Piece {
     question: u64,
     /// Random, since in a failover two instances may answer.
     answer: u64,
-    index: usize,
-    count: usize,
+    /// Where it is in the answer's text, and the length of that.
+    start: usize,
+    length: usize,
 }
 
 impl Questions {
@@ -60,7 +61,7 @@ impl Questions {
         let line = lock(&self.line).clone().ok_or(Declined::Unanswered)??;
         let (id, (reader, answered)) = (fastrand::u64(..), oneshot::channel());
         lock(&self.waiting).retain(|_, waiting| !waiting.reader.is_closed());
-        lock(&self.waiting).insert(id, Waiting { reader, last: None, text: Vec::new() });
+        lock(&self.waiting).insert(id, Waiting { reader, answer: None, text: Vec::new() });
         line.send(Line::QUESTIONS, &serde_json::to_vec(&(id, question)).expect("a question is JSON"));
         drop(line);
         let answer = tokio::time::timeout(PATIENCE, answered).await;
@@ -77,8 +78,8 @@ impl Questions {
     fn reply(&self, question: u64, answer: &Answer) {
         let Some(Ok(line)) = lock(&self.line).clone() else { return };
         let (text, answer) = (serde_json::to_vec(answer).expect("an answer is JSON"), fastrand::u64(..));
-        for (index, bytes) in text.chunks(PIECE_BYTES).enumerate() {
-            let piece = Piece { question, answer, index, count: text.len().div_ceil(PIECE_BYTES) };
+        for (start, bytes) in (0..).step_by(PIECE_BYTES).zip(text.chunks(PIECE_BYTES)) {
+            let piece = Piece { question, answer, start, length: text.len() };
             let head = postcard::to_stdvec(&piece).expect("numbers can be written");
             line.send(Line::ANSWERS, &[&head, bytes].concat());
         }
@@ -87,18 +88,12 @@ impl Questions {
     fn take_piece(&self, record: &[u8]) {
         let Ok((piece, bytes)) = postcard::take_from_bytes::<Piece>(record) else { return };
         let mut all = lock(&self.waiting);
-        let is_next = |waiting: &&mut Waiting| {
-            waiting
-                .last
-                .map_or(piece.index == 0, |last| (last.answer, last.index + 1) == (piece.answer, piece.index))
-        };
-        let Some(waiting) = all.get_mut(&piece.question).filter(is_next) else { return };
-        waiting.last = Some(piece);
-        waiting.text.extend(bytes);
-        if piece.index + 1 == piece.count
-            && let Some(Waiting { reader, text, .. }) = all.remove(&piece.question)
-        {
-            let _ = reader.send(Ok(text));
+        let Some(Waiting { answer, text, .. }) = all.get_mut(&piece.question) else { return };
+        if piece.start == text.len() && *answer.get_or_insert(piece.answer) == piece.answer {
+            text.extend(bytes);
+            if text.len() >= piece.length {
+                all.remove(&piece.question).map(|waiting| waiting.reader.send(Ok(waiting.text)));
+            }
         }
     }
 

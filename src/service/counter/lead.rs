@@ -35,7 +35,7 @@ pub struct Lead {
 
 impl Lead {
     /// For one list in one of `partitions` in the whole input.
-    pub fn new(plan: &Plan, list: usize, partitions: usize) -> Self {
+    pub fn new(plan: &Plan, own: &List, partitions: usize) -> Self {
         let share = |list: &List| {
             let Settings { limits, shape, memory, .. } = &list.engine;
             // A visit can add two entries: one for its page and one for its group.
@@ -44,18 +44,9 @@ impl Lead {
             limits.pages.min(visits).min(affordable) / PARTS_OF_A_LIMIT / partitions
         };
         let beside_others = plan.lists.iter().map(share).max().unwrap_or(0).min(ALLOWED_BESIDE_LARGER_LISTS);
-        let allowed = share(&plan.lists[list]).max(beside_others).max(ALLOWED_AT_LEAST);
-        let Settings { shape, delay, .. } = &plan.lists[list].engine;
-        let window = shape.windows.last_started(Timestamp::EARLIEST);
-        let grace = Span((shape.windows.end(window) - shape.windows.start(window)).0 / PARTS_OF_A_WINDOW);
-        Self {
-            sent: VecDeque::new(),
-            steps: 0,
-            allowed,
-            grace,
-            delay: *delay,
-            watermark: Timestamp::BEFORE_ALL,
-        }
+        let allowed = share(own).max(beside_others).max(ALLOWED_AT_LEAST);
+        let (grace, delay) = (Span(own.window_length().0 / PARTS_OF_A_WINDOW), own.engine.delay);
+        Self { sent: VecDeque::new(), steps: 0, allowed, grace, delay, watermark: Timestamp::BEFORE_ALL }
     }
 
     pub fn steps(&self) -> usize {

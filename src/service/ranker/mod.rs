@@ -1,7 +1,7 @@
 //! The ranker stage: one log of partials in; results, journal entries and its position in that log out.
 
+mod journal;
 mod outbox;
-mod restore;
 mod session;
 mod snapshots;
 

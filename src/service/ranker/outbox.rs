@@ -4,18 +4,18 @@
 //! log plus a place among that partial's results. A commit falls between two causes, unless one alone is too large.
 
 use anyhow::Result;
+use prometheus::{IntCounter, IntCounterVec};
 
-use crate::engine::{Cause, DropReason, Dropped, Notes, Output, Ranking, Results, Status, Update, shard_of};
+use crate::engine::{Cause, Dropped, Notes, Output, Ranking, Results, Status, shard_of};
 use crate::mark::mark;
 use crate::output::json::JsonWriter;
-use crate::service::deployment::{Deployment, RankerId};
 use crate::service::newest_headers::NewestHeaders;
-use crate::service::plan::{DEFAULT_LIST, List};
-use crate::service::transaction::{Committed, Destination, Outlet, Transaction};
+use crate::service::transaction::Destination;
+use crate::service::{Committed, DEFAULT_LIST, Deployment, List, Outlet, RankerId, Transaction};
 use crate::stored::Decision;
 use crate::stored::checkpoint::{Place, RankerCheckpoint};
 use crate::stored::journal::Entry;
-use crate::telemetry::{Metrics, Throttle};
+use crate::telemetry::Throttle;
 
 /// Leaves room for the key and the batch header below Kafka's default message limit.
 const MAX_RANKING_BYTES: usize = 900_000;
@@ -34,22 +34,9 @@ pub struct Outbox<'a> {
     submitted: Option<(i64, Option<Place>)>,
     transaction: Transaction<'a>,
     json: JsonWriter,
-    unpublished: Unpublished,
+    /// What the metrics gain if the transaction commits.
+    unpublished: Vec<(IntCounter, u64)>,
     complaints: Throttle,
-}
-
-/// Counts that reach the metrics only if their transaction commits.
-#[derive(Clone, Copy, Default)]
-struct Unpublished {
-    rankings: u64,
-    incomplete_rankings: u64,
-    updates: u64,
-    late: u64,
-    dropped_views: [u64; DropReason::ALL.len()],
-    behind_watermark_views: u64,
-    dropped_visitors: u64,
-    copies: u64,
-    forgotten_ids: u64,
 }
 
 impl<'a> Outbox<'a> {
@@ -62,9 +49,6 @@ impl<'a> Outbox<'a> {
     ) -> Self {
         let list = &deployment.plan.lists[id.list];
         let key_prefix = if list.name == DEFAULT_LIST { String::new() } else { format!("{}|", list.name) };
-        let (submitted, unpublished, complaints) = Default::default();
-        let transaction = Transaction::new(deployment.sizes.transaction_records);
-        let json = deployment.plan.json_writer();
         Self {
             deployment,
             id,
@@ -73,11 +57,11 @@ impl<'a> Outbox<'a> {
             offset,
             checkpoint,
             newest_headers,
-            submitted,
-            transaction,
-            json,
-            unpublished,
-            complaints,
+            submitted: None,
+            transaction: Transaction::new(deployment.sizes.transaction_records),
+            json: deployment.plan.json_writer(),
+            unpublished: Vec::new(),
+            complaints: Throttle::default(),
         }
     }
 
@@ -86,10 +70,17 @@ impl<'a> Outbox<'a> {
     }
 
     pub fn add_notes(&mut self, notes: Notes) {
-        self.unpublished.behind_watermark_views += notes.behind_watermark_views;
-        self.unpublished.dropped_visitors += notes.dropped_visitors;
-        self.unpublished.copies += notes.copies;
-        self.unpublished.forgotten_ids += notes.forgotten_ids;
+        let metrics = self.deployment.metrics;
+        self.count(&metrics.behind_watermark_views, None, notes.behind_watermark_views);
+        self.count(&metrics.dropped_visitors, None, notes.dropped_visitors);
+        self.count(&metrics.dropped_views, Some("duplicate"), notes.copies);
+        self.count(&metrics.forgotten_ids, None, notes.forgotten_ids);
+    }
+
+    /// `kind` is its label after the list's, if it has one.
+    fn count(&mut self, counters: &IntCounterVec, kind: Option<&str>, count: u64) {
+        let labels = &[self.list.label(), kind.unwrap_or_default()][..=usize::from(kind.is_some())];
+        self.unpublished.extend((count > 0).then(|| (counters.with_label_values(labels), count)));
     }
 
     pub fn add_to_journal(&mut self, entry: Entry<'_>) {
@@ -98,9 +89,9 @@ impl<'a> Outbox<'a> {
     }
 
     pub fn add_newest_headers(&mut self) {
-        let headers = std::mem::take(&mut self.newest_headers);
-        headers.write(|entry| self.add_to_journal(entry));
-        self.newest_headers = headers;
+        for partial in &self.newest_headers.to_partials() {
+            self.add_to_journal(Entry::NewestHeader { partial });
+        }
     }
 
     /// Returns its number. It concerns the partial at `offset`.
@@ -145,7 +136,7 @@ impl<'a> Outbox<'a> {
 
     /// Adds the results in any order, or none if they are more than a transaction holds.
     fn add_all(&mut self, results: &Results<'_>, mut place: Place) -> bool {
-        let (len, unpublished) = (self.transaction.len(), self.unpublished);
+        let (len, unpublished) = (self.transaction.len(), self.unpublished.len());
         let is_small = results.len() <= self.deployment.sizes.transaction_records;
         let add = |output: Output<'_>| {
             (!self.transaction.is_full_after(len)).then(|| self.add(&output, place)).ok_or(())?;
@@ -155,17 +146,32 @@ impl<'a> Outbox<'a> {
         let fits = is_small && results.try_each(0, add).is_ok();
         if !fits {
             self.transaction.truncate(len);
-            self.unpublished = unpublished;
+            self.unpublished.truncate(unpublished);
         }
         fits
     }
 
     #[inline]
     fn add(&mut self, output: &Output<'_>, place: Place) {
+        let (List { topics, .. }, prefix, list) = (self.list, &self.key_prefix, self.id.list);
         match output {
-            Output::Ranking(ranking) => self.ranking(ranking),
-            Output::History(ranking) => self.history(ranking),
-            Output::Update(update) => self.update(update),
+            Output::Update(update) => {
+                let to = Destination { topic: &topics.updates, partition: None };
+                let key = key(prefix, update.window.group, update.url);
+                self.transaction.push(to, &key, |out| self.json.update(out, list, update));
+            }
+            // Each ranker has a partition, which is thus in order of window and group. Readers search it by that.
+            Output::History(ranking) => _ = self.ranking(&topics.history, self.id.index, false, ranking),
+            Output::Ranking(ranking) => {
+                // A group's rankings stay in order however many partitions the topic was given.
+                let (group, layout) =
+                    (ranking.window.group.unwrap_or_default(), &self.deployment.layouts[list]);
+                let partition = shard_of(group, layout.rankings_partitions);
+                let is_latest =
+                    self.list.engine.rules.rankings.is_latest_only() && ranking.status != Status::Final;
+                let is_incomplete = self.ranking(&topics.rankings, partition, is_latest, ranking);
+                self.count(&self.deployment.metrics.incomplete_rankings, None, is_incomplete.into());
+            }
             Output::Dropped(dropped) => self.dropped(dropped, place),
         }
     }
@@ -194,87 +200,55 @@ impl<'a> Outbox<'a> {
         if self.has_records() {
             self.add_to_journal(Entry::Position { partials_offset: self.offset, checkpoint: &metadata });
         }
-        let (mut transaction, unpublished) = (self.transaction.take(), std::mem::take(&mut self.unpublished));
-        let topic = self.list.topics.partials.clone();
+        let (mut transaction, topics) = (self.transaction.take(), &self.list.topics);
+        let late = self.deployment.plan.late_topic.as_deref().unwrap_or_default();
+        for (kind, topic) in [("ranking", &*topics.rankings), ("update", &topics.updates), ("late", late)] {
+            let records = transaction.records().filter(|(to, ..)| to.topic == topic).count();
+            self.count(&self.deployment.metrics.emitted, Some(kind), records as u64);
+        }
+        let (topic, unpublished) = (topics.partials.clone(), std::mem::take(&mut self.unpublished));
         transaction.offsets.push(Committed {
             topic,
             partition: self.id.index,
             offset: self.offset,
             metadata,
         });
-        let (metrics, label) = (self.deployment.metrics, self.deployment.list_label(self.id.list));
-        transaction.on_commit = Some(Box::new(move || unpublished.publish(label, metrics)));
+        transaction.on_commit =
+            Some(Box::new(move || unpublished.iter().for_each(|(it, count)| it.inc_by(*count))));
         self.submitted = Some(self.position());
         outlet.submit(transaction)
     }
 
-    fn ranking(&mut self, ranking: &Ranking<'_>) {
-        let group = ranking.window.group;
-        // A group's rankings stay in order however many partitions the topic was given.
-        let partition =
-            shard_of(group.unwrap_or_default(), self.deployment.layouts[self.id.list].rankings_partitions);
-        let replaces_last =
-            self.list.engine.rules.rankings.is_latest_only() && ranking.status != Status::Final;
+    /// Returns whether it is incomplete. With `replaces_last`, its key is the same for every window.
+    fn ranking(
+        &mut self,
+        topic: &'a str,
+        partition: u32,
+        replaces_last: bool,
+        ranking: &Ranking<'_>,
+    ) -> bool {
         let name = if replaces_last { "latest".into() } else { ranking.window.end.to_string() };
-        let destination = Destination { topic: &self.list.topics.rankings, partition: Some(partition) };
-        let mut incomplete = ranking.incomplete;
-        self.transaction.push(destination, &key(&self.key_prefix, group, &name), |out| {
-            incomplete |= write_to_fit(&mut self.json, out, self.id.list, ranking);
-        });
-        self.unpublished.rankings += 1;
-        self.unpublished.incomplete_rankings += u64::from(incomplete);
-    }
-
-    /// Each ranker has a partition, which is thus in order of window and group. Readers search it by that.
-    fn history(&mut self, ranking: &Ranking<'_>) {
-        let destination = Destination { topic: &self.list.topics.history, partition: Some(self.id.index) };
-        let end = ranking.window.end.to_string();
-        self.transaction.push(destination, &key(&self.key_prefix, ranking.window.group, &end), |out| {
-            write_to_fit(&mut self.json, out, self.id.list, ranking);
-        });
-    }
-
-    fn update(&mut self, update: &Update<'_>) {
-        let destination = Destination { topic: &self.list.topics.updates, partition: None };
-        let key = key(&self.key_prefix, update.window.group, update.url);
-        self.transaction.push(destination, &key, |out| self.json.update(out, self.id.list, update));
-        self.unpublished.updates += 1;
+        let (key, mut is_cut) = (key(&self.key_prefix, ranking.window.group, &name), false);
+        let write = |out: &mut _| is_cut = write_to_fit(&mut self.json, out, self.id.list, ranking);
+        self.transaction.push(Destination { topic, partition: Some(partition) }, &key, write);
+        is_cut || ranking.incomplete
     }
 
     fn dropped(&mut self, dropped: &Dropped<'_>, Place { step, epoch, cause, results }: Place) {
         if let Some(topic) = &self.deployment.plan.late_topic {
             // A compacted topic refuses a record without a key, and keeps all whose keys differ.
-            let (log, index) =
-                (&self.list.topics.partials, if let Cause::Count(index) = cause { index } else { results });
-            let key = format!(
-                "{log}/{}/{}/{step}.{epoch}.{index}/{}",
-                self.id.index, self.offset, self.checkpoint.origin.life
-            );
+            let (log, ranker, life) =
+                (&self.list.topics.partials, self.id.index, self.checkpoint.origin.life);
+            let index = if let Cause::Count(index) = cause { index } else { results };
+            let key = format!("{log}/{ranker}/{}/{step}.{epoch}.{index}/{life}", self.offset);
             let write = |out: &mut Vec<u8>| self.json.dropped(out, self.id.list, dropped);
             self.transaction.push(Destination { topic, partition: None }, &[&key], write);
-            self.unpublished.late += 1;
         }
-        self.unpublished.dropped_views[dropped.reason as usize] += dropped.views;
-        if let Some(suppressed) = self.complaints.pass() {
-            let list = self.list.is_named.then_some(&self.list.name);
-            tracing::warn!(list, reason = dropped.reason.name(), suppressed, "views dropped");
-        }
-    }
-}
-
-impl Unpublished {
-    fn publish(&self, list: &str, metrics: &Metrics) {
-        for (kind, count) in [("ranking", self.rankings), ("update", self.updates), ("late", self.late)] {
-            metrics.emitted.with_label_values(&[list, kind]).inc_by(count);
-        }
-        for (reason, views) in DropReason::ALL.into_iter().zip(self.dropped_views) {
-            metrics.dropped_views.with_label_values(&[list, reason.name()]).inc_by(views);
-        }
-        metrics.incomplete_rankings.with_label_values(&[list]).inc_by(self.incomplete_rankings);
-        metrics.behind_watermark_views.with_label_values(&[list]).inc_by(self.behind_watermark_views);
-        metrics.dropped_visitors.with_label_values(&[list]).inc_by(self.dropped_visitors);
-        metrics.dropped_views.with_label_values(&[list, "duplicate"]).inc_by(self.copies);
-        metrics.forgotten_ids.with_label_values(&[list]).inc_by(self.forgotten_ids);
+        let (list, reason) = (self.list.shown_name(), dropped.reason.name());
+        self.count(&self.deployment.metrics.dropped_views, Some(reason), dropped.views);
+        self.complaints
+            .pass()
+            .inspect(|suppressed| tracing::warn!(list, reason, suppressed, "views dropped"));
     }
 }
 

@@ -1,21 +1,19 @@
 //! Runs one ranker over its log of partials.
 
-use std::collections::VecDeque;
+use std::ops::Range;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
+use super::journal::{Decisions, Journal};
 use super::outbox::Outbox;
-use super::restore::{Restored, restore};
 use super::snapshots::{Kept, Snapshots};
 use crate::engine::{Allowance, Cause, Continuity, Partial, Ranker, Rules, Timestamp};
 use crate::mark::mark;
-use crate::service::deployment::{Deployment, RankerId};
-use crate::service::logs::Logs;
-use crate::service::outlook::Outlook;
-use crate::service::refusal::Refusal;
 use crate::service::timer::Timer;
-use crate::service::transaction::{Committed, Outlet};
-use crate::stored::checkpoint::Place;
+use crate::service::{
+    Committed, DEFAULT_LIST, Deployment, Logs, Outlet, Outlook, RankerId, Refusal, StartFrom,
+};
+use crate::stored::checkpoint::{Origin, Place, RankerCheckpoint, id_of};
 use crate::stored::{self, Decision};
 
 /// Other lists' results wait for a transaction, and it is in memory several times over.
@@ -31,7 +29,7 @@ pub struct RankerSession<'a> {
     /// The ranker has not reached the committed position, which the outbox holds.
     is_replaying: bool,
     /// Those that the replay has yet to reach.
-    decisions: VecDeque<(i64, u32, Decision)>,
+    decisions: Decisions,
     wanted_rules: Option<Rules>,
     outbox: Outbox<'a>,
     snapshots: Snapshots,
@@ -48,18 +46,41 @@ impl<'a> RankerSession<'a> {
         logs: &dyn Logs,
         now: Timestamp,
     ) -> Result<Self> {
-        let Restored { ranker, snapshot, decisions, newest_headers, offset, checkpoint } =
-            restore(deployment, id, committed, new_life, logs, now)?;
+        let (list, mut journal) = (&deployment.plan.lists[id.list], Journal::default());
+        let (topic, kept) = (&list.topics.snapshots, logs.retained_in(&list.topics.snapshots, id.index)?);
+        logs.read(topic, id.index, kept, &mut |offset, record| journal.add(offset, record))?;
+        let (log, partials) =
+            (list.topics.partials.clone(), logs.retained_in(&list.topics.partials, id.index)?);
+        let copy = |(offset, metadata)| Committed { topic: log, partition: id.index, offset, metadata };
+
+        let (offset, checkpoint, ranker, snapshot, decisions);
+        if let Some(committed) = committed.or(journal.position.take().map(copy)) {
+            (offset, checkpoint) = (committed.offset, deployment.ranker_checkpoint(id.list, &committed)?);
+            let restored = journal.restore(deployment, id, (offset, &checkpoint), partials, logs)?;
+            (ranker, snapshot, decisions) = (restored.0, Some(restored.1), restored.2);
+        } else if journal.has_records {
+            // The first snapshot commits with the first offset.
+            let cause = format!(
+                "the offset of ranker {} has expired or was deleted, and {topic:?} has no copy",
+                id.index
+            );
+            bail!(deployment.refuse(Some(id.list), cause));
+        } else {
+            (offset, checkpoint) =
+                (partials.start, begin(deployment, id.list, new_life, &partials, logs, now)?);
+            (ranker, (snapshot, decisions)) =
+                (Ranker::new(&list.engine.shape, &list.engine.rules), Default::default());
+        }
         let mut session = Self {
             deployment,
             id,
             ranker,
-            allowance: Allowance::new(&deployment.plan.lists[id.list].engine),
+            allowance: Allowance::new(&list.engine),
             position: snapshot.map_or(offset, |snapshot| snapshot.partials_offset),
             is_replaying: true,
             decisions,
-            wanted_rules: Some(deployment.plan.lists[id.list].engine.rules.clone()),
-            outbox: Outbox::new(deployment, id, offset, checkpoint, newest_headers),
+            wanted_rules: Some(list.engine.rules.clone()),
+            outbox: Outbox::new(deployment, id, offset, checkpoint, journal.newest_headers),
             snapshots: Snapshots::new(snapshot, now),
             since_commit: Timer { started: Timestamp::BEFORE_ALL },
         };
@@ -189,13 +210,9 @@ impl<'a> RankerSession<'a> {
         outlet: &mut dyn Outlet<'a>,
     ) -> Result<Option<Kept>> {
         let plan = self.deployment.plan;
-        let journal_end = outlook.rankers[self.id.list][self.id.index as usize].journal_end;
-        if journal_end.is_some_and(|end| self.snapshots.note_journal_end(end)) {
-            let topic = &plan.lists[self.id.list].topics.snapshots;
-            tracing::warn!(
-                ranker = self.id.index,
-                "topic {topic:?} has lost its records; taking a new snapshot"
-            );
+        if outlook.ranker(self.id).journal_end.is_some_and(|end| self.snapshots.note_journal_end(end)) {
+            let (ranker, topic) = (self.id.index, &plan.lists[self.id.list].topics.snapshots);
+            tracing::warn!(ranker, "topic {topic:?} has lost its records; taking a new snapshot");
         }
         self.move_to(self.position);
         if !outlet.is_free()? || self.is_replaying {
@@ -248,23 +265,42 @@ impl<'a> RankerSession<'a> {
 
     fn read(&self, offset: i64, record: &[u8]) -> Result<Partial, Refusal> {
         let (deployment, RankerId { list, index }) = (self.deployment, self.id);
-        let (layout, origin) = (&deployment.layouts[list], &self.outbox.checkpoint.origin);
-        let what = || {
-            format!(
-                "offset {offset} in partition {index} of {:?}",
-                deployment.plan.lists[list].topics.partials
-            )
-        };
-        let partial = stored::partial::read_of(&self.outbox.checkpoint, record)
-            .map_err(|cause| deployment.unreadable(Some(list), what(), &cause))?;
+        let (layout, checkpoint) = (&deployment.layouts[list], &self.outbox.checkpoint);
+        let log = &deployment.plan.lists[list].topics.partials;
+        let what = || format!("offset {offset} in partition {index} of {log:?}");
+        let damage = "is damaged, or was not written by hotpages";
+        let partial = stored::partial::read_of(checkpoint, record)
+            .map_err(|cause| deployment.refuse_unreadable(Some(list), &what(), &cause, damage))?;
         let life = partial.header.report.unwrap_or_default().life;
         let cause = match self.ranker.continuity(&partial.header) {
-            _ if index == 0 && life != origin.life => "belongs to state that is gone",
+            _ if index == 0 && life != checkpoint.origin.life => "belongs to state that is gone",
             _ if partial.header.identity != layout.identity() => "was counted with other settings",
             Continuity::Repeats => "repeats input, so the group's offsets were lost or moved",
             Continuity::Skips => "skips input, so partials were lost or the group's offsets moved",
             Continuity::Follows => return Ok(partial),
         };
-        Err(deployment.owner(Some(list)).refuse(format!("{} {cause}", what())))
+        Err(deployment.refuse(Some(list), format!("{} {cause}", what())))
     }
+}
+
+/// The checkpoint of a ranker that has found nothing stored but `partials`.
+fn begin(
+    deployment: &Deployment<'_>,
+    list: usize,
+    life: u32,
+    partials: &Range<i64>,
+    logs: &dyn Logs,
+    now: Timestamp,
+) -> Result<RankerCheckpoint> {
+    let Deployment { plan, layouts, is_new, counters_origin, .. } = deployment;
+    let (settings, list) = (layouts[list].settings.clone(), &plan.lists[list]);
+    let inputs = plan.inputs.iter().map(|topic| Ok((id_of(topic), logs.retained(topic)?.len() as u32)));
+    let (since, is_at_end) = (list.since(!is_new, now), list.start_from == Some(StartFrom::Latest));
+    let origin = match counters_origin {
+        Some(counters) if list.name == DEFAULT_LIST && !partials.is_empty() => counters.origin.clone(),
+        _ => Origin::new(life, since, is_at_end, inputs.collect::<Result<_>>()?),
+    };
+    let mut checkpoint = RankerCheckpoint::first(settings, origin);
+    checkpoint.freshness.is_behind_others = !is_new;
+    Ok(checkpoint)
 }

@@ -350,7 +350,7 @@ impl<'w, 'a> World<'w, 'a> {
             outlook.rankers[id.list][id.index as usize].journal_end = Some(ends(journal)[id.index as usize]);
             if let Some(committed) = cluster.offsets.get(&self.log_of(plan, id)) {
                 let checkpoint = deployment.ranker_checkpoint(id.list, committed).unwrap();
-                outlook.note_commit(id.list, id.index, committed.offset, checkpoint);
+                outlook.note_commit(id, committed.offset, checkpoint);
             }
         }
         self.outlooks[plan] = Arc::new(outlook);

@@ -85,6 +85,12 @@ pub struct Freshness {
 }
 
 impl RankerCheckpoint {
+    /// Of a ranker that has read nothing.
+    pub fn first(settings: String, origin: Origin) -> Self {
+        let (watermark, freshness) = (Timestamp::BEFORE_ALL, Freshness::default());
+        Self { settings, sent: None, epoch: 0, watermark, origin, freshness }
+    }
+
     /// Earlier versions counted a partial's results in an order of their own, so that partial's are sent again.
     /// They are totals, and a reader ends up right.
     pub fn read(metadata: &str, counters: Option<&CountersOrigin>) -> Result<Self, Unreadable> {
