@@ -5,32 +5,28 @@ use std::ops::Range;
 
 use anyhow::Result;
 
+use super::scenario::Arrival;
 use crate::engine::Timestamp;
-use crate::service::{Committed, Logs, Transaction};
+use crate::service::{Committed, EachRecord, Logs, Transaction};
+use crate::stored::journal::Entry;
 
 /// A topic and a partition.
 pub type Place = (String, u32);
+/// It has only the input and the internal topics: the audit hears of the rest.
+pub type Cluster = BTreeMap<Place, Log>;
 
 #[derive(Default)]
 pub struct Log {
     pub retained: Range<i64>,
     /// The committed ones, by offset. Markers and aborted records only take up offsets.
     pub records: BTreeMap<i64, Vec<u8>>,
-    /// The Kafka timestamps of input records, by offset. They ascend.
-    pub timestamps: BTreeMap<i64, Timestamp>,
+    /// What the records of an input say, and their Kafka timestamps, which ascend.
+    pub arrivals: BTreeMap<i64, (Arrival, Timestamp)>,
+    /// By the one group that reads it.
+    pub committed: Option<Committed>,
+    /// Counts the times that it has moved. Only its newest owner may commit.
+    pub grants: u64,
 }
-
-#[derive(Default)]
-pub struct Cluster {
-    pub topics: BTreeMap<String, Vec<Log>>,
-    /// Of both groups, which read different topics.
-    pub offsets: BTreeMap<Place, Committed>,
-    /// Counts the times that a partition has moved. Only its newest owner may commit.
-    pub grants: BTreeMap<Place, u64>,
-}
-
-/// What a session may commit offsets of.
-pub type Lease = Vec<(Place, u64)>;
 
 impl Log {
     pub fn append(&mut self, record: Option<&[u8]>) {
@@ -40,7 +36,7 @@ impl Log {
 
     /// The first offset with a timestamp from `time` on, or the end.
     pub fn offset_at(&self, time: Timestamp) -> i64 {
-        self.timestamps.iter().find(|(_, stamp)| **stamp >= time).map_or(self.retained.end, |(&at, _)| at)
+        self.arrivals.iter().find(|(_, (_, stamp))| *stamp >= time).map_or(self.retained.end, |(&at, _)| at)
     }
 
     pub fn delete_before(&mut self, offset: i64) {
@@ -48,71 +44,60 @@ impl Log {
         self.retained.start = self.retained.start.max(offset);
         self.records = self.records.split_off(&offset);
     }
-}
 
-impl Cluster {
-    pub fn log(&mut self, topic: &str, partition: u32) -> &mut Log {
-        &mut self.topics.get_mut(topic).unwrap()[partition as usize]
-    }
-
-    pub fn grant(&mut self, places: impl IntoIterator<Item = Place>) -> Lease {
-        let grant = |place: Place| {
-            let grants = self.grants.entry(place.clone()).or_default();
-            *grants += 1;
-            (place, *grants)
-        };
-        places.into_iter().map(grant).collect()
-    }
-
-    pub fn holds(&self, lease: &Lease) -> bool {
-        lease.iter().all(|(place, grant)| self.grants[place] == *grant)
-    }
-
-    pub fn committed(&self, lease: &Lease) -> Vec<Committed> {
-        lease.iter().filter_map(|(place, _)| self.offsets.get(place).cloned()).collect()
-    }
-
-    /// Only the internal topics are kept: the audit hears of the rest.
-    pub fn write(&mut self, transaction: &Transaction<'_>, commits: bool) {
-        let mut touched = Vec::new();
-        for (to, _, value) in transaction.records() {
-            if let Some(logs) = self.topics.get_mut(to.topic) {
-                let partition = to.partition.expect("an internal topic's partition is chosen");
-                logs[partition as usize].append(commits.then_some(value));
-                touched.push((to.topic, partition));
+    /// In a journal, and only where the one before it can serve. Returns whether it did.
+    pub fn spoil_newest_snapshot(&mut self, partials_start: i64) -> bool {
+        let (mut whole, mut next) = (Vec::new(), None);
+        for (&offset, record) in &self.records {
+            let Ok(entry) = Entry::read(record) else { return false };
+            if let Entry::Chunk { partials_offset, index, is_last, .. } = entry {
+                next = (index == 0 || next == Some(index)).then_some(index + 1);
+                whole.extend(next.filter(|_| is_last && partials_offset >= partials_start).and(Some(offset)));
             }
         }
-        touched.sort_unstable();
-        touched.dedup();
-        touched.into_iter().for_each(|(topic, partition)| self.log(topic, partition).append(None));
-        for committed in transaction.offsets.iter().filter(|_| commits) {
-            self.offsets.insert((committed.topic.clone(), committed.partition), committed.clone());
+        let [.., _, newest] = whole[..] else { return false };
+        self.records.get_mut(&newest).unwrap()[2] ^= 1;
+        assert!(self.is_newest_snapshot_spoilt(), "the damage went unnoticed");
+        true
+    }
+
+    pub fn is_newest_snapshot_spoilt(&self) -> bool {
+        let mut entries = self.records.values().rev().map(|record| Entry::read(record));
+        let newest = entries.find(|entry| matches!(entry, Err(_) | Ok(Entry::Chunk { is_last: true, .. })));
+        newest.is_some_and(|entry| entry.is_err())
+    }
+}
+
+pub fn write(cluster: &mut Cluster, transaction: &Transaction<'_>, commits: bool) {
+    for ((topic, partition), log) in cluster {
+        let end = log.retained.end;
+        for (to, _, value) in transaction.records().filter(|(to, ..)| to.topic == topic) {
+            if to.partition.expect("an internal topic's partition is chosen") == *partition {
+                log.append(commits.then_some(value));
+            }
         }
+        // The marker.
+        log.retained.end += i64::from(log.retained.end > end);
+        let offset = transaction.offsets.iter().find(|it| (&it.topic, &it.partition) == (topic, partition));
+        log.committed = offset.filter(|_| commits).cloned().or(log.committed.take());
     }
 }
 
 impl Logs for Cluster {
     fn retained(&self, topic: &str) -> Result<Vec<Range<i64>>> {
-        Ok(self.topics[topic].iter().map(|log| log.retained.clone()).collect())
+        Ok(self.iter().filter(|(place, _)| place.0 == topic).map(|(_, log)| log.retained.clone()).collect())
     }
 
     fn offsets_at(&self, topic: &str, time: Timestamp) -> Result<Vec<i64>> {
-        Ok(self.topics[topic].iter().map(|log| log.offset_at(time)).collect())
+        Ok(self.iter().filter(|(place, _)| place.0 == topic).map(|(_, log)| log.offset_at(time)).collect())
     }
 
     fn topic_id(&self, _: &str) -> Result<Option<u32>> {
         Ok(Some(1))
     }
 
-    fn read(
-        &self,
-        topic: &str,
-        partition: u32,
-        offsets: Range<i64>,
-        each: &mut dyn FnMut(i64, &[u8]),
-    ) -> Result<()> {
-        let log = &self.topics[topic][partition as usize];
-        log.records.range(offsets).for_each(|(&offset, record)| each(offset, record));
+    fn read(&self, topic: &str, partition: u32, offsets: Range<i64>, each: EachRecord<'_>) -> Result<()> {
+        self[&(topic.into(), partition)].records.range(offsets).for_each(|(&at, record)| each(at, record));
         Ok(())
     }
 }

@@ -8,9 +8,7 @@
 
 mod audit;
 mod cluster;
-mod damage;
 mod scenario;
-mod settings;
 mod undisturbed;
 mod world;
 
@@ -56,8 +54,8 @@ fn simulate(seed: u64) {
         _ => Kind::Exact,
     };
     let outcome = catch_unwind(|| {
-        let rng = &mut Rng::with_seed(seed);
-        world::simulate(&Scenario::random(kind, rng), rng);
+        let mut rng = Rng::with_seed(seed);
+        world::simulate(&Scenario::random(kind, &mut rng), rng);
     });
     assert!(outcome.is_ok(), "a schedule of kind {kind:?} failed; TEST_SEED={seed} replays it");
 }

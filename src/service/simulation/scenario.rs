@@ -4,10 +4,13 @@ use std::time::Duration;
 
 use fastrand::Rng;
 
-use super::{pick, settings};
-use crate::engine::tests::model;
-use crate::engine::{Budget, Span, Timestamp, Updates};
+use super::cluster::Place;
+use super::pick;
+use crate::decode::{self, IdField};
+use crate::engine::tests::{model, settings};
+use crate::engine::{Budget, Span, Timestamp};
 use crate::service::{List, ListTopics, Plan, StartFrom};
+use crate::view::{self, Field, Grouping, PageRules, Selection};
 
 /// Just before a full minute, at which history keeps a window.
 const START: i64 = 1_700_000_039_980;
@@ -30,15 +33,16 @@ pub struct Scenario {
     pub plans: [Plan; 2],
     /// In the order of the second plan's.
     pub lists: Vec<ListSpec>,
-    /// Each input topic's number of partitions.
-    pub partitions: Vec<u32>,
+    pub inputs: Vec<Place>,
     /// In the order of arrival.
-    pub input: Vec<Arrival>,
+    pub arrivals: Vec<(Place, Arrival)>,
 }
 
 pub struct ListSpec {
     pub name: &'static str,
     pub model: model::Settings,
+    pub length: i64,
+    pub slide: i64,
     pub rankers: u32,
     pub is_grouped: bool,
     pub has_visitors: bool,
@@ -47,60 +51,39 @@ pub struct ListSpec {
     pub start_from: Option<StartFrom>,
 }
 
-/// A list's rules that are drawn anew for each plan.
-pub struct Variant {
-    pub updates: Updates,
-    pub hides_a_page: bool,
-    pub max_pages: usize,
-    pub max_groups: usize,
-    pub max_visitors: usize,
-}
+/// A view and whether it is marked, or `None` for a record that cannot be read.
+pub type Arrival = Option<(model::View, bool)>;
 
-#[derive(Clone)]
-pub struct Arrival {
-    pub topic: usize,
-    pub partition: u32,
-    /// With whether it is marked. `None` for a record that cannot be read.
-    pub view: Option<(model::View, bool)>,
-}
-
-impl Arrival {
-    pub fn record(&self) -> String {
-        let Some((view, is_marked)) = &self.view else { return "{".into() };
-        let visitor = view.visitor.map(|visitor| format!(r#","who":"{visitor}""#)).unwrap_or_default();
-        let id = view.id.map(|id| format!(r#","id":{id}"#)).unwrap_or_default();
-        let groups = Vec::from_iter([&view.group].into_iter().chain(&view.more_groups));
-        format!(
-            r#"{{"ts":{},"url":"{}","shop":{groups:?},"mark":"{is_marked}"{visitor}{id}}}"#,
-            view.time, view.url
-        )
-    }
+pub fn record(arrival: &Arrival) -> String {
+    let Some((view @ model::View { time, url, .. }, is_marked)) = arrival else { return "{".into() };
+    let visitor = view.visitor.map(|visitor| format!(r#","who":"{visitor}""#)).unwrap_or_default();
+    let id = view.id.map(|id| format!(r#","id":{id}"#)).unwrap_or_default();
+    let groups = Vec::from_iter([&view.group].into_iter().chain(&view.more_groups));
+    format!(r#"{{"ts":{time},"url":"{url}","shop":{groups:?},"mark":"{is_marked}"{visitor}{id}}}"#)
 }
 
 impl Scenario {
     pub fn random(kind: Kind, rng: &mut Rng) -> Self {
-        let partitions: Vec<u32> =
-            (0..rng.usize(1..=2)).map(|_| rng.u32(1..=2) + u32::from(kind == Kind::Backlog)).collect();
+        let (topics, is_backlog) =
+            (&["web", "app"].map(String::from)[..rng.usize(1..=2)], kind == Kind::Backlog);
+        let partitions =
+            |topic: &String| std::iter::repeat(topic.clone()).zip(0..rng.u32(1..=2) + u32::from(is_backlog));
+        let inputs = Vec::from_iter(topics.iter().flat_map(partitions));
         let (delay, step) = (pick(rng, [0, 1, 5]), pick(rng, [1, 1, 3]));
-        let count = rng.usize(1..=if kind == Kind::Backlog { 2 } else { 4 });
-        let lists: Vec<_> = ["default", "b", "c", "d"][..count]
-            .iter()
-            .map(|name| ListSpec::random(name, kind, delay, step, rng))
-            .collect();
-        let mut some: Vec<_> = lists.iter().filter(|_| kind == Kind::Backlog || rng.bool()).collect();
-        some.extend(some.is_empty().then(|| &lists[rng.usize(..count)]));
-        let topics = if kind == Kind::Wild { rng.usize(1..=partitions.len()) } else { partitions.len() };
-        let plans =
-            [plan(&some, topics, kind, rng), plan(&Vec::from_iter(&lists), partitions.len(), kind, rng)];
-        let input = random_input(kind, &partitions, rng);
-        Self { kind, plans, lists, partitions, input }
+        let names = &["default", "b", "c", "d"][..rng.usize(1..=if is_backlog { 2 } else { 4 })];
+        let lists = Vec::from_iter(names.iter().map(|name| ListSpec::random(name, kind, delay, step, rng)));
+        let mut some = Vec::from_iter(lists.iter().filter(|_| is_backlog || rng.bool()));
+        some.extend(rng.choice(&lists).filter(|_| some.is_empty()));
+        let fewer_topics = if kind == Kind::Wild { &topics[..rng.usize(1..=topics.len())] } else { topics };
+        let plans = [plan(&some, fewer_topics, kind, rng), plan(&Vec::from_iter(&lists), topics, kind, rng)];
+        Self { kind, plans, lists, arrivals: random_input(kind, &inputs, rng), inputs }
     }
 }
 
 impl ListSpec {
     fn random(name: &'static str, kind: Kind, delay: i64, step: i64, rng: &mut Rng) -> Self {
-        let slide = rng.i64(1..6);
-        let (is_grouped, has_visitors) = (rng.u8(..3) == 0, rng.u8(..3) == 0);
+        let (slide, is_grouped, has_visitors) = (rng.i64(1..6), rng.u8(..3) == 0, rng.u8(..3) == 0);
+        let (length, is_choosy) = (slide * rng.i64(1..4), rng.u8(..4) == 0);
         let model = model::Settings {
             delay,
             step,
@@ -109,112 +92,95 @@ impl ListSpec {
             rankings: pick(rng, ["all", "all", "final"]),
             has_history: rng.u8(..3) > 0,
             rank_by: pick(rng, ["views", "growth", if has_visitors { "visitors" } else { "views" }]),
-            ..model::Settings::sliding(slide * rng.i64(1..4), slide)
+            ..model::Settings::sliding(length, slide)
         };
         let rankers = if is_grouped { rng.u32(1..=2) } else { 1 };
-        let time = Some(StartFrom::Time(CLOCK_START + Span(rng.i64(0..1000))));
-        let earliest = Some(StartFrom::Earliest);
+        let [earliest, time] =
+            [StartFrom::Earliest, StartFrom::Time(CLOCK_START + Span(rng.i64(0..1000)))].map(Some);
         let start_from =
             if kind == Kind::Backlog { earliest } else { pick(rng, [earliest, earliest, time, None, None]) };
-        Self { name, model, rankers, is_grouped, has_visitors, is_choosy: rng.u8(..4) == 0, start_from }
+        Self { name, model, length, slide, rankers, is_grouped, has_visitors, is_choosy, start_from }
     }
 
-    pub fn length_and_slide(&self) -> (i64, i64) {
-        let model::Windows::Sliding { length, slide } = self.model.windows else { unreachable!() };
-        (length, slide)
-    }
-}
-
-impl Variant {
-    fn random(kind: Kind, rng: &mut Rng) -> Self {
-        let updates =
-            pick(rng, [Updates::All, Updates::Changed, Updates::Corrections, Updates::Final, Updates::Off]);
-        let roomy =
-            Self { updates, hides_a_page: false, max_pages: 1000, max_groups: 10, max_visitors: 1_000_000 };
-        match kind {
-            Kind::Exact => Self { max_pages: 1_000_000, ..roomy },
-            Kind::Backlog => Self { updates: Updates::Off, max_pages: 700, ..roomy },
-            Kind::Wild => Self {
-                updates,
-                hides_a_page: rng.u8(..4) == 0,
-                max_pages: pick(rng, [3, 1000]),
-                max_groups: pick(rng, [1, 10]),
-                max_visitors: pick(rng, [6, 1000]),
-            },
-        }
+    /// With rules that are drawn anew for each plan.
+    fn flags(&self, kind: Kind, rng: &mut Rng) -> String {
+        let model::Settings { delay, step, lateness, top, rankings, rank_by, has_history, .. } = self.model;
+        let updates = pick(rng, ["all", "changed", "corrections", "final", "off"]);
+        let always = format!(
+            "--window {}ms --slide {}ms --delay {delay}ms --watermark-step {step}ms --lateness {lateness}ms \
+             --top {top} --rankings {rankings} --rank-by {rank_by} --updates {updates}",
+            self.length, self.slide
+        );
+        let sometimes = [
+            (self.is_grouped, "--group-by shop"),
+            (self.has_visitors, "--visitor-field who"),
+            (has_history, "--history 400d"),
+            (kind == Kind::Backlog, "--updates off --max-pages 700"),
+            (kind == Kind::Wild, pick(rng, ["--max-pages 3", "--max-pages 1000"])),
+            (kind == Kind::Wild && rng.bool(), "--max-groups 1"),
+            (kind == Kind::Wild && rng.bool(), "--max-visitors 6"),
+            (kind == Kind::Wild && rng.u8(..4) == 0, "--hide /1"),
+        ];
+        sometimes.into_iter().filter(|&(is_set, _)| is_set).fold(always, |all, (_, flag)| all + " " + flag)
     }
 }
 
-fn plan(specs: &[&ListSpec], topics: usize, kind: Kind, rng: &mut Rng) -> Plan {
+fn plan(specs: &[&ListSpec], inputs: &[String], kind: Kind, rng: &mut Rng) -> Plan {
     let idle_after = Span(if kind == Kind::Wild { pick(rng, [200, 3000]) } else { 3650 * 86_400_000 });
-    let inputs: Vec<String> = ["web", "app"][..topics].iter().map(|&topic| topic.into()).collect();
     let memory = Budget::new(if kind == Kind::Wild { pick(rng, [5000, 1 << 30]) } else { 1 << 30 });
-    let lists = specs.iter().map(|spec| List {
-        title: None,
-        name: spec.name.into(),
-        is_named: true,
-        engine: settings::engine(spec, &Variant::random(kind, rng), idle_after, &inputs, &memory),
-        start_from: spec.start_from,
-        rankers: spec.rankers,
-        topics: ListTopics::of("g", spec.name),
+    let list = |&spec @ &ListSpec { name, start_from, rankers, .. }: &&ListSpec| {
+        let (mut engine, topics) = (settings(&spec.flags(kind, rng)), ListTopics::of("g", name));
+        (engine.memory, engine.rules.idle_after) = (memory.clone(), idle_after);
+        (engine.rules.topics, engine.rules.skips_replaced) = (inputs.to_vec(), true);
+        List { name: name.into(), is_named: true, title: None, engine, start_from, rankers, topics }
+    };
+    let selections = specs.iter().map(|spec| Selection {
+        name: Some(spec.name.into()),
+        conditions: Vec::from_iter(spec.is_choosy.then(|| "mark=true".parse().unwrap())),
+        group_by: spec.is_grouped.then(|| Grouping::parse("shop").unwrap()),
+        visitor: spec.has_visitors.then(|| Field::parse_visitor("who").unwrap()),
+        ..Selection::default()
     });
+    let input = decode::Settings { id_field: IdField::Named("id".into()), ..Default::default() };
+    let view =
+        view::Settings::new(input, PageRules::default(), &Default::default(), &[], selections.collect());
     Plan {
         group: "g".into(),
-        lists: lists.collect(),
-        inputs,
+        lists: specs.iter().map(list).collect(),
+        inputs: inputs.to_vec(),
         late_topic: Some("g.late".into()),
         omits_late_records: false,
-        view: settings::view(specs),
+        view: view.unwrap(),
         commit_every: Duration::from_millis(100),
         snapshot_every: Duration::from_millis(pick(rng, [200, 2000, 20_000])),
     }
 }
 
-fn random_input(kind: Kind, partitions: &[u32], rng: &mut Rng) -> Vec<Arrival> {
-    let (count, pages, mut now) =
-        (if kind == Kind::Backlog { 3000 } else { rng.usize(40..100) }, pick(rng, [2, 8]), START);
-    let arrival = |index: usize| {
-        now += match rng.u8(..100) {
-            0 if kind != Kind::Backlog => rng.i64(20..100),
-            _ => i64::from(rng.bool()),
-        };
-        let disorder = pick(rng, [0, 0, 0, 0, 4, 30]);
-        let group = pick(rng, ["", "a", "b", "d"]);
+fn random_input(kind: Kind, inputs: &[Place], rng: &mut Rng) -> Vec<(Place, Arrival)> {
+    let (is_backlog, pages, mut now, mut all) = (kind == Kind::Backlog, pick(rng, [2, 8]), START, Vec::new());
+    for index in 0..if is_backlog { 3000 } else { rng.usize(40..100) } {
+        now += if !is_backlog && rng.u8(..100) == 0 { rng.i64(20..100) } else { rng.i64(0..2) };
+        let (disorder, group) = (pick(rng, [0, 0, 0, 0, 4, 30]), pick(rng, ["", "a", "b", "d"]));
         let view = model::View {
             time: now - rng.i64(0..=disorder),
-            url: format!(
-                "/{}",
-                if kind == Kind::Backlog { index } else { rng.usize(..pages).min(rng.usize(..pages)) }
-            ),
+            url: format!("/{}", if is_backlog { index } else { rng.usize(..pages).min(rng.usize(..pages)) }),
             group: group.into(),
             more_groups: Vec::from_iter((group == "a" && rng.bool()).then(|| "d".into())),
-            id: (kind != Kind::Backlog && rng.bool()).then_some(index as u64 + 1),
+            id: (!is_backlog && rng.bool()).then_some(index as u64 + 1),
             visitor: (rng.u8(..8) > 0).then(|| rng.u64(..5)),
             ..model::View::default()
         };
-        let topic = rng.usize(..partitions.len());
-        Arrival {
-            topic,
-            partition: rng.u32(..partitions[topic]),
-            view: (rng.u8(..30) > 0).then(|| (view, rng.bool())),
-        }
-    };
-    let mut input: Vec<_> = (0..count).map(arrival).collect();
-    for _ in 0..if kind == Kind::Backlog { 0 } else { count / 4 } {
-        let (original, topic) = (rng.usize(..input.len()), rng.usize(..partitions.len()));
-        let copy = Arrival { topic, partition: rng.u32(..partitions[topic]), ..input[original].clone() };
-        input.insert(input.len().min(original + pick(rng, [1, 5, 30])), copy);
+        all.push((rng.choice(inputs).unwrap().clone(), (rng.u8(..30) > 0).then(|| (view, rng.bool()))));
     }
-    if kind == Kind::Backlog {
+    if is_backlog {
         // No partition is ever idle, so one that ended sooner would keep the others paused.
         let last = model::View { time: now + 1000, url: "/last".into(), ..model::View::default() };
-        for (topic, &count) in partitions.iter().enumerate() {
-            input.extend((0..count).map(|partition| Arrival {
-                topic,
-                partition,
-                view: Some((last.clone(), true)),
-            }));
-        }
+        all.extend(inputs.iter().map(|place| (place.clone(), Some((last.clone(), true)))));
     }
-    input
+    for _ in 0..if is_backlog { 0 } else { all.len() / 4 } {
+        let original = rng.usize(..all.len());
+        let copy = (rng.choice(inputs).unwrap().clone(), all[original].1.clone());
+        all.insert(all.len().min(original + pick(rng, [1, 5, 30])), copy);
+    }
+    all
 }

@@ -19,58 +19,51 @@ pub struct Undisturbed {
     ranker: Ranker,
     list: usize,
     json: JsonWriter,
-    /// The next step to begin, and the offset of its partial.
-    offset: i64,
-    step: u32,
+    /// The offset of a partial, and how many of its steps have begun.
+    begun: (i64, u32),
     /// Each with its partial's offset and its number.
     pub decisions: VecDeque<(i64, u32, Decision)>,
     results: VecDeque<(Position, String)>,
 }
 
 impl Undisturbed {
-    pub fn new(settings: &Settings, list: usize, json: JsonWriter) -> Self {
-        let (ranker, (decisions, results)) =
-            (Ranker::new(&settings.shape, &settings.rules), Default::default());
-        Self { ranker, list, json, offset: 0, step: 0, decisions, results }
+    pub fn new(Settings { shape, rules, .. }: &Settings, list: usize, json: JsonWriter) -> Self {
+        let (decisions, results) = Default::default();
+        Self { ranker: Ranker::new(shape, rules), list, json, begun: (0, 0), decisions, results }
     }
 
     /// From the last position on.
     pub fn results_up_to(&mut self, position: Position, log: &Log) -> Vec<String> {
-        for (&offset, partial) in
-            log.records.range(self.offset..).take_while(|&(&at, _)| (at, None) < position)
+        for (&offset, partial) in log.records.range(self.begun.0..).take_while(|it| (*it.0, None) < position)
         {
-            if offset > self.offset {
-                (self.offset, self.step) = (offset, 0);
-            }
             let partial = stored::partial::read(partial).unwrap();
             // The cuts that follow later steps are not known yet.
-            let last =
-                position.1.filter(|_| offset == position.0).map_or(Ranker::steps(&partial) - 1, |it| it.step);
+            let last = position.1.filter(|_| offset == position.0).map(|place| place.step);
+            self.begun = self.begun.max((offset, 0));
             self.follow_decisions(&partial);
-            while self.step <= last {
-                self.ranker.begin(&partial, self.step);
-                self.step += 1;
+            for step in self.begun.1..last.map_or(Ranker::steps(&partial), |last| last + 1) {
+                self.ranker.begin(&partial, step);
+                self.begun.1 += 1;
                 self.drain(&partial, 0);
                 self.follow_decisions(&partial);
             }
-            self.offset += i64::from(offset < position.0);
-            self.step *= u32::from(offset == position.0);
+            self.begun = if last.is_none() { (offset + 1, 0) } else { self.begun };
         }
-        std::iter::from_fn(|| self.results.pop_front_if(|(at, _)| *at < position))
-            .map(|(_, result)| result)
-            .collect()
+        let due = self.results.partition_point(|(at, _)| *at < position);
+        self.results.drain(..due).map(|(_, result)| result).collect()
     }
 
     fn follow_decisions(&mut self, partial: &Partial) {
-        while let Some((_, epoch, decision)) = self.decisions.pop_front_if(|(at, _, decision)| match decision
-        {
-            Decision::Rules(_) => *at <= self.offset,
-            Decision::Cut(step, _) => (*at, *step + 1) == (self.offset, self.step),
-        }) {
+        let (offset, steps) = self.begun;
+        let is_due = |(at, _, decision): &mut _| match decision {
+            Decision::Rules(_) => *at <= offset,
+            Decision::Cut(step, _) => (*at, *step + 1) == (offset, steps),
+        };
+        while let Some((_, epoch, decision)) = self.decisions.pop_front_if(is_due) {
             match decision {
                 Decision::Rules(rules) => {
                     mark!("the rules change");
-                    assert_eq!(self.step, 0, "rules change only between partials");
+                    assert_eq!(steps, 0, "rules change only between partials");
                     self.ranker.change_rules(&rules);
                 }
                 Decision::Cut(_, fact) => {
@@ -86,20 +79,16 @@ impl Undisturbed {
 
     fn drain(&mut self, partial: &Partial, epoch: u32) {
         while let Some(mut results) = self.ranker.poll(partial) {
-            let mut place = Place { step: self.step - 1, epoch, cause: results.cause, results: 0 };
+            let mut place = Place { step: self.begun.1 - 1, epoch, cause: results.cause, results: 0 };
             results.sort();
             results.each(|output| {
-                let mut out = Vec::new();
+                let mut out = Vec::from(if let Output::History(_) = output { HISTORY } else { "" });
                 match &output {
-                    Output::Ranking(ranking) => self.json.ranking(&mut out, self.list, ranking),
-                    Output::History(ranking) => {
-                        out.extend(HISTORY.bytes());
-                        self.json.ranking(&mut out, self.list, ranking);
-                    }
+                    Output::Ranking(it) | Output::History(it) => self.json.ranking(&mut out, self.list, it),
                     Output::Update(update) => self.json.update(&mut out, self.list, update),
                     Output::Dropped(dropped) => self.json.dropped(&mut out, self.list, dropped),
                 }
-                let position = (self.offset, Some(place));
+                let position = (self.begun.0, Some(place));
                 assert!(self.results.back().is_none_or(|(last, _)| *last < position), "places must ascend");
                 self.results.push_back((position, String::from_utf8(out).unwrap()));
                 place.results += 1;
