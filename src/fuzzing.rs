@@ -21,7 +21,7 @@ pub fn framing(data: &[u8]) {
 
 /// Registry framing, Avro and Protobuf.
 pub fn binary(data: &[u8]) {
-    decode::binary::fuzz(data);
+    decode::binary::invariants::check(data);
 }
 
 /// Partials and snapshots. They get a valid checksum, which a fuzzer would never find.

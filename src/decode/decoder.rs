@@ -1,15 +1,17 @@
 //! Reads a record from its bytes to its entries.
 
-use super::binary::{KafkaRecord, Transcoder, Unread};
+use std::cell::RefCell;
+
+use super::binary::{Transcoder, Unread};
 use super::describe::Description;
 use super::detector::{Contents, Detector};
 use super::entry::{Decoded, EntryMaker};
 use super::fault::Fault;
-use super::record::{Framing, Record};
+use super::record::{Framing, KafkaRecord, Record};
 use super::rejection::Unavailable;
 use super::settings::Settings;
 use super::table::Table;
-use super::unpack::{self, NoEntry, Unpacker};
+use super::unpack::{self, Unpacker};
 
 /// Use one per thread.
 pub struct Decoder {
@@ -36,7 +38,8 @@ impl Decoder {
         mut take: impl FnMut(Decoded<'_>),
     ) -> Result<(), Unavailable> {
         let Self { binary, detector, entries } = self;
-        detector.start_record();
+        // The last record's fields are gone.
+        detector.arena.reset();
         let settings = &detector.settings;
         let (received, kafka_time) = (record.bytes, kafka.and_then(|kafka| kafka.timestamp));
         let text = if record.size > settings.max_record_bytes {
@@ -58,23 +61,17 @@ impl Decoder {
             take(entries.make((0, received), &fields, kafka_time, settings));
             return Ok(());
         }
-        let unpacker = Unpacker::new(detector);
-        if unpacker.is_over_limit(text, record.table) {
-            out_of_line(|| take(Decoded::Rejected(Fault::ManyEntries.rejection(settings), received)));
-            return Ok(());
-        }
-        let mut position = 0;
-        unpacker.unpack(text, contents, fields, &mut |part, found| {
-            let bytes = part.unwrap_or(received);
-            take(match found {
-                Ok(fields) => entries.make((position, bytes), fields, kafka_time, settings),
-                Err(NoEntry::Blank) if received.is_empty() => Decoded::Tombstone,
-                Err(NoEntry::Blank) => Decoded::Comment,
-                Err(NoEntry::Change) => Decoded::Change,
-                Err(NoEntry::Fault(fault)) => Decoded::Rejected(fault.rejection(settings), bytes),
-            });
-            position += 1;
-        });
+        let taker = RefCell::new((take, entries, 0));
+        let take: &unpack::Take<'_> =
+            &|part, found| {
+                let (take, entries, position) = &mut *taker.borrow_mut();
+                take(found.map_or_else(
+                    |other| other,
+                    |it| entries.make((*position, part), it, kafka_time, settings),
+                ));
+                *position += 1;
+            };
+        Unpacker::new(detector, received, take).unpack_record(text, record.table, contents, fields);
         Ok(())
     }
 
@@ -97,17 +94,20 @@ impl Decoder {
 
     /// The format and fields of a record's first entry that has what it needs. Set `needs_details` to see all.
     pub fn describe(&mut self, record: &Record<'_>, kafka: Option<KafkaRecord<'_>>) -> Option<Description> {
-        let (settings, mut description) = (self.detector.settings.clone(), None);
-        let read = self.read(record, kafka, |decoded| {
-            if let Decoded::Entry(entry) = decoded
-                && description.is_none()
-                && (entry.url.is_ok() || !settings.needs_url)
-            {
-                description = Some(Description::of(&entry, &settings));
+        let (settings, mut found) = (self.detector.settings.clone(), None);
+        let read = self.read(record, kafka, |decoded| match decoded {
+            Decoded::Entry(entry) if found.is_none() && (entry.url.is_ok() || !settings.needs_url) => {
+                found = Some(Description::of(&entry, &settings));
             }
+            _ => {}
         });
+        let mut description = read.ok().and(found)?;
+        // A binary record was read as the JSON that it was turned into.
         let encoding = (record.framing == Framing::AvroFile).then_some("Avro").or(self.binary.encoding());
-        read.ok().and(description).map(|description| description.encoded_as(encoding))
+        if let Some((start, encoding)) = description.format.strip_suffix("JSON").zip(encoding) {
+            description.format = format!("{start}{encoding}");
+        }
+        Some(description)
     }
 }
 

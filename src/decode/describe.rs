@@ -1,14 +1,11 @@
 //! Tells people how a record was read.
 
-use super::entry::Entry;
+use super::entry::{Decoded, Entry};
 use super::json;
-use super::layout::Layout;
 use super::names::Names;
 use super::role::{Priority, Role};
 use super::settings::{Settings, TimeField};
-use super::slots::Field;
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Description {
     /// Such as `JSON` or `access log inside JSON`.
     pub format: String,
@@ -18,53 +15,45 @@ pub struct Description {
 
 impl Description {
     pub(super) fn of(entry: &Entry<'_>, settings: &Settings) -> Self {
-        let (Entry { fields, record, .. }, is_timed) = (*entry, entry.time.is_ok());
+        let (fields, has_time) = (entry.fields, entry.time.is_ok());
         let first_of = |roles: &[Role]| roles.iter().find_map(|&role| fields.field(role));
-        let name = |Field { priority, text }| match priority {
-            Priority::POSITIONAL => Some("by position".to_owned()),
-            _ => json::path_of(record, text).or_else(|| Names::spelling(priority).map(String::from)),
-        };
-        let chosen = |field: Option<Field<'_>>, setting: Option<&String>| {
-            setting.filter(|_| field.is_some_and(|field| field.priority.is_chosen())).cloned()
-        };
-        let (page, time) =
-            (fields.page_role().and_then(|role| fields.field(role)), first_of(&[Role::Time, Role::Date]));
-        let time_setting = match &settings.time_field {
-            TimeField::Detected if time.is_some() || !is_timed => None,
-            TimeField::Named(name) => chosen(time, Some(name)),
-            TimeField::Detected | TimeField::Kafka => Some("@kafka".to_owned()),
-        };
-        let details = [
-            ("method", first_of(&[Role::Method])),
-            ("status", first_of(&[Role::Status])),
-            ("host", first_of(&[Role::Host])),
-            ("address", first_of(&[Role::Address])),
-            ("user agent", first_of(&[Role::Agent])),
-            ("referrer", first_of(&[Role::Referrer])),
-            (
-                "event",
-                first_of(&[Role::Event, Role::EventType, Role::Kind])
-                    .or(fields.tracker().and(fields.field(Role::BareName))),
-            ),
+        let event = first_of(&[Role::Event, Role::EventType, Role::Kind]);
+        // Each with the setting that may have chosen it.
+        let found = [
+            ("url", first_of(fields.page_role().as_slice()), settings.url_field.as_ref()),
+            ("time", first_of(&[Role::Time, Role::Date]), settings.time_field.name()),
+            ("event ID", fields.id(), settings.id_field.name()),
+            ("method", fields.field(Role::Method), None),
+            ("status", fields.field(Role::Status), None),
+            ("host", fields.field(Role::Host), None),
+            ("address", fields.field(Role::Address), None),
+            ("user agent", fields.field(Role::Agent), None),
+            ("referrer", fields.field(Role::Referrer), None),
+            ("event", event.or(fields.tracker().and(fields.field(Role::BareName))), None),
         ];
-        let named = [
-            ("url", chosen(page, settings.url_field.as_ref()).or(page.and_then(name))),
-            ("time", time_setting.or(time.and_then(name))),
-            ("event ID", chosen(fields.id(), settings.id_field.name()).or(fields.id().and_then(name))),
-        ];
-        let named = named.into_iter().chain(details.map(|(label, field)| (label, field.and_then(name))));
-        let format = match fields.wrapper {
-            Some(wrapper) => format!("{} inside {}", fields.layout.name(), wrapper.name()),
-            None => fields.layout.name().to_owned(),
-        };
-        Self { format, fields: named.filter_map(|(label, name)| Some((label, name?))).collect() }
+        let named = found.into_iter().filter_map(|(label, field, setting)| {
+            let is_kafka = settings.time_field == TimeField::Kafka || (field.is_none() && has_time);
+            let name = match field.map(|field| (field.priority, field.text)) {
+                _ if label == "time" && is_kafka => "@kafka".to_owned(),
+                None => return None,
+                Some((Priority::POSITIONAL, _)) => "by position".to_owned(),
+                Some((priority, _)) if priority.is_chosen() && setting.is_some() => setting?.clone(),
+                Some((it, text)) => {
+                    json::path_of(entry.record, text).or(Names::spelling(it).map(String::from))?
+                }
+            };
+            Some((label, name))
+        });
+        let inside = fields.wrapper.map_or(String::new(), |wrapper| format!(" inside {}", wrapper.name()));
+        Self { format: format!("{}{inside}", fields.layout.name()), fields: named.collect() }
     }
+}
 
-    /// A binary record was read as the JSON that it was turned into.
-    pub(super) fn encoded_as(mut self, encoding: Option<&str>) -> Self {
-        if let Some((start, encoding)) = self.format.strip_suffix(Layout::Json.name()).zip(encoding) {
-            self.format = format!("{start}{encoding}");
-        }
-        self
+impl Decoded<'_> {
+    /// An entry's site as people name it, without `www.`.
+    pub fn site(&self) -> Option<String> {
+        let (Self::Entry(entry), buffer) = (self, &mut Vec::new()) else { return None };
+        let site = entry.fields.site(buffer).ok().filter(|site| !site.is_empty())?;
+        Some(String::from_utf8_lossy(site.strip_prefix(b"www.").unwrap_or(site)).into_owned())
     }
 }

@@ -2,9 +2,9 @@
 
 use std::cell::RefCell;
 
+use bumpalo::Bump;
 use memchr::memchr;
 
-use super::arena::Arena;
 use super::fault::Fault;
 use super::fields::Fields;
 use super::log::{self, Template, prefix};
@@ -24,6 +24,8 @@ pub enum Contents {
     JsonArray,
 }
 
+pub type Read = Result<Contents, Fault>;
+
 pub struct Detector {
     pub settings: Settings,
     mapping: Mapping,
@@ -34,7 +36,7 @@ pub struct Detector {
     columns: Vec<Table>,
     headerless: Headerless,
     skeletons: RefCell<json::Skeletons>,
-    arena: Arena,
+    pub arena: Bump,
 }
 
 impl Detector {
@@ -47,15 +49,9 @@ impl Detector {
             columns: Table::from_columns(&settings.columns, &mapping),
             headerless: Headerless::default(),
             skeletons: RefCell::default(),
-            arena: Arena::default(),
+            arena: Bump::new(),
             mapping,
         }
-    }
-
-    /// Lets go of the texts that the last record's fields pointed into.
-    #[inline(always)]
-    pub fn start_record(&mut self) {
-        self.arena.clear();
     }
 
     #[inline(always)]
@@ -71,7 +67,7 @@ impl Detector {
         table: Option<&Table>,
         is_line: bool,
         fields: &mut Fields<'a>,
-    ) -> Result<Contents, Fault> {
+    ) -> Read {
         match table {
             Some(table) => table.read(text, &self.mapping, fields)?,
             None if text.starts_with(b"{") && self.settings.template.is_none() => {
@@ -135,29 +131,34 @@ impl Detector {
             }
             fields.clear();
         }
-        if line.starts_with(b"{") {
-            return self.read_json(line, fields).map(|()| self.time_from_prefix(prefix, fields));
-        }
-        if !self.columns.is_empty() {
+        let prefix = if line.starts_with(b"{") {
+            self.read_json(line, fields).map(|()| prefix)?
+        } else if !self.columns.is_empty() {
             let table = self.columns.iter().find(|table| table.fits(row)).ok_or(Fault::ColumnsMismatch)?;
             return table.read(row, &self.mapping, fields);
-        }
-        if matches!(line, [.., b'}'] | [.., b'}', b']'])
+        } else if matches!(line, [.., b'}'] | [.., b'}', b']'])
             && !log::is_error_line(line)
             && self.headerless.table_of(row, &self.mapping).is_none()
-            && self.read_json_after_prefix(whole, fields)
+            && let Some(prefix) = self.read_json_after_prefix(whole, fields)
         {
-            return Ok(());
-        }
-        if let Some(message) = json::whole_string(line) {
+            prefix
+        } else if let Some(message) = json::whole_string(line) {
             fields.offer(Role::Message, Priority::POSITIONAL, message);
             return Ok(());
-        }
-        if log::read_pairs(line, &self.mapping, fields) {
-            self.time_from_prefix(prefix, fields);
+        } else if log::read_pairs(line, &self.mapping, fields) {
+            prefix
+        } else if self.read_log(line, row, fields)? {
             return Ok(());
+        } else {
+            // A logger may put its time before the pairs.
+            let pairs = prefix::time(line).and_then(|time| line.strip_prefix(time)).unwrap_or_default();
+            let is_read = log::read_pairs(pairs.trim_ascii_start(), &self.mapping, fields);
+            is_read.then_some(line).ok_or_else(|| log::diagnose(line))?
+        };
+        if !fields.has_any(Roles::TIME) && self.settings.time_field.name().is_none() {
+            fields.found(Role::Time, prefix::time(prefix).unwrap_or_default());
         }
-        self.read_log(line, row, fields)
+        Ok(())
     }
 
     #[inline(always)]
@@ -165,53 +166,31 @@ impl Detector {
         self.skeletons.borrow_mut().read(object, &self.mapping, fields)
     }
 
-    /// Reads JSON after whatever a logger or shipper put before it. A quote there belongs to an access log.
-    fn read_json_after_prefix<'a>(&self, line: &'a [u8], fields: &mut Fields<'a>) -> bool {
-        let (prefix, rest) = line.split_at(memchr(b'{', line).unwrap_or(line.len()));
+    /// Gives what a logger or shipper put before the JSON. A quote there belongs to an access log.
+    fn read_json_after_prefix<'a>(&self, line: &'a [u8], fields: &mut Fields<'a>) -> Option<&'a [u8]> {
+        let (prefix, rest) = line.split_at(memchr(b'{', line)?);
         let object = rest.strip_suffix(b"]").unwrap_or(rest);
         // Braces may also end a URL. What lists name must not decide this, or one would change another's records.
         let is_record = |fields: &Fields<'_>| prefix.ends_with(b" ") || fields.has_any(Roles::SUBSTANCE);
         if prefix.contains(&b'"') || self.read_json(object, fields).is_err() || !is_record(fields) {
             fields.clear();
-            return false;
+            return None;
         }
-        self.time_from_prefix(prefix, fields);
-        true
+        Some(prefix)
     }
 
-    fn read_pairs_after_time<'a>(&self, line: &'a [u8], fields: &mut Fields<'a>) -> bool {
-        let pairs = prefix::time(line).and_then(|time| line.strip_prefix(time));
-        let is_read =
-            pairs.is_some_and(|pairs| log::read_pairs(pairs.trim_ascii_start(), &self.mapping, fields));
-        if is_read {
-            self.time_from_prefix(line, fields);
+    /// Whether the line is one whose fields are known by their places.
+    fn read_log<'a>(&self, line: &'a [u8], row: &'a [u8], fields: &mut Fields<'a>) -> Result<bool, Fault> {
+        let is_quoted = log::read_quoted(line, self.details, fields)?;
+        if !is_quoted && let Some(table) = self.headerless.table_of(row, &self.mapping) {
+            // Only the number of cells can be wrong, and vendors and their users add columns at the end.
+            let _ = table.read(row, &self.mapping, fields);
+            return Ok(true);
         }
-        is_read
-    }
-
-    fn time_from_prefix<'a>(&self, prefix: &'a [u8], fields: &mut Fields<'a>) {
-        if !fields.has_any(Roles::TIME) && !matches!(self.settings.time_field, TimeField::Named(_)) {
-            fields.found(Role::Time, prefix::time(prefix).unwrap_or_default());
-        }
-    }
-
-    fn read_log<'a>(&self, line: &'a [u8], row: &'a [u8], fields: &mut Fields<'a>) -> Result<(), Fault> {
-        if !log::read_quoted(line, self.details, fields)? {
-            if let Some(table) = self.headerless.table_of(row, &self.mapping) {
-                // Only the number of cells can be wrong, and vendors and their users add columns at the end.
-                return table.read(row, &self.mapping, fields).or(Ok(()));
-            }
-            if !log::read_plain(line, self.details, fields) {
-                return if self.read_pairs_after_time(line, fields) {
-                    Ok(())
-                } else {
-                    Err(log::diagnose(line))
-                };
-            }
-        }
-        if self.details {
+        let is_read = is_quoted || log::read_plain(line, self.details, fields);
+        if is_read && self.details {
             self.mapping.apply_aliases(fields);
         }
-        Ok(())
+        Ok(is_read)
     }
 }

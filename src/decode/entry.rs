@@ -6,13 +6,11 @@ use super::rejection::Rejection;
 use super::role::Role;
 use super::settings::{Settings, TimeField};
 use super::text::{Text, to_str};
-pub use super::time::EventTime;
-use super::time::TimeParser;
+use super::time::{EventTime, TimeParser};
 use super::url;
 use super::vocabulary::Tracker;
 use crate::engine::{Span, Timestamp};
 
-#[derive(Debug)]
 pub enum Decoded<'a> {
     Entry(Entry<'a>),
     /// A Kafka record without a value.
@@ -26,7 +24,7 @@ pub enum Decoded<'a> {
 }
 
 /// One request or event. A fault in its URL or time only matters if no rule filters it out.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub struct Entry<'a> {
     pub fields: &'a Fields<'a>,
     /// As received, but whole and without credentials.
@@ -75,16 +73,25 @@ impl EntryMaker {
         kafka_time: Option<Timestamp>,
         settings: &Settings,
     ) -> Result<EventTime, Fault> {
-        let time = match settings.time_field {
-            TimeField::Kafka => EventTime::exact(kafka_time.ok_or(Fault::NoKafkaTime)?.0),
-            _ => match time_text(fields, settings, &mut self.bytes)? {
-                Some(text) => self.times.parse(text, fields.layout)?,
-                None => {
-                    let is_left_to_server = settings.time_field == TimeField::Detected
-                        && fields.tracker().is_some_and(Tracker::sends_no_time);
-                    EventTime::exact(kafka_time.filter(|_| is_left_to_server).ok_or(Fault::NoTime)?.0)
-                }
-            },
+        let is_detected = matches!(settings.time_field, TimeField::Detected);
+        let time = match (fields.get(Role::Date), fields.get(Role::Time)) {
+            _ if matches!(settings.time_field, TimeField::Kafka) => {
+                EventTime::exact(kafka_time.ok_or(Fault::NoKafkaTime)?.0)
+            }
+            (Some(date), Some(clock)) if matches!(clock.raw, [_, b':', ..] | [_, _, b':', ..]) => {
+                self.bytes.clear();
+                [date, Text::plain(b" "), clock]
+                    .iter()
+                    .try_for_each(|part| part.append_to(&mut self.bytes))?;
+                self.times.parse(&self.bytes, fields.layout)?
+            }
+            (date, time) if let Some(text) = time.or(date.filter(|_| is_detected)) => {
+                self.times.parse(text.bytes(&mut self.bytes)?, fields.layout)?
+            }
+            _ => {
+                let is_left_to_server = is_detected && fields.tracker().is_some_and(Tracker::sends_no_time);
+                EventTime::exact(kafka_time.filter(|_| is_left_to_server).ok_or(Fault::NoTime)?.0)
+            }
         };
         let stand_in = kafka_time.zip(settings.max_skew).and_then(|(kafka_time, max_skew)| {
             ((time.instant - kafka_time).0.saturating_abs() > max_skew.0).then_some(kafka_time)
@@ -103,24 +110,4 @@ impl EntryMaker {
 fn is_zone_offset(lag: Span) -> bool {
     let minutes = lag.0.saturating_abs() / 60_000 + 2;
     (2..=28).contains(&(minutes / 30)) && minutes % 30 < 4
-}
-
-#[inline(always)]
-fn time_text<'a>(
-    fields: &Fields<'a>,
-    settings: &Settings,
-    scratch: &'a mut Vec<u8>,
-) -> Result<Option<&'a [u8]>, Fault> {
-    let is_clock = |time: Text<'_>| matches!(time.raw, [_, b':', ..] | [_, _, b':', ..]);
-    let text = match (fields.get(Role::Date), fields.get(Role::Time)) {
-        (Some(date), Some(time)) if is_clock(time) => {
-            scratch.clear();
-            [date, Text::plain(b" "), time].iter().try_for_each(|part| part.append_to(scratch))?;
-            scratch
-        }
-        (_, Some(time)) => time.bytes(scratch)?,
-        (Some(date), None) if settings.time_field == TimeField::Detected => date.bytes(scratch)?,
-        _ => return Ok(None),
-    };
-    Ok(Some(text))
 }

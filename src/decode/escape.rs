@@ -17,31 +17,31 @@ pub enum Escape {
 }
 
 impl Escape {
-    pub fn undo(self, mut raw: &[u8], out: &mut Vec<u8>) -> Result<(), Fault> {
-        let mark = if self == Self::Csv { b'"' } else { b'\\' };
+    /// Gives `push` the unescaped bytes, piece by piece.
+    pub fn undo(self, mut raw: &[u8], mut push: impl FnMut(&[u8])) -> Result<(), Fault> {
+        let (mark, room) = (if self == Self::Csv { b'"' } else { b'\\' }, &mut [0; 4]);
         while self != Self::None
             && let Some(at) = memchr(mark, raw)
         {
-            out.extend_from_slice(&raw[..at]);
-            let (byte, length) = match (self, &raw[at + 1..]) {
+            let (bytes, length): (&[u8], _) = match (self, &raw[at + 1..]) {
                 (Self::Json, [b'u', ..]) => {
                     let character = character(&raw[at..])?;
-                    out.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
-                    (None, 6 * character.len_utf16())
+                    (character.encode_utf8(room).as_bytes(), 6 * character.len_utf16())
                 }
                 (Self::Json, &[letter, ..]) => {
                     let control = b"bfnrt".iter().position(|&known| known == letter);
-                    (Some(control.map_or(letter, |index| b"\x08\x0c\n\r\t"[index])), 2)
+                    (&[control.map_or(letter, |index| b"\x08\x0c\n\r\t"[index])], 2)
                 }
                 (Self::Json, []) => return Err(Fault::InvalidJson),
-                (_, &[byte @ (b'"' | b'\\'), ..]) => (Some(byte), 2),
-                (Self::Log, &[b'x', high, low, ..]) if let byte @ Some(_) = hex_byte(high, low) => (byte, 4),
-                _ => (Some(mark), 1),
+                (_, &[byte @ (b'"' | b'\\'), ..]) => (&[byte], 2),
+                (Self::Log, &[b'x', high, low, ..]) if let Some(byte) = hex_byte(high, low) => (&[byte], 4),
+                _ => (&[mark], 1),
             };
-            out.extend(byte);
+            push(&raw[..at]);
+            push(bytes);
             raw = &raw[at + length..];
         }
-        out.extend_from_slice(raw);
+        push(raw);
         Ok(())
     }
 }
@@ -59,23 +59,16 @@ pub fn code_unit(bytes: &[u8]) -> Option<u16> {
     digits.iter().try_fold(0, |unit, &digit| Some(unit << 4 | char::from(digit).to_digit(16)? as u16))
 }
 
-/// CloudFront percent-encodes a URL once more for its log, so that `%2C` is logged as `%252C`. A client
-/// cannot have sent a space or a control character, so their escapes are the client's own.
-pub fn undo_cloudfront(url: &mut Vec<u8>) {
-    let (mut read, mut written) = (0, 0);
-    while let Some(&byte) = url.get(read) {
-        let escaped = if let [b'%', high, low, ..] = url[read..] { hex_byte(high, low) } else { None };
-        let escaped = escaped.filter(|byte| b"%<>\"{}|\\^~[]`'".contains(byte));
-        url[written] = escaped.unwrap_or(byte);
-        (read, written) = (read + if escaped.is_some() { 3 } else { 1 }, written + 1);
+/// Calls `take` with each byte of a URL, and with its spelling, which may be a percent-escape.
+pub fn each_byte(mut url: &[u8], mut take: impl FnMut(u8, &[u8])) {
+    while let Some(&first) = url.first() {
+        let escaped = if let [b'%', high, low, ..] = *url { hex_byte(high, low) } else { None };
+        let (spelling, rest) = url.split_at(if escaped.is_some() { 3 } else { 1 });
+        take(escaped.unwrap_or(first), spelling);
+        url = rest;
     }
-    url.truncate(written);
 }
 
-pub fn hex_byte(high: u8, low: u8) -> Option<u8> {
+fn hex_byte(high: u8, low: u8) -> Option<u8> {
     Some((char::from(high).to_digit(16)? * 16 + char::from(low).to_digit(16)?) as u8)
-}
-
-pub fn push_percent_encoded(byte: u8, out: &mut String) {
-    out.push_str(percent_encoding::percent_encode_byte(byte));
 }

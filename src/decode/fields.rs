@@ -1,12 +1,11 @@
 //! The parts of a record that matter. They point into its text.
 
 use std::cmp::Ordering;
-use std::fmt;
 
+use bumpalo::Bump;
 use percent_encoding::percent_decode;
 use smallvec::SmallVec;
 
-use super::arena::Arena;
 use super::fault::Fault;
 use super::layout::Layout;
 use super::names::{Names, Signs};
@@ -27,7 +26,8 @@ pub struct Fields<'a> {
     /// With their places: the fields that have no slot, and the values that follow a field's first.
     more_named: Vec<(usize, Field<'a>)>,
     pub(super) signs: Signs,
-    pub(super) arena: &'a Arena,
+    /// For texts that the record holds escaped, and that are read as records or JSON in their turn.
+    pub(super) arena: &'a Bump,
     pub layout: Layout,
     /// The layout of the outermost record, if it only carried this one.
     pub wrapper: Option<Layout>,
@@ -42,7 +42,7 @@ impl<'a> Fields<'a> {
 
     #[inline]
     pub fn has(&self, role: Role) -> bool {
-        self.roles().has(role)
+        Roles(self.roles.filled()).has(role)
     }
 
     /// The field at this place in `Settings::wanted`. Of several values it is the first.
@@ -53,7 +53,6 @@ impl<'a> Fields<'a> {
 
     /// A quick test. If it fails, no field has more than one value.
     #[inline]
-    #[allow(dead_code)]
     pub fn may_have_several(&self) -> bool {
         !self.more_named.is_empty()
     }
@@ -84,14 +83,14 @@ impl<'a> Fields<'a> {
     pub fn site<'b>(&self, buffer: &'b mut Vec<u8>) -> Result<&'b [u8], Fault> {
         let mut urls = [Role::Url, Role::Location].into_iter().filter_map(|role| self.get(role));
         let text = urls.find(|url| site::is_absolute(url.raw)).or(self.get(Role::Host));
-        Ok(site::host(lowercase(text, buffer)?))
+        buffer.clear();
+        text.map_or(Ok(()), |text| text.append_to(buffer))?;
+        buffer.make_ascii_lowercase();
+        Ok(site::host(buffer))
     }
 
     /// The user agent with its spaces, which W3C logs write as `+` and CloudFront as `%20` or `%2520`.
-    pub fn agent<'b>(&self, buffer: &'b mut Vec<u8>) -> Option<&'b [u8]>
-    where
-        'a: 'b,
-    {
+    pub fn agent(&self, buffer: &'a mut Vec<u8>) -> Option<&'a [u8]> {
         let agent = self.get(Role::Agent)?;
         if self.has(Role::Edge) {
             buffer.clear();
@@ -109,24 +108,17 @@ impl<'a> Fields<'a> {
 /// What the parsers do with them.
 impl<'a> Fields<'a> {
     #[inline]
-    pub(super) fn new(arena: &'a Arena) -> Self {
-        Self {
-            roles: Slots::new(),
-            named: Slots::new(),
-            more_named: Vec::new(),
-            signs: 0,
-            arena,
-            layout: Layout::Json,
-            wrapper: None,
-        }
+    pub(super) fn new(arena: &'a Bump) -> Self {
+        let (more_named, layout) = (Vec::new(), Layout::Json);
+        Self { roles: Slots::new(), named: Slots::new(), more_named, signs: 0, arena, layout, wrapper: None }
     }
 
     /// Forgets what a parser found before it gave up.
     #[inline]
     pub(super) fn clear(&mut self) {
         (self.signs, self.layout) = (0, Layout::Json);
-        self.roles.clear();
-        self.named.clear();
+        self.roles.clear(u64::MAX);
+        self.named.clear(u64::MAX);
         self.more_named.clear();
     }
 
@@ -147,21 +139,16 @@ impl<'a> Fields<'a> {
             return self.named.offer(index, field);
         }
         match self.named_field(index).map(|held| field.priority.cmp(&held.priority)) {
-            Some(Ordering::Greater) => {}
-            Some(Ordering::Equal) if is_item => {
-                // One more shows that there are too many.
-                if self.values(index).nth(MAX_VALUES).is_none() {
-                    self.more_named.push((index, field));
-                }
-            }
-            _ => {
-                self.more_named.retain(|&(other, _)| other != index);
-                if index < INLINE_NAMED {
-                    self.named.offer(index, field);
-                } else {
-                    self.more_named.push((index, field));
-                }
-            }
+            Some(Ordering::Greater) => return,
+            // One more shows that there are too many.
+            Some(Ordering::Equal) if is_item && self.values(index).count() > MAX_VALUES => return,
+            Some(Ordering::Equal) if is_item => return self.more_named.push((index, field)),
+            _ => self.more_named.retain(|&(other, _)| other != index),
+        }
+        if index < INLINE_NAMED {
+            self.named.offer(index, field)
+        } else {
+            self.more_named.push((index, field))
         }
     }
 
@@ -177,14 +164,8 @@ impl<'a> Fields<'a> {
     /// Each value of the wanted fields, with its field's place.
     pub(super) fn all_named(&self) -> impl Iterator<Item = (usize, Field<'a>)> {
         let end = (u64::BITS - self.named.filled().leading_zeros()) as usize;
-        (0..end)
-            .filter_map(|index| Some((index, self.named.get(index)?)))
-            .chain(self.more_named.iter().copied())
-    }
-
-    #[inline(always)]
-    fn roles(&self) -> Roles {
-        Roles(self.roles.filled())
+        let inline = (0..end).filter_map(|index| Some((index, self.named.get(index)?)));
+        inline.chain(self.more_named.iter().copied())
     }
 
     /// Offers what was found by its place in a log line.
@@ -200,14 +181,12 @@ impl<'a> Fields<'a> {
 
     #[inline]
     pub(super) fn take(&mut self, role: Role) -> Option<Field<'a>> {
-        let field = self.field(role);
-        self.roles.remove(role as usize);
-        field
+        self.field(role).inspect(|_| self.roles.clear(1 << role as u32))
     }
 
     #[inline]
     pub(super) fn has_any(&self, roles: Roles) -> bool {
-        self.roles().has_any(roles)
+        Roles(self.roles.filled()).has_any(roles)
     }
 
     pub(super) fn has_page(&self) -> bool {
@@ -268,20 +247,4 @@ impl<'a> Fields<'a> {
         self.take(Role::Date);
         self.fill_in(other, &[Role::Time, Role::Date]);
     }
-}
-
-impl fmt::Debug for Fields<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Fields")
-            .field("layout", &self.layout)
-            .field("roles", &self.roles())
-            .finish_non_exhaustive()
-    }
-}
-
-fn lowercase<'b>(text: Option<Text<'_>>, buffer: &'b mut Vec<u8>) -> Result<&'b [u8], Fault> {
-    buffer.clear();
-    text.map_or(Ok(()), |text| text.append_to(buffer))?;
-    buffer.make_ascii_lowercase();
-    Ok(buffer)
 }

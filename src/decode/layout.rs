@@ -35,9 +35,8 @@ impl Format {
 }
 
 /// What a record turned out to be.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Layout {
-    #[default]
     Json,
     Logfmt,
     Ltsv,

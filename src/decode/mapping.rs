@@ -6,7 +6,7 @@ use super::json;
 use super::names::{Meaning, Names, Stem, Usual};
 use super::paths::{self, Node, Paths, Selector, Target};
 use super::role::{Priority, Role, Roles};
-use super::settings::{IdField, Settings, TimeField};
+use super::settings::{IdField, Settings};
 use super::slots::Field;
 use super::text::Text;
 
@@ -79,10 +79,9 @@ impl Mapping {
         if settings.id_field != IdField::Detected {
             ignored = ignored.and(Roles::TRACKER_IDS);
         }
-        let time = if let TimeField::Named(name) = &settings.time_field { Some(name) } else { None };
         for (spelling, role, replaced) in [
             (settings.url_field.as_ref(), Role::Url, Roles::MAYBE_PAGE),
-            (time, Role::Time, Roles::of(&[Role::Time])),
+            (settings.time_field.name(), Role::Time, Roles::of(&[Role::Time])),
             (settings.id_field.name(), Role::Id, Roles::NONE),
         ] {
             let Some(spelling) = spelling else { continue };
@@ -90,8 +89,7 @@ impl Mapping {
             named.extend(alternatives.map(|(path, number)| (path, Target::Role(role, number))));
             ignored = ignored.and(replaced);
         }
-        named
-            .extend(settings.wanted.iter().enumerate().map(|(at, path)| (path.as_str(), Target::Wanted(at))));
+        named.extend(settings.wanted.iter().map(String::as_str).zip((0..).map(Target::Wanted)));
 
         let (names, paths) = (Names::usual(), Paths::new(&named));
         let aliases = named.iter().filter_map(|&(path, target)| Some((names.role(path)?, target))).collect();
@@ -182,14 +180,10 @@ impl Mapping {
                 _ if Roles::MAYBE_PAGE.has(alias) => fields.get(Role::Url),
                 _ => fields.get(alias),
             };
-            if let Some(text) = text {
-                target.offer(Name::NONE, text, fields);
-            }
+            text.into_iter().for_each(|text| target.offer(Name::NONE, text, fields));
         }
-        for &(_, target) in &self.aliases {
-            if let Target::Role(role, _) = target
-                && !fields.is_chosen(role)
-            {
+        for role in self.aliases.iter().filter_map(|(_, target)| target.role()) {
+            if !fields.is_chosen(role) {
                 fields.take(role);
             }
         }
@@ -201,16 +195,12 @@ impl Mapping {
         let usual = names.iter().filter_map(|&name| self.usual(name));
         let usual = usual.filter(|usual| usual.form != Form::AbsoluteUrl).map(|usual| usual.role);
         let targets = names.iter().flat_map(|name| &self.paths.at(name.path).targets);
-        let chosen =
-            targets.filter_map(|target| if let Target::Role(role, _) = target { Some(*role) } else { None });
-        let roles = usual.chain(chosen).fold(Roles::NONE, Roles::with);
+        let roles = usual.chain(targets.filter_map(|target| target.role())).fold(Roles::NONE, Roles::with);
         // A cell may hold JSON.
         let is_led_into = names.iter().any(|name| self.paths.at(name.path).leads_on());
         let may_hold_page = is_led_into || names.iter().any(|&name| self.inside(name).is_some());
-        (
-            may_hold_page || roles.has_any(Roles::MAYBE_PAGE.with(Role::Message)),
-            is_led_into || roles.has_any(Roles::TIME),
-        )
+        let has_page = may_hold_page || roles.has_any(Roles::MAYBE_PAGE.with(Role::Message));
+        (has_page, is_led_into || roles.has_any(Roles::TIME))
     }
 }
 
@@ -222,6 +212,10 @@ pub fn offer_usual<'a>(usual: Usual, text: Text<'a>, fields: &mut Fields<'a>) {
 }
 
 impl Target {
+    fn role(self) -> Option<Role> {
+        if let Self::Role(role, _) = self { Some(role) } else { None }
+    }
+
     #[inline]
     fn offer<'a>(self, Name { steps, is_item, .. }: Name, text: Text<'a>, fields: &mut Fields<'a>) {
         match self {

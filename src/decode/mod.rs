@@ -4,10 +4,7 @@
 //! `unpack` follows shippers' wrappers and trackers' batches to the requests inside them. `entry` reads each
 //! one's URL and time, and `decoder` joins these steps.
 
-mod advice;
 mod ambiguous;
-mod arena;
-pub mod avro_file;
 pub mod binary;
 pub mod block;
 mod decoder;
@@ -43,22 +40,20 @@ mod url;
 pub mod value;
 mod vocabulary;
 
-pub use advice::{DATE_ORDER_WARNING, LOCAL_TIME_WARNING, THOUSANDS_WARNING};
-pub use binary::{KafkaRecord, SCHEMA_ID_HEADER};
+pub use binary::SCHEMA_ID_HEADER;
 pub use decoder::Decoder;
 pub use describe::Description;
-pub use entry::{Decoded, Entry, EventTime};
-#[allow(unused_imports)]
+pub use entry::{Decoded, Entry};
 pub use fault::Fault;
 pub use fields::Fields;
 pub use layout::{Format, Layout};
 pub use log::Template;
-#[allow(unused_imports)]
 pub use names::names_event;
-pub use record::{Framing, Record, is_comment};
+pub use paths::split_outside_brackets;
+pub use record::{Framing, KafkaRecord, Record, is_comment};
 pub use rejection::{RejectReason, Rejection, Unavailable};
 pub use role::Role;
 pub use settings::{IdField, Settings, TimeField};
 pub use table::Table;
-pub use time::TimeFormat;
+pub use time::{DATE_ORDER_WARNING, EventTime, TimeFormat};
 pub use vocabulary::Tracker;

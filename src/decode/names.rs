@@ -20,6 +20,7 @@ impl Stem {
 pub type Signs = u64;
 
 /// A trie, since most keys of a record are none of ours and leave it after a letter or two.
+#[derive(Default)]
 pub struct Names {
     next: Vec<[Stem; 64]>,
     meanings: Vec<Meaning>,
@@ -117,7 +118,7 @@ impl Names {
     }
 
     fn build() -> Self {
-        let mut names = Self { next: Vec::new(), meanings: Vec::new(), signatures: Vec::new(), telling: 0 };
+        let mut names = Self::default();
         assert_eq!([names.add_stem(), names.add_stem()], [Stem::NONE, Stem::EMPTY]);
         for (name, usual) in vocabulary() {
             let meaning = names.insert(name);

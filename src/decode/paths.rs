@@ -53,11 +53,9 @@ impl Paths {
                 node = paths.add(array, selector, |branch| &mut branch.selectors);
                 rest = after.strip_prefix('.').unwrap_or(after);
             }
-            let selected = Some(paths.insert(node, rest)).filter(|&end| end != literal);
-            selected
-                .into_iter()
-                .chain([literal])
-                .for_each(|end| paths.0[end.0 as usize].targets.push(target));
+            let selected = paths.insert(node, rest);
+            paths.0[literal.0 as usize].targets.push(target);
+            paths.0[selected.0 as usize].targets.extend((selected != literal).then_some(target));
         }
         paths
     }
@@ -77,19 +75,13 @@ impl Paths {
     }
 
     fn insert(&mut self, start: Node, path: &str) -> Node {
-        let words = path.split('.').filter(|_| !path.is_empty());
-        words
-            .fold(start, |node, word| self.add(node, word.to_ascii_lowercase(), |branch| &mut branch.members))
+        let words = path.split('.').filter(|_| !path.is_empty()).map(str::to_ascii_lowercase);
+        words.fold(start, |node, word| self.add(node, word, |branch| &mut branch.members))
     }
 
     /// Where this edge leads, which is a new node unless another path has the edge too.
-    fn add<E: PartialEq>(
-        &mut self,
-        from: Node,
-        edge: E,
-        edges: fn(&mut Branch) -> &mut Vec<(E, Node)>,
-    ) -> Node {
-        let (new, edges) = (Node(self.0.len() as u32), edges(&mut self.0[from.0 as usize]));
+    fn add<E: PartialEq>(&mut self, from: Node, edge: E, of: fn(&mut Branch) -> &mut Vec<(E, Node)>) -> Node {
+        let (new, edges) = (Node(self.0.len() as u32), of(&mut self.0[from.0 as usize]));
         if let Some(&(_, known)) = edges.iter().find(|(known, _)| *known == edge) {
             return known;
         }
@@ -120,10 +112,15 @@ fn split_at_selector(path: &str) -> Option<(&str, Selector, &str)> {
 
 /// The whole spelling, since a key may have a `|` in it, and then each alternative that it lists.
 pub fn alternatives(spelling: &str) -> impl Iterator<Item = &str> {
-    let mut in_brackets = false;
-    let parts = spelling.split(move |character| {
-        in_brackets = (in_brackets || character == '[') && character != ']';
-        character == '|' && !in_brackets
-    });
-    std::iter::once(spelling).chain(parts.map(str::trim).filter(move |&part| part != spelling))
+    let parts = split_outside_brackets(spelling, "|").map(str::trim);
+    std::iter::once(spelling).chain(parts.filter(move |&part| part != spelling))
+}
+
+/// A separator inside a selector, as in `[key=a,b]`, is a part of it.
+pub fn split_outside_brackets<'t>(text: &'t str, separators: &str) -> impl Iterator<Item = &'t str> {
+    let mut is_inside = false;
+    text.split(move |character| {
+        is_inside = (is_inside || character == '[') && character != ']';
+        separators.contains(character) && !is_inside
+    })
 }

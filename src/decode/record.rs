@@ -1,6 +1,10 @@
 //! What a decoder is given.
 
+use std::ffi::CStr;
+use std::fmt;
+
 use super::table::Table;
+use crate::engine::Timestamp;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Record<'a> {
@@ -28,6 +32,21 @@ impl<'a> Record<'a> {
     /// A record that stands alone, as on Kafka.
     pub fn new(bytes: &'a [u8]) -> Self {
         Self { line: 1, bytes, size: bytes.len(), table: None, framing: Framing::None }
+    }
+}
+
+/// What Kafka tells about a record besides its value.
+#[derive(Clone, Copy)]
+pub struct KafkaRecord<'a> {
+    pub topic: &'a str,
+    pub timestamp: Option<Timestamp>,
+    /// Finds the last header of a name. Looking makes librdkafka parse them all, so it is done on demand.
+    pub header: &'a dyn Fn(&CStr) -> Option<&'a [u8]>,
+}
+
+impl fmt::Debug for KafkaRecord<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("KafkaRecord").field("topic", &self.topic).finish_non_exhaustive()
     }
 }
 

@@ -77,6 +77,12 @@ pub enum TimeField {
     Kafka,
 }
 
+impl TimeField {
+    pub fn name(&self) -> Option<&String> {
+        if let Self::Named(name) = self { Some(name) } else { None }
+    }
+}
+
 /// Where an event's ID is, which its copies share.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum IdField {

@@ -14,6 +14,15 @@ pub fn split_origin(url: &[u8]) -> (&[u8], &[u8]) {
     url.split_at(scheme + 3 + authority)
 }
 
+/// The origin, the path, and the query and the fragment with their marks.
+#[inline]
+pub fn parts(url: &str) -> [&str; 4] {
+    let (origin, rest) = url.split_at(split_origin(url.as_bytes()).0.len());
+    let (path, tail) = rest.split_at(memchr::memchr2(b'?', b'#', rest.as_bytes()).unwrap_or(rest.len()));
+    let (query, fragment) = tail.split_at(tail.bytes().position(|byte| byte == b'#').unwrap_or(tail.len()));
+    [origin, path, query, fragment]
+}
+
 #[inline]
 fn scheme_length(url: &[u8]) -> usize {
     if url.starts_with(b"https:") {
@@ -87,13 +96,9 @@ pub fn without_credentials(text: &[u8]) -> Cow<'_, [u8]> {
 pub fn is_private(peer: &[u8]) -> bool {
     let address = str::from_utf8(client(peer)).ok().and_then(|address| address.parse::<IpAddr>().ok());
     match address.map(|address| address.to_canonical()) {
-        // The last range is shared, and clouds number their balancers from it.
-        Some(IpAddr::V4(ip)) => {
-            ip.is_private()
-                || ip.is_loopback()
-                || ip.is_link_local()
-                || matches!(ip.octets(), [100, 64..128, ..])
-        }
+        // This range is shared, and clouds number their balancers from it.
+        Some(IpAddr::V4(ip)) if matches!(ip.octets(), [100, 64..128, ..]) => true,
+        Some(IpAddr::V4(ip)) => ip.is_private() || ip.is_loopback() || ip.is_link_local(),
         Some(IpAddr::V6(ip)) => ip.is_unique_local() || ip.is_loopback() || ip.is_unicast_link_local(),
         None => peer == b"localhost" || peer.starts_with(b"unix:"),
     }

@@ -2,7 +2,6 @@
 
 use std::mem::MaybeUninit;
 
-use super::escape::Escape;
 use super::role::Priority;
 use super::text::Text;
 
@@ -16,7 +15,7 @@ pub struct Field<'a> {
 pub struct Slots<'a, const N: usize> {
     /// A bit for each slot that has been written.
     filled: u64,
-    slots: [MaybeUninit<(&'a [u8], Escape, Priority)>; N],
+    slots: [MaybeUninit<Field<'a>>; N],
 }
 
 impl<'a, const N: usize> Slots<'a, N> {
@@ -35,26 +34,21 @@ impl<'a, const N: usize> Slots<'a, N> {
     pub fn get(&self, index: usize) -> Option<Field<'a>> {
         let slot = self.slots.get(index).filter(|_| self.filled & 1 << index != 0)?;
         // SAFETY: only `offer` sets a bit, after writing its slot.
-        let (raw, escape, priority) = unsafe { slot.assume_init() };
-        Some(Field { text: Text { raw, escape }, priority })
+        Some(unsafe { slot.assume_init() })
     }
 
     /// Of equal priorities the last counts, as is usual for repeated JSON keys.
     #[inline(always)]
-    pub fn offer(&mut self, index: usize, Field { text, priority }: Field<'a>) {
-        if self.get(index).is_none_or(|held| priority <= held.priority) {
-            self.slots[index].write((text.raw, text.escape, priority));
+    pub fn offer(&mut self, index: usize, field: Field<'a>) {
+        if self.get(index).is_none_or(|held| field.priority <= held.priority) {
+            self.slots[index].write(field);
             self.filled |= 1 << index;
         }
     }
 
+    /// Empties the slots that have a bit in `slots`.
     #[inline(always)]
-    pub fn remove(&mut self, index: usize) {
-        self.filled &= !(1 << index);
-    }
-
-    #[inline(always)]
-    pub fn clear(&mut self) {
-        self.filled = 0;
+    pub fn clear(&mut self, slots: u64) {
+        self.filled &= !slots;
     }
 }

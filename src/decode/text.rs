@@ -2,11 +2,12 @@
 
 use std::borrow::Cow;
 
+use bumpalo::Bump;
 use percent_encoding::{CONTROLS, percent_encode};
 
 use super::block;
 use super::escape::Escape;
-pub use super::escape::{hex_byte, push_percent_encoded};
+pub use super::escape::each_byte;
 use super::fault::Fault;
 use super::site::without_credentials;
 
@@ -56,7 +57,14 @@ impl<'a> Text<'a> {
     }
 
     pub fn append_to(self, out: &mut Vec<u8>) -> Result<(), Fault> {
-        self.escape.undo(self.raw, out)
+        self.escape.undo(self.raw, |piece| out.extend_from_slice(piece))
+    }
+
+    /// The unescaped bytes, for fields to point into.
+    pub(super) fn kept_in(self, arena: &Bump) -> Result<&[u8], Fault> {
+        let mut kept = bumpalo::collections::Vec::with_capacity_in(self.raw.len(), arena);
+        self.escape.undo(self.raw, |piece| kept.extend_from_slice_copy(piece))?;
+        Ok(kept.into_bump_slice())
     }
 }
 
@@ -79,10 +87,9 @@ fn repair<'a>(bytes: &[u8], buffer: &'a mut String) -> &'a str {
 /// Bytes that are not UTF-8 are percent-encoded.
 pub fn lossless(bytes: &[u8]) -> Cow<'_, str> {
     str::from_utf8(bytes).map(Cow::from).unwrap_or_else(|_| {
-        let chunks = bytes.utf8_chunks();
-        chunks
-            .map(|chunk| format!("{}{}", chunk.valid(), percent_encode(chunk.invalid(), CONTROLS)))
-            .collect()
+        let parts =
+            bytes.utf8_chunks().map(|chunk| (chunk.valid(), percent_encode(chunk.invalid(), CONTROLS)));
+        parts.flat_map(|(valid, escapes)| [valid].into_iter().chain(escapes)).collect()
     })
 }
 

@@ -1,7 +1,10 @@
 //! Finds the entries of a record: in its lines, in a tracker's batch, in a shipper's message, or in the
 //! envelope of a change event. An entry takes from the records around it what it lacks itself.
 
-use super::detector::{Contents, Detector};
+use std::cell::Cell;
+
+use super::detector::{Contents, Detector, Read};
+use super::entry::Decoded;
 use super::fault::{Fault, MAX_ENTRIES, MAX_WRAPPERS};
 use super::fields::Fields;
 use super::json::{self, ValueType};
@@ -25,18 +28,8 @@ enum Relation {
     Carrier,
 }
 
-/// Why a part of a record is no entry.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum NoEntry {
-    /// Nothing but comments and white space, or an empty array.
-    Blank,
-    /// A change event that is not an insert.
-    Change,
-    Fault(Fault),
-}
-
-/// Takes an entry, and its part of the record if that has several.
-pub type Take<'t> = dyn FnMut(Option<&[u8]>, Result<&Fields<'_>, NoEntry>) + 't;
+/// Takes a part of the record, and the fields of its entry or what it is instead.
+pub type Take<'t> = dyn for<'a> Fn(&'a [u8], Result<&'a Fields<'a>, Decoded<'a>>) + 't;
 
 /// Whether these fields are an entry as they stand. Most are, and need no unpacking.
 #[inline(always)]
@@ -55,71 +48,77 @@ fn may_hold_url(message: Text<'_>) -> bool {
 #[derive(Clone, Copy)]
 pub struct Unpacker<'u> {
     detector: &'u Detector,
+    take: &'u Take<'u>,
+    /// The record, or one of its lines or items.
+    part: &'u [u8],
     /// The record around it.
     outer: Option<(&'u Fields<'u>, Relation)>,
-    part: Option<&'u [u8]>,
     level: usize,
     /// How many messages are around it.
     wrappers: usize,
 }
 
 impl<'u> Unpacker<'u> {
-    pub fn new(detector: &'u Detector) -> Self {
-        Self { detector, outer: None, part: None, level: 0, wrappers: 0 }
+    pub fn new(detector: &'u Detector, record: &'u [u8], take: &'u Take<'u>) -> Self {
+        Self { detector, take, part: record, outer: None, level: 0, wrappers: 0 }
     }
 
-    /// Whether a record has too many entries. That must be known before the first is counted.
-    pub fn is_over_limit(self, text: &[u8], table: Option<&Table>) -> bool {
-        // Between two entries there is a comma, a line end, or the escape of one.
-        let separators = || memchr::memchr3_iter(b',', b'\n', b'\\', text).nth(MAX_ENTRIES - 1);
-        let mut entries = 0;
-        if text.len() > MAX_ENTRIES && separators().is_some() {
-            self.read(text, table, &mut |_, _| entries += 1);
+    /// Goes on from what the detector made of the record's text. It calls `take` at least once.
+    pub fn unpack_record(self, text: &'u [u8], table: Option<&Table>, read: Read, fields: Fields<'u>) {
+        // That there are too many entries must be known before the first is counted. Between two of them there is
+        // a comma, a line end, or the escape of one.
+        let (entries, mut separators) = (Cell::new(0), memchr::memchr3_iter(b',', b'\n', b'\\', text));
+        if text.len() > MAX_ENTRIES && separators.nth(MAX_ENTRIES - 1).is_some() {
+            Unpacker { take: &|_, _| entries.update(|count| count + 1), ..self }.read(text, table);
         }
-        entries > MAX_ENTRIES
+        match entries.get() {
+            _ if self.part.is_empty() => self.give(Err(Decoded::Tombstone)),
+            0..=MAX_ENTRIES => self.unpack(text, read, fields),
+            _ => self.reject(Fault::ManyEntries),
+        }
     }
 
-    fn read(self, text: &[u8], table: Option<&Table>, take: &mut Take<'_>) {
+    fn give(self, found: Result<&Fields<'_>, Decoded<'_>>) {
+        (self.take)(self.part, found);
+    }
+
+    fn reject(self, fault: Fault) {
+        self.give(Err(Decoded::Rejected(fault.rejection(&self.detector.settings), self.part)));
+    }
+
+    fn read(self, text: &'u [u8], table: Option<&Table>) {
         let mut fields = self.detector.fields();
-        let contents = self.detector.read(text, table, false, &mut fields);
-        self.unpack(text, contents, fields, take);
+        self.unpack(text, self.detector.read(text, table, false, &mut fields), fields);
     }
 
-    /// Goes on from what the detector made of `text`. It calls `take` at least once.
-    pub fn unpack(
-        self,
-        text: &[u8],
-        contents: Result<Contents, Fault>,
-        fields: Fields<'_>,
-        take: &mut Take<'_>,
-    ) {
-        match contents {
-            Ok(Contents::Fields) => self.open(fields, take),
-            Ok(Contents::Lines) => self.lines(text, take),
+    fn unpack(self, text: &'u [u8], read: Read, fields: Fields<'u>) {
+        match read {
+            Ok(Contents::Fields) => self.open(fields),
+            Ok(Contents::Lines) => self.lines(text),
             Ok(Contents::JsonArray) => match json::children(text) {
-                Ok(items) if items.is_empty() => take(self.part, Err(NoEntry::Blank)),
-                Ok(items) => self.items(&items, take),
-                Err(fault) => take(self.part, Err(NoEntry::Fault(fault))),
+                Ok(items) if items.is_empty() => self.give(Err(Decoded::Comment)),
+                Ok(items) => self.items(&items),
+                Err(fault) => self.reject(fault),
             },
             Err(_) if without_hole(text).trim_ascii().is_empty() || is_comment(text) => {
-                take(self.part, Err(NoEntry::Blank))
+                self.give(Err(Decoded::Comment));
             }
-            Err(Fault::UnknownFormat | Fault::InvalidJson) if text.contains(&0) => self.torn(text, take),
-            Err(fault) => take(self.part, Err(NoEntry::Fault(fault))),
+            Err(Fault::UnknownFormat | Fault::InvalidJson) if text.contains(&0) => self.torn(text),
+            Err(fault) => self.reject(fault),
         }
     }
 
     /// A crash cuts a line short, and leaves a run of zeros between it and the next.
-    fn torn(self, text: &[u8], take: &mut Take<'_>) {
+    fn torn(self, text: &'u [u8]) {
         let (cut, line) = text.split_at(memchr::memrchr(0, text).map_or(0, |last| last + 1));
-        let has_line = cut.ends_with(&[0; 8]) && self.is_readable(line, true);
-        take(if has_line { Some(cut) } else { self.part }, Err(NoEntry::Fault(Fault::NulBytes)));
-        if has_line {
-            Unpacker { part: Some(line), ..self }.read(line, None, take);
+        if !cut.ends_with(&[0; 8]) || !self.is_readable(line, true) {
+            return self.reject(Fault::NulBytes);
         }
+        Self { part: cut, ..self }.reject(Fault::NulBytes);
+        Self { part: line, ..self }.read(line, None);
     }
 
-    fn lines(self, text: &[u8], take: &mut Take<'_>) {
+    fn lines(self, text: &'u [u8]) {
         let (mut table, mut is_blank) = (None, true);
         for line in lines(text) {
             let may_be_header = (is_blank && table.is_none()) || line.starts_with(b"#Fields:");
@@ -127,99 +126,96 @@ impl<'u> Unpacker<'u> {
                 table = Some(header);
             } else if !is_comment(line) {
                 is_blank = false;
-                Unpacker { part: Some(line), ..self }.read(line, table.as_ref(), take);
+                Self { part: line, ..self }.read(line, table.as_ref());
             }
         }
         if is_blank {
-            take(self.part, Err(NoEntry::Blank));
+            self.give(Err(Decoded::Comment));
         }
     }
 
     /// Each item of an array is a record, or a string with a line in it.
-    fn items(self, items: &[json::Child<'_>], take: &mut Take<'_>) {
-        for item in items {
-            let unpacker = Unpacker { part: Some(item.text.raw), level: self.level + 1, ..self };
+    fn items(self, items: &[json::Child<'u>]) {
+        for &json::Child { value_type, text, .. } in items {
+            let item = Self { part: text.raw, level: self.level + 1, ..self };
             let mut fields = self.detector.fields();
-            let read = match item.value_type {
-                ValueType::Object => self.detector.read_object(item.text.raw, &mut fields),
+            let read = match value_type {
+                ValueType::Object => self.detector.read_object(text.raw, &mut fields),
                 ValueType::String => {
-                    fields.offer(Role::Message, Priority::POSITIONAL, item.text);
+                    fields.offer(Role::Message, Priority::POSITIONAL, text);
                     Ok(())
                 }
                 _ => Err(Fault::UnknownFormat),
             };
-            match read {
-                Ok(()) => unpacker.open(fields, take),
-                Err(fault) => take(unpacker.part, Err(NoEntry::Fault(fault))),
-            }
+            if let Err(fault) = read { item.reject(fault) } else { item.open(fields) }
         }
     }
 
-    fn inside<'i>(self, outer: &'i Fields<'i>, relation: Relation) -> Unpacker<'i>
-    where
-        'u: 'i,
-    {
-        Unpacker { outer: Some((outer, relation)), level: self.level + 1, ..self }
+    fn inside(self, outer: &'u Fields<'u>, relation: Relation) -> Self {
+        Self { outer: Some((outer, relation)), level: self.level + 1, ..self }
     }
 
     /// Gives the entry that these fields are, or the entries that they hold.
-    fn open<'f>(self, mut fields: Fields<'f>, take: &mut Take<'_>)
-    where
-        'u: 'f,
-    {
+    fn open(self, mut fields: Fields<'u>) {
         if let Some((outer, relation)) = self.outer {
             inherit(&mut fields, outer, relation);
         }
         if is_other_change(&mut fields) {
-            return take(self.part, Err(NoEntry::Change));
+            return self.give(Err(Decoded::Change));
         }
         if self.level < MAX_LEVELS {
             if let Some(mut inner) = self.envelope(&fields) {
                 if is_the_record(&inner, &fields) {
                     inner.fill_in(&fields, &[Role::Message]);
-                    return self.inside(&fields, Relation::SameRequest).open(inner, take);
+                    return self.inside(&fields, Relation::SameRequest).open(inner);
                 } else if !self.detector.settings.needs_url {
                     complete(&mut fields, &inner);
                 }
             }
             if let Some(items) = self.batch(&fields) {
-                return self.inside(&fields, Relation::Batch).items(&items, take);
+                return self.inside(&fields, Relation::Batch).items(&items);
             }
         }
-        match fields.get(Role::Message).filter(|_| !fields.is_chosen(Role::Url)) {
-            Some(message) => self.message(message, &fields, take),
-            None => take(self.part, Ok(&fields)),
+        let message = fields.get(Role::Message).filter(|_| !fields.is_chosen(Role::Url));
+        let message = message.filter(|&message| !fields.has_page() || may_hold_url(message));
+        // A message that reads as a view replaces the record around it. Any other is just a remark.
+        match message.map(|message| self.message(message, &fields)) {
+            Some(Ok(())) => {}
+            // A shipper may have taken a URL out of such a line.
+            Some(Err(fault @ (Fault::ErrorLogLine | Fault::NoRequest))) => self.reject(fault),
+            Some(Err(fault)) if !self.stands_alone(&fields) => self.reject(fault),
+            _ => self.give(Ok(&fields)),
         }
     }
 
+    fn stands_alone(self, fields: &Fields<'_>) -> bool {
+        fields.has_page() || !self.detector.settings.needs_url
+    }
+
     /// The items of a record that is only a batch. An event may have an array too, such as an order's products.
-    fn batch<'f>(self, fields: &Fields<'f>) -> Option<json::Children<'f>> {
+    fn batch(self, fields: &Fields<'u>) -> Option<json::Children<'u>> {
         let array = fields.field(Role::Entries).filter(|_| !fields.has_page() && !fields.has(Role::Event))?;
-        let has_usual_name = array.priority != Priority::LAST;
-        let has_time = fields.has_any(Roles::TIME);
-        if (has_time && !has_usual_name)
-            || fields.all_named().any(|(_, named)| array.text.encloses(named.text))
-        {
+        let (has_usual_name, has_time) = (array.priority != Priority::LAST, fields.has_any(Roles::TIME));
+        if (has_time && !has_usual_name) || fields.all_named().any(|(_, it)| array.text.encloses(it.text)) {
             return None;
         }
         let items = json::children(array.text.raw).ok()?;
-        let (first, mut inner) = (items.first()?, self.detector.fields());
-        let is_batch = if first.value_type == ValueType::Object {
-            self.detector.read_object(first.text.raw, &mut inner).ok()?;
-            let is_timed = inner.has_any(Roles::TIME);
-            let holds_page = inner.has_any(Roles::PAGE.and(Roles::CONTAINERS));
-            if has_usual_name {
-                is_timed || holds_page || inner.event_names().next().is_some() || fields.has(Role::Operation)
-            } else {
-                is_timed && (holds_page || inner.all_named().next().is_some())
-            }
+        if items.first()?.value_type != ValueType::Object {
+            return (has_usual_name && !has_time).then_some(items);
+        }
+        let mut first = self.detector.fields();
+        self.detector.read_object(items[0].text.raw, &mut first).ok()?;
+        let (is_timed, holds_page) =
+            (first.has_any(Roles::TIME), first.has_any(Roles::PAGE.and(Roles::CONTAINERS)));
+        let is_batch = if has_usual_name {
+            is_timed || holds_page || first.event_names().next().is_some() || fields.has(Role::Operation)
         } else {
-            has_usual_name && !has_time
+            is_timed && (holds_page || first.all_named().next().is_some())
         };
         is_batch.then_some(items)
     }
 
-    fn envelope<'f>(self, fields: &Fields<'f>) -> Option<Fields<'f>> {
+    fn envelope(self, fields: &Fields<'u>) -> Option<Fields<'u>> {
         let envelope = fields.get(Role::Envelope)?;
         // A change event's time and details are those of the row in which a setting found the URL.
         let is_row =
@@ -227,44 +223,27 @@ impl<'u> Unpacker<'u> {
         if fields.has_page() && !is_row {
             return None;
         }
-        let mut inner = Fields::new(fields.arena);
-        self.detector.read_object(envelope.raw, &mut inner).ok()?;
-        Some(inner)
+        let mut inner = self.detector.fields();
+        self.detector.read_object(envelope.raw, &mut inner).ok().map(|()| inner)
     }
 
-    /// A message that reads as a view replaces the record around it. Any other is just a remark.
-    fn message(self, message: Text<'_>, outer: &Fields<'_>, take: &mut Take<'_>) {
-        let stands_alone = outer.has_page() || !self.detector.settings.needs_url;
-        let give_up = |fault, take: &mut Take<'_>| {
-            take(self.part, if stands_alone { Ok(outer) } else { Err(NoEntry::Fault(fault)) });
-        };
-        if outer.has_page() && !may_hold_url(message) {
-            return take(self.part, Ok(outer));
-        }
+    /// Gives the message's entries, or else nothing and the reason.
+    fn message(self, message: Text<'_>, outer: &'u Fields<'u>) -> Result<(), Fault> {
         if self.wrappers == MAX_WRAPPERS {
-            return give_up(Fault::DeepWrappers, take);
+            return Err(Fault::DeepWrappers);
         }
-        let text = match outer.arena.unescape(message) {
-            Ok(text) => text,
-            Err(fault) => return give_up(fault, take),
+        let (text, mut inner) = (message.kept_in(outer.arena)?, self.detector.fields());
+        let read = self.detector.read(text, None, false, &mut inner);
+        let is_record = match read {
+            Ok(Contents::Fields) => inner.has_page() || !outer.has_page(),
+            Ok(Contents::JsonArray) => !self.stands_alone(outer),
+            Ok(Contents::Lines) => lines(text).any(|line| self.is_readable(line, outer.has_page())),
+            Err(Fault::UnknownFormat) => false,
+            Err(fault) => return Err(fault),
         };
         let relation = if outer.has_page() { Relation::SameRequest } else { Relation::Carrier };
-        let unpacker = Unpacker { wrappers: self.wrappers + 1, ..self.inside(outer, relation) };
-        let mut inner = self.detector.fields();
-        match self.detector.read(text, None, false, &mut inner) {
-            Ok(Contents::Fields) if outer.has_page() && !inner.has_page() => take(self.part, Ok(outer)),
-            Ok(Contents::JsonArray) if stands_alone => take(self.part, Ok(outer)),
-            Ok(Contents::Lines) if !lines(text).any(|line| self.is_readable(line, outer.has_page())) => {
-                give_up(Fault::UnknownMessage, take);
-            }
-            Err(Fault::UnknownFormat) => give_up(Fault::UnknownMessage, take),
-            // A shipper may have taken a URL out of such a line.
-            Err(fault @ (Fault::ErrorLogLine | Fault::NoRequest)) => {
-                take(self.part, Err(NoEntry::Fault(fault)))
-            }
-            Err(fault) => give_up(fault, take),
-            contents => unpacker.unpack(text, contents, inner, take),
-        }
+        let unpacker = Self { wrappers: self.wrappers + 1, ..self.inside(outer, relation) };
+        is_record.then(|| unpacker.unpack(text, read, inner)).ok_or(Fault::UnknownMessage)
     }
 
     fn is_readable(self, line: &[u8], needs_page: bool) -> bool {

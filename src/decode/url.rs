@@ -2,7 +2,7 @@
 
 use memchr::memchr;
 
-use super::escape::undo_cloudfront;
+use super::escape::each_byte;
 use super::fault::Fault;
 use super::fields::Fields;
 use super::role::{Role, Roles};
@@ -12,25 +12,22 @@ use super::text::Text;
 /// A record without these has its URL in one field, and needs nothing done.
 const PARTS: Roles = Roles::of(&[Role::Query, Role::Fragment, Role::Edge]);
 
+type Url<'a> = Result<&'a [u8], Fault>;
+
 #[inline(always)]
-pub fn whole<'a>(fields: &Fields<'a>, buffer: &'a mut Vec<u8>) -> Result<&'a [u8], Fault> {
+pub fn whole<'a>(fields: &Fields<'a>, buffer: &'a mut Vec<u8>) -> Url<'a> {
     let role = fields.page_role().ok_or(Fault::NoUrl)?;
     let page = fields.get(role).ok_or(Fault::NoUrl)?;
     let has_more = |url: &Text<'_>| role == Role::Path && memchr::memchr2(b'?', b'#', url.raw).is_some();
     match fields.get(Role::Location).filter(has_more) {
         None if !fields.has_any(PARTS) => page.bytes(buffer),
-        full => assemble(fields, page, full, fields.is_chosen(role), buffer),
+        full => assemble(fields, role, full, buffer),
     }
 }
 
 /// A query or fragment that the page lacks comes from a field of its own, or else from the `full` URL.
-fn assemble<'a>(
-    fields: &Fields<'_>,
-    page: Text<'_>,
-    full: Option<Text<'_>>,
-    is_chosen: bool,
-    url: &'a mut Vec<u8>,
-) -> Result<&'a [u8], Fault> {
+fn assemble<'a>(fields: &Fields<'_>, role: Role, full: Option<Text<'_>>, url: &'a mut Vec<u8>) -> Url<'a> {
+    let (page, is_chosen) = (fields.get(role).ok_or(Fault::NoUrl)?, fields.is_chosen(role));
     let ([path, query, fragment], full) = (split(page), full.filter(|full| is_url(full.raw)).map(split));
     url.clear();
     path.append_to(url)?;
@@ -45,8 +42,12 @@ fn assemble<'a>(
             other.part(rest).append_to(url)?;
         }
     }
-    if fields.has(Role::Edge) {
-        undo_cloudfront(url);
+    // CloudFront percent-encodes a URL once more for its log, so that `%2C` is logged as `%252C`. A client
+    // cannot have sent a space or a control character, so their escapes are the client's own.
+    if fields.has(Role::Edge) && url.contains(&b'%') {
+        each_byte(&std::mem::take(url), |byte, spelling| {
+            if b"%<>\"{}|\\^~[]`'".contains(&byte) { url.push(byte) } else { url.extend(spelling) }
+        });
     }
     Ok(url)
 }

@@ -8,9 +8,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender};
 
-use super::framer::{Extent, Framer};
+use super::framer::{Extent, Framer, Header};
 use super::stream::{self, Stream};
-use crate::decode::{self, Framing, Record, Table};
+use crate::decode::{Framing, Record, Settings};
 
 /// Small enough to stay in the processor's cache between reading and decoding.
 const BATCH_BYTES: usize = 256 << 10;
@@ -27,7 +27,6 @@ pub struct Source {
     stream: Stream,
     /// `None` until `stream` gives text. Finding its compression and encoding means waiting for input.
     framing: Framing,
-    max_record_bytes: usize,
     size: Option<u64>,
     bytes_read: Arc<AtomicU64>,
     framer: Framer,
@@ -41,7 +40,7 @@ pub struct Source {
 
 impl Source {
     /// Does not wait for input.
-    pub fn open(location: &Location, settings: &decode::Settings) -> io::Result<Self> {
+    pub fn open(location: &Location, settings: &Settings) -> io::Result<Self> {
         Ok(match location {
             Location::File(path) => {
                 let file = File::open(path)?;
@@ -54,16 +53,11 @@ impl Source {
     }
 
     /// Without a size, the input may stall at any byte.
-    pub(super) fn new(
-        input: impl Read + Send + 'static,
-        size: Option<u64>,
-        settings: &decode::Settings,
-    ) -> Self {
+    pub(super) fn new(input: impl Read + Send + 'static, size: Option<u64>, settings: &Settings) -> Self {
         let bytes_read = Arc::default();
         Self {
             stream: Box::new(Counted { input, count: Arc::clone(&bytes_read) }),
             framing: Framing::None,
-            max_record_bytes: settings.max_record_bytes,
             size,
             bytes_read,
             framer: Framer::new(settings, size.is_none()),
@@ -77,24 +71,20 @@ impl Source {
     /// Waits for at least one record, and returns those that have arrived. `None` is the end of the input.
     pub fn next_batch(&mut self) -> io::Result<Option<Batch>> {
         if self.framing == Framing::None {
-            (self.stream, self.framing) = stream::text(
-                std::mem::replace(&mut self.stream, Box::new(io::empty())),
-                self.max_record_bytes,
-            )?;
+            let stored = std::mem::replace(&mut self.stream, Box::new(io::empty()));
+            (self.stream, self.framing) = stream::text(stored, self.framer.max_bytes)?;
         }
         loop {
             let mut extents = Vec::with_capacity(self.filled.min(BATCH_BYTES) / 64);
             // After an error the last line is likely cut short, and could pass for a shorter URL.
             let ended = matches!(self.end, Some(Ok(())));
-            let framed = self.framer.frame(&self.buffer[..self.filled], ended, &mut extents);
-            let rest = framed.consumed..framed.filled;
+            let (rest, table) = self.framer.frame(&self.buffer[..self.filled], ended, &mut extents);
             self.filled = rest.len();
             if !extents.is_empty() {
                 let mut next = self.spare.1.try_recv().unwrap_or_default();
                 next.resize(next.len().max(rest.len()), 0);
                 next[..rest.len()].copy_from_slice(&self.buffer[rest]);
-                let bytes = std::mem::replace(&mut self.buffer, next);
-                let (table, spare) = (framed.table, self.spare.0.clone());
+                let (bytes, spare) = (std::mem::replace(&mut self.buffer, next), self.spare.0.clone());
                 return Ok(Some(Batch { bytes, extents, table, framing: self.framing, spare }));
             }
             self.buffer.copy_within(rest, 0);
@@ -144,9 +134,7 @@ struct Counted<R> {
 
 impl<R: Read> Read for Counted<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.input.read(buffer)?;
-        self.count.fetch_add(count as u64, Ordering::Relaxed);
-        Ok(count)
+        self.input.read(buffer).inspect(|&count| _ = self.count.fetch_add(count as u64, Ordering::Relaxed))
     }
 }
 
@@ -154,7 +142,7 @@ impl<R: Read> Read for Counted<R> {
 pub struct Batch {
     bytes: Vec<u8>,
     extents: Vec<Extent>,
-    table: Option<Arc<Table>>,
+    table: Header,
     framing: Framing,
     spare: Sender<Vec<u8>>,
 }
@@ -166,13 +154,8 @@ impl Batch {
 
     pub fn record(&self, index: usize) -> Record<'_> {
         let Extent { line, start, end, size } = self.extents[index];
-        Record {
-            line,
-            bytes: &self.bytes[start as usize..end as usize],
-            size,
-            table: self.table.as_deref(),
-            framing: self.framing,
-        }
+        let bytes = &self.bytes[start as usize..end as usize];
+        Record { line, bytes, size, table: self.table.as_deref(), framing: self.framing }
     }
 }
 

@@ -2,9 +2,7 @@
 //!
 //! It only counts brackets. Whether an object is valid is for the decoder to say.
 
-use memchr::memchr;
-
-use super::piece::Piece;
+use super::framer::Piece;
 use crate::decode::is_comment;
 
 #[derive(Default)]
@@ -34,35 +32,38 @@ impl Documents {
         Self { wrapped, ..Self::default() }
     }
 
-    /// After `Piece::Unfinished`, call it again with the same text and more.
-    pub fn next(&mut self, text: &[u8], ended: bool) -> Piece {
-        let mut nesting = match (self.current.take(), text[0]) {
+    /// The first record of a whole text.
+    pub fn first(mut self, mut rest: &[u8]) -> Option<&[u8]> {
+        loop {
+            match self.next(rest, true)? {
+                Piece::Gap(length) => rest = &rest[length..],
+                Piece::Record(length) => return Some(&rest[..length]),
+                _ => return None,
+            }
+        }
+    }
+
+    /// After `None`, call it again with the same text and more.
+    pub fn next(&mut self, text: &[u8], ended: bool) -> Option<Piece> {
+        let until =
+            |ends: &[u8]| text.iter().position(|it| ends.contains(it)).or(ended.then_some(text.len()));
+        let mut nesting = match (self.current.take(), text.first()?) {
             (Some(nesting), _) => nesting,
             (None, b'{') => Nesting::default(),
-            (None, b']') if self.wrapper.is_some() => self.wrapper.take().unwrap_or_default(),
-            (None, b'[' | b']' | b',' | b' ' | b'\t' | b'\r' | b'\n') => return Piece::Gap(1),
+            (None, b']') if let Some(wrapper) = self.wrapper.take() => wrapper,
+            (None, b'[' | b']' | b',' | b' ' | b'\t' | b'\r' | b'\n') => return Some(Piece::Gap(1)),
             (None, b'#' | b'/' | b'`') => {
-                return match memchr(b'\n', text).or(ended.then_some(text.len())) {
-                    Some(end) if is_comment(&text[..end]) => Piece::Remark(end),
-                    Some(end) => Piece::Line(end),
-                    None => Piece::Unfinished,
-                };
+                let end = until(b"\n")?;
+                return Some(if is_comment(&text[..end]) { Piece::Remark(end) } else { Piece::Line(end) });
             }
             // Not an object, so the decoder will say what is wrong with it.
-            (None, _) => {
-                return match text.iter().position(|byte| b"\r\n,]{".contains(byte)) {
-                    Some(end) => Piece::Record(end),
-                    None if ended => Piece::Record(text.len()),
-                    None => Piece::Unfinished,
-                };
-            }
+            (None, _) => return until(b"\r\n,]{").map(Piece::Record),
         };
         while let Some(&byte) = text.get(nesting.at) {
             if byte == b'{' && !nesting.in_string && nesting.at > 0 {
                 if nesting.last == b'[' && self.wrapped && self.wrapper.is_none() {
-                    let before = nesting.at;
                     self.wrapper = Some(Nesting { at: 0, is_wrapper: true, ..nesting });
-                    return Piece::Gap(before);
+                    return Some(Piece::Gap(nesting.at));
                 }
                 // No value can start here, so this object was cut short and the next one begins.
                 if !(nesting.last == b':' || (nesting.arrays > 0 && matches!(nesting.last, b'[' | b','))) {
@@ -78,20 +79,18 @@ impl Documents {
             return nesting.piece();
         }
         self.current = Some(nesting);
-        Piece::Unfinished
+        None
     }
 
     /// The unfinished text has been shortened to this length.
     pub fn shortened(&mut self, length: usize) {
-        if let Some(nesting) = &mut self.current {
-            nesting.at = length;
-        }
+        self.current.iter_mut().for_each(|nesting| nesting.at = length);
     }
 }
 
 impl Nesting {
-    fn piece(&self) -> Piece {
-        if self.is_wrapper { Piece::Gap(self.at) } else { Piece::Record(self.at) }
+    fn piece(&self) -> Option<Piece> {
+        Some(if self.is_wrapper { Piece::Gap(self.at) } else { Piece::Record(self.at) })
     }
 
     fn step(&mut self, byte: u8) {

@@ -1,5 +1,6 @@
 //! Finds the records in a buffer and numbers their lines. It does no I/O.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use memchr::{memchr, memchr_iter, memchr2};
@@ -7,7 +8,6 @@ use memchr::{memchr, memchr_iter, memchr2};
 use super::documents::Documents;
 use super::line_ends;
 use super::lines::Lines;
-use super::piece::Piece;
 use crate::decode::text::without_hole;
 use crate::decode::{self, Decoder, Table, is_comment};
 
@@ -23,18 +23,25 @@ pub struct Extent {
     pub size: usize,
 }
 
-pub struct Framed {
-    /// The bytes before this are done with.
-    pub consumed: usize,
-    /// The bytes from here on are not needed: they are the middle of an oversized record.
-    pub filled: usize,
-    /// The header of the rows that were found.
-    pub table: Option<Arc<Table>>,
+/// What a text starts with, and its length. Those that are lines do not count their terminator.
+#[derive(Clone, Copy)]
+pub enum Piece {
+    Line(usize),
+    /// A line that is a title, a comment or a repeated header.
+    Remark(usize),
+    /// A line that changes how the next ones are read.
+    Header(usize),
+    /// A record that may span lines or share one.
+    Record(usize),
+    /// White space or punctuation.
+    Gap(usize),
 }
+
+pub type Header = Option<Arc<Table>>;
 
 pub struct Framer {
     decoder: Decoder,
-    max_bytes: usize,
+    pub max_bytes: usize,
     /// Whether the input may stall, so that an oversized record cannot wait for its end.
     live: bool,
     may_be_documents: bool,
@@ -42,15 +49,9 @@ pub struct Framer {
     lines: Lines,
     documents: Option<Documents>,
     line: i64,
-    oversized: Option<Oversized>,
+    /// The bytes and lines that have been dropped from the middle of the unfinished record.
+    dropped: Option<(usize, i64)>,
     pub skipped_lines: u64,
-}
-
-/// What has been dropped of the unfinished record.
-#[derive(Default)]
-struct Oversized {
-    bytes: usize,
-    lines: i64,
 }
 
 impl Framer {
@@ -64,61 +65,53 @@ impl Framer {
             lines: Lines::new(settings.max_record_bytes),
             documents: None,
             line: 1,
-            oversized: None,
+            dropped: None,
             skipped_lines: 0,
         }
     }
 
-    /// Adds the records to `extents`, up to the first header that follows one.
-    pub fn frame(&mut self, buffer: &[u8], ended: bool, extents: &mut Vec<Extent>) -> Framed {
-        let mut framed = Framed { consumed: 0, filled: buffer.len(), table: self.lines.table.clone() };
-        while let text @ [_, ..] = without_hole(&buffer[framed.consumed..]) {
-            let start = buffer.len() - text.len();
-            framed.consumed = start;
+    /// Adds the records to `extents`, up to the first header that follows one. Returns the part of the buffer that
+    /// is still needed, and the header of the rows that were found.
+    pub fn frame(&mut self, buffer: &[u8], ended: bool, extents: &mut Vec<Extent>) -> (Range<usize>, Header) {
+        let (mut start, mut table) = (0, self.lines.table.clone());
+        while let text @ [_, ..] = without_hole(&buffer[start..]) {
+            start = buffer.len() - text.len();
             self.started = self.started || self.start(text, ended);
-            if !self.started {
-                break;
-            }
-            if self.documents.is_none() && self.oversized.is_none() && self.lines.is_surely_record(text) {
-                framed.consumed = self.frame_plain_lines(buffer, start, extents);
-                if framed.consumed > start {
+            if self.documents.is_none() && self.dropped.is_none() && self.lines.is_surely_record(text) {
+                let end = self.frame_plain_lines(buffer, start, extents);
+                if std::mem::replace(&mut start, end) < end {
                     continue;
                 }
             }
             let piece = match &mut self.documents {
+                _ if !self.started => return (start..buffer.len(), table),
                 Some(documents) => documents.next(text, ended),
                 None => self.lines.next(text, ended, &mut self.decoder),
             };
+            let Some(piece) = piece else {
+                return (start..start + self.bound_unfinished(text, start, extents), table);
+            };
+            let (dropped_bytes, dropped_lines) = self.dropped.take().unwrap_or_default();
+            match piece {
+                Piece::Line(end) | Piece::Record(end) if !self.live || dropped_bytes == 0 => {
+                    let kept = end - usize::from(text[..end].ends_with(b"\r"));
+                    extents.push(self.extent(start, kept + dropped_bytes));
+                }
+                Piece::Remark(_) | Piece::Header(_) => self.skipped_lines += 1,
+                _ => {}
+            }
             let (length, lines) = match piece {
                 Piece::Line(end) | Piece::Remark(end) | Piece::Header(end) => (text.len().min(end + 1), 1),
                 Piece::Record(end) | Piece::Gap(end) => (end, self.count_lines(&text[..end])),
-                Piece::Unfinished => {
-                    framed.filled = start + self.bound_unfinished(text, start, extents);
-                    break;
-                }
             };
-            let dropped = self.oversized.take();
+            (start, self.line) = (start + length, self.line + lines + dropped_lines);
             match piece {
-                Piece::Line(_) | Piece::Record(_) if self.live && dropped.is_some() => {}
-                Piece::Line(end) | Piece::Record(end) => {
-                    let kept = end - usize::from(text[..end].ends_with(b"\r"));
-                    extents
-                        .push(self.extent(start, kept + dropped.as_ref().map_or(0, |dropped| dropped.bytes)));
-                }
-                Piece::Remark(_) | Piece::Header(_) => self.skipped_lines += 1,
-                Piece::Gap(_) | Piece::Unfinished => {}
-            }
-            framed.consumed += length;
-            self.line += lines + dropped.map_or(0, |dropped| dropped.lines);
-            if let Piece::Header(_) = piece {
-                if !extents.is_empty() {
-                    break;
-                }
-                framed.table = self.lines.table.clone();
+                Piece::Header(_) if extents.is_empty() => table.clone_from(&self.lines.table),
+                Piece::Header(_) => return (start..buffer.len(), table),
+                _ => {}
             }
         }
-        framed.consumed = buffer.len() - without_hole(&buffer[framed.consumed..]).len();
-        framed
+        (0..0, table)
     }
 
     /// The usual case: adds whole lines for as long as each is surely a record. Returns where it stopped.
@@ -154,16 +147,12 @@ impl Framer {
         if text.len() <= keep {
             return text.len();
         }
-        if self.live && self.oversized.is_none() {
+        if self.live && self.dropped.is_none() {
             extents.push(self.extent(start, text.len()));
         }
-        let lines = self.count_lines(&text[keep..]);
-        let dropped = self.oversized.get_or_insert_default();
-        dropped.bytes += text.len() - keep;
-        dropped.lines += lines;
-        if let Some(documents) = &mut self.documents {
-            documents.shortened(keep);
-        }
+        let (bytes, lines) = self.dropped.unwrap_or_default();
+        self.dropped = Some((bytes + text.len() - keep, lines + self.count_lines(&text[keep..])));
+        self.documents.iter_mut().for_each(|documents| documents.shortened(keep));
         keep
     }
 
@@ -175,8 +164,8 @@ impl Framer {
         }
         let first_end = memchr2(b'\n', b'\r', text).filter(|&end| text[end..] != *b"\r");
         let is_array = text.starts_with(b"[") && matches!(text[1..].trim_ascii_start(), [b'{' | b']', ..]);
-        if first_end.is_none() && !is_array && !ended && buffer.len() < OPENING_BYTES.min(self.max_bytes + 3)
-        {
+        let may_wait = !ended && buffer.len() < OPENING_BYTES.min(self.max_bytes + 3);
+        if first_end.is_none() && !is_array && may_wait {
             return false;
         }
         if first_end.is_some() && memchr(b'\n', buffer).is_none() {
@@ -184,32 +173,17 @@ impl Framer {
         }
         let (first, rest) = text.split_at(first_end.unwrap_or(text.len()));
         let first = first.trim_ascii_end();
-        if !self.may_be_documents {
-            return true;
-        }
-        if is_array || first == b"[" {
+        if self.may_be_documents && (is_array || first == b"[") {
             self.documents = Some(Documents::new(false));
-        } else if first.starts_with(b"{") && !self.decoder.is_view(first) {
-            let wrapped = self.first_is_view(text, true) && !self.first_is_view(text, false);
+        } else if self.may_be_documents && first.starts_with(b"{") && !self.decoder.is_view(first) {
+            let mut is_view =
+                |wrapped| Documents::new(wrapped).first(text).is_some_and(|it| self.decoder.is_view(it));
+            let wrapped = is_view(true) && !is_view(false);
             // A first line that was cut short is followed by the next record, and not by more members.
-            let is_open = matches!(first.last(), Some(b',' | b'{' | b'['));
             let next_line = rest.strip_prefix(b"\r").unwrap_or(rest).get(1..).unwrap_or_default();
-            if wrapped || (is_open && matches!(next_line, [b' ' | b'\t' | b'"', ..])) || first == b"{" {
-                self.documents = Some(Documents::new(wrapped));
-            }
+            let goes_on = matches!((first, next_line), ([.., b',' | b'{' | b'['], [b' ' | b'\t' | b'"', ..]));
+            self.documents = (wrapped || goes_on || first == b"{").then(|| Documents::new(wrapped));
         }
         true
-    }
-
-    fn first_is_view(&mut self, mut text: &[u8], wrapped: bool) -> bool {
-        let mut documents = Documents::new(wrapped);
-        while !text.is_empty() {
-            match documents.next(text, true) {
-                Piece::Gap(length) => text = &text[length..],
-                Piece::Record(length) => return self.decoder.is_view(&text[..length]),
-                _ => break,
-            }
-        }
-        false
     }
 }

@@ -6,25 +6,20 @@ use super::batches::Source;
 use crate::decode::{Decoder, Settings};
 
 /// Gives out a few bytes at a time, as a slow socket would.
-struct Trickle {
-    bytes: Cursor<Vec<u8>>,
-    step: usize,
-}
+struct Trickle(Cursor<Vec<u8>>, u64);
 
 impl Read for Trickle {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let length = buffer.len().min(self.step);
-        self.bytes.read(&mut buffer[..length])
+        (&mut self.0).take(self.1).read(buffer)
     }
 }
 
 /// Each record's line and bytes, up to the end or an error. Without a `step` the input is a file.
-pub fn records(input: &[u8], step: Option<usize>, max_record_bytes: usize) -> Vec<(i64, Vec<u8>)> {
+pub fn records(input: &[u8], step: Option<u64>, max_record_bytes: usize) -> Vec<(i64, Vec<u8>)> {
     let settings = Settings { max_record_bytes, ..Settings::default() };
-    let trickle = Trickle { bytes: Cursor::new(input.to_vec()), step: step.unwrap_or(usize::MAX) };
+    let trickle = Trickle(Cursor::new(input.to_vec()), step.unwrap_or(u64::MAX));
     let mut source = Source::new(trickle, step.is_none().then_some(input.len() as u64), &settings);
-    let mut decoder = Decoder::new(&settings);
-    let mut records = Vec::new();
+    let (mut decoder, mut records) = (Decoder::new(&settings), Vec::new());
     while let Ok(Some(batch)) = source.next_batch()
         && records.len() < 10_000
     {
@@ -39,7 +34,7 @@ pub fn records(input: &[u8], step: Option<usize>, max_record_bytes: usize) -> Ve
 
 /// `choice` picks the size of the reads and the limit.
 pub fn check(choice: u8, input: &[u8]) {
-    let step = Some(usize::from(choice >> 1)).filter(|&step| step % 4 != 0);
+    let step = Some(u64::from(choice >> 1)).filter(|&step| step % 4 != 0);
     let records = records(input, step, if choice & 1 == 0 { 64 } else { 4096 });
     assert!(records.is_sorted_by_key(|&(line, _)| line));
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use memchr::{memchr, memchr_iter};
 
-use super::piece::Piece;
+use super::framer::Piece;
 use crate::decode::{Decoder, Table, is_comment};
 
 /// How many lines may come before a header.
@@ -34,35 +34,26 @@ impl Lines {
         self.seeking == 0 && self.table.is_none() && text.first().is_some_and(is_ordinary)
     }
 
-    pub fn next(&mut self, text: &[u8], ended: bool, decoder: &mut Decoder) -> Piece {
-        let Some(end) = memchr(self.terminator, text).or(ended.then_some(text.len())) else {
-            return Piece::Unfinished;
-        };
+    pub fn next(&mut self, text: &[u8], ended: bool, decoder: &mut Decoder) -> Option<Piece> {
+        let end = memchr(self.terminator, text).or(ended.then_some(text.len()))?;
         let line = trim(&text[..end]);
-        if end > self.max_bytes + 1 {
-            return Piece::Line(end);
-        }
-        if line.is_empty() {
-            return Piece::Gap(text.len().min(end + 1));
-        }
-        if (self.seeking > 0 || line.starts_with(b"#Fields:"))
-            && let Some(table) = decoder.header(line)
-        {
-            (self.table, self.header, self.seeking) = (Some(Arc::new(table)), line.to_vec(), 0);
-            return Piece::Header(end);
-        }
-        if is_comment(line) {
-            return Piece::Remark(end);
-        }
-        if self.seeking > 0 {
-            self.seeking -= 1;
-            return if self.is_title(text, decoder) { Piece::Remark(end) } else { Piece::Line(end) };
-        }
-        match &self.table {
+        let may_be_header = self.seeking > 0 || line.starts_with(b"#Fields:");
+        Some(match &self.table {
+            _ if end > self.max_bytes + 1 => Piece::Line(end),
+            _ if line.is_empty() => Piece::Gap(text.len().min(end + 1)),
+            _ if may_be_header && let Some(table) = decoder.header(line) => {
+                (self.table, self.header, self.seeking) = (Some(Arc::new(table)), line.to_vec(), 0);
+                Piece::Header(end)
+            }
+            _ if is_comment(line) => Piece::Remark(end),
+            None if self.seeking > 0 => {
+                self.seeking -= 1;
+                if self.is_title(text, decoder) { Piece::Remark(end) } else { Piece::Line(end) }
+            }
             Some(table) if line == self.header || table.is_decoration(line) => Piece::Remark(end),
-            Some(table) if table.is_open(&text[..end]) => self.long_row(table, text, end, ended),
+            Some(table) if table.is_open(&text[..end]) => self.long_row(table, text, end, ended)?,
             _ => Piece::Line(end),
-        }
+        })
     }
 
     /// Whether a header follows before any view. It looks only at what has arrived, so as not to wait.
@@ -80,18 +71,16 @@ impl Lines {
         false
     }
 
-    fn long_row(&self, table: &Table, text: &[u8], first_end: usize, ended: bool) -> Piece {
+    fn long_row(&self, table: &Table, text: &[u8], first_end: usize, ended: bool) -> Option<Piece> {
         let ends = memchr_iter(self.terminator, text).chain(ended.then_some(text.len()));
-        for (lines, end) in (1..).zip(ends) {
-            let row = &text[..end];
-            if lines > MAX_ROW_LINES || end > self.max_bytes {
-                return Piece::Line(first_end);
-            }
-            if !table.is_open(row) {
-                return if table.fits(row) { Piece::Record(end) } else { Piece::Line(first_end) };
+        for (lines, row) in (1..).zip(ends.map(|end| &text[..end])) {
+            let is_within = lines <= MAX_ROW_LINES && row.len() <= self.max_bytes;
+            if !is_within || !table.is_open(row) {
+                let is_row = is_within && table.fits(row);
+                return Some(if is_row { Piece::Record(row.len()) } else { Piece::Line(first_end) });
             }
         }
-        if ended || text.len() > self.max_bytes { Piece::Line(first_end) } else { Piece::Unfinished }
+        (ended || text.len() > self.max_bytes).then_some(Piece::Line(first_end))
     }
 }
 

@@ -7,7 +7,6 @@ mod framer;
 pub mod invariants;
 mod line_ends;
 mod lines;
-mod piece;
 mod stream;
 #[cfg(test)]
 mod tests;

@@ -6,7 +6,8 @@ use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 
-use crate::decode::{Framing, avro_file};
+use crate::decode::Framing;
+use crate::decode::binary::avro_file::{self, AvroFile};
 
 pub type Stream = Box<dyn Read + Send>;
 
@@ -30,8 +31,8 @@ pub fn text(stream: Stream, max_record_bytes: usize) -> io::Result<(Stream, Fram
     if let Some(problem) = unsupported(&start) {
         return Err(io::Error::new(io::ErrorKind::InvalidData, problem));
     }
-    if avro_file::starts(&start) {
-        return Ok((Box::new(avro_file::open(stream, max_record_bytes)?), Framing::AvroFile));
+    if start.starts_with(avro_file::MAGIC) {
+        return Ok((Box::new(AvroFile::open(stream, max_record_bytes)?), Framing::AvroFile));
     }
     // The decoder would wait for three bytes, which a typed line may not have.
     if Encoding::for_bom(&start).is_none() {
@@ -81,12 +82,7 @@ struct Named<R>(&'static str, R);
 
 impl<R: Read> Read for Named<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let explain = |error: io::Error| {
-            io::Error::new(
-                error.kind(),
-                format!("the {} data is cut short or cannot be read: {error}", self.0),
-            )
-        };
-        self.1.read(buffer).map_err(explain)
+        let problem = |error| format!("the {} data is cut short or cannot be read: {error}", self.0);
+        self.1.read(buffer).map_err(|error| io::Error::new(error.kind(), problem(error)))
     }
 }

@@ -1,6 +1,5 @@
 //! The conditions of `--where`, and of the rules of `fields`.
 
-use std::collections::BTreeSet;
 use std::str::FromStr;
 use std::sync::LazyLock;
 
@@ -8,9 +7,10 @@ use regex::Regex;
 
 use super::channel::CHANNELS;
 use super::derive::DIRECT;
-use super::field::{Derived, Field, Source, outside_brackets};
+use super::field::{Derived, Field, Source};
 use super::pages::PageRules;
 use crate::decode::site::referring_host;
+use crate::decode::split_outside_brackets;
 use crate::engine::hidden::{Patterns, Syntax, compile_regex, spellings};
 
 /// As in `a=1 and b=2` or `a=1,b=2`.
@@ -38,27 +38,23 @@ enum Test {
 impl Condition {
     /// What stands in for it if it is about `@page`.
     pub fn for_pages(&self, rules: &PageRules) -> Option<Self> {
-        let patterns = match &self.test {
-            Test::OneOf(pages) => {
-                Patterns::new(&rules.and_rewritten(pages), Syntax::Literal, rules.likeness())
-            }
-            Test::Matches(regex) => {
-                Patterns::new(&[format!("~{regex}")], Syntax::Wildcards, rules.likeness())
-            }
+        self.field.derives(&Derived::Page).then_some(())?;
+        let (patterns, syntax) = match &self.test {
+            Test::OneOf(pages) => (rules.and_rewritten(pages), Syntax::Literal),
+            Test::Matches(regex) => (vec![format!("~{regex}")], Syntax::Wildcards),
             Test::Page(_) => return None,
         };
-        let patterns = patterns.ok().filter(|_| self.field.derives(&Derived::Page))?;
+        let patterns = Patterns::new(&patterns, syntax, rules.likeness()).ok()?;
         Some(Self { test: Test::Page(patterns), ..self.clone() })
     }
 
     /// A missing field has one value, which is empty. `url` is as received.
     pub(super) fn holds<'a>(&self, mut values: impl Iterator<Item = &'a str>, url: &str) -> bool {
         // A section is a part of a URL, so it may be escaped or not.
-        let has_spellings =
-            |value: &str| (value.contains('%') || !value.is_ascii()) && self.field.derives(&Derived::Section);
+        let is_spelled = |value: &str| value.contains('%') || !value.is_ascii();
         let fits = values.any(|value| match &self.test {
             Test::OneOf(wanted) => wanted.iter().any(|wanted| wanted == value),
-            Test::Matches(regex) if has_spellings(value) => {
+            Test::Matches(regex) if is_spelled(value) && self.field.derives(&Derived::Section) => {
                 spellings(value).iter().any(|it| regex.is_match(it))
             }
             Test::Matches(regex) => regex.is_match(value),
@@ -84,10 +80,9 @@ impl FromStr for Condition {
     fn from_str(text: &str) -> Result<Self, String> {
         let wrong =
             |hint| format!("{text:?} is not FIELD=A,B, FIELD!=A,B, FIELD~REGEX or FIELD!~REGEX{hint}");
-        let Some((at, operator)) = outside_brackets(text).find(|(_, character)| "=~".contains(*character))
-        else {
-            return Err(wrong("; in YAML, quote a condition that has a comma"));
-        };
+        let at = split_outside_brackets(text, "=~").next().map_or(0, str::len);
+        let operator =
+            text[at..].chars().next().ok_or(wrong("; in YAML, quote a condition that has a comma"))?;
         let (name, operand) = (text[..at].trim_end(), &text[at + 1..]);
         // Taken as they stand, `a==1`, `a>=1` and `a=~1` would quietly match nothing.
         if name.ends_with(['<', '>']) || (operator == '=' && operand.starts_with(['=', '~'])) {
@@ -102,10 +97,7 @@ impl FromStr for Condition {
             '=' if SECOND_CONDITION.is_match(operand) => {
                 return Err(wrong("; give each condition apart, or quote a value that has an ="));
             }
-            '=' => {
-                let spelled = values.flat_map(|value| as_derived(&field, unquoted(value)));
-                Test::OneOf(Vec::from_iter(BTreeSet::from_iter(spelled)))
-            }
+            '=' => Test::OneOf(values.flat_map(|value| as_derived(&field, unquoted(value))).collect()),
             _ => Test::Matches(compile_regex(operand)?),
         };
         Ok(Self { spelling: text.to_owned(), field, is_negated: name.ends_with('!'), test })

@@ -36,13 +36,10 @@ impl Definitions {
     pub fn new(fields: Vec<(String, Vec<Rule>)>) -> Result<Self, String> {
         let definitions = Self(fields);
         for (name, rules) in &definitions.0 {
-            for (number, rule) in (1..).zip(rules) {
-                if rule.fields().any(|field| definitions.names_behind(field).contains(&name.as_str())) {
-                    return Err(format!(
-                        "{name}, rule {number}: the field is made from itself; to build on a record's field, \
-                         give yours another name"
-                    ));
-                }
+            let is_circular = |field| definitions.names_behind(field).contains(&name.as_str());
+            if let Some((number, _)) = (1..).zip(rules).find(|(_, rule)| rule.fields().any(is_circular)) {
+                let advice = "to build on a record's field, give yours another name";
+                return Err(format!("{name}, rule {number}: the field is made from itself; {advice}"));
             }
         }
         Ok(definitions)

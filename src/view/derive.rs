@@ -6,7 +6,7 @@ use percent_encoding::percent_decode;
 use super::channel;
 use super::condition::Condition;
 use super::template::Template;
-use crate::decode::site::{client, host, is_absolute, referring_host, split_origin};
+use crate::decode::site::{client, host, is_absolute, parts, referring_host};
 use crate::decode::text::split_at_first;
 use crate::decode::{Entry, Fault, Fields, Role};
 use crate::engine::hidden::spellings;
@@ -139,10 +139,10 @@ impl Function {
         text.clear();
         match self {
             Self::Site => {
-                let host = String::from_utf8_lossy(host(split_origin(first.as_bytes()).0));
+                let host = String::from_utf8_lossy(host(parts(first)[0].as_bytes()));
                 text.extend(host.chars().map(|character| character.to_ascii_lowercase()));
             }
-            Self::Section => text.push_str(section(first)),
+            Self::Section => text.extend(section(first)),
             Self::Host => {
                 let host = String::from_utf8_lossy(referring_host(first.as_bytes())).to_ascii_lowercase();
                 text.push_str(host.strip_prefix("www.").unwrap_or(&host));
@@ -175,13 +175,8 @@ impl Function {
     }
 }
 
-fn section(page: &str) -> &str {
-    let path = &page[split_origin(page.as_bytes()).0.len()..];
-    let mut marks = path.match_indices(['/', '?', '#']);
-    match (marks.next(), marks.next()) {
-        (Some((first, "/")), Some((second, "/"))) => &path[first + 1..second],
-        _ => "",
-    }
+fn section(page: &str) -> Option<&str> {
+    Some(parts(page)[1].split_once('/')?.1.split_once('/')?.0)
 }
 
 fn parameter<'a>(url: &'a [u8], name: &str) -> Option<&'a [u8]> {

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::decode::split_outside_brackets;
+
 const DERIVED: [(&str, Derived); 6] = [
     ("@page", Derived::Page),
     ("@site", Derived::Site),
@@ -55,7 +57,11 @@ impl Source {
     pub fn new(name: &str) -> Self {
         let derived = DERIVED.into_iter().find(|(known, _)| *known == name).map(|(_, derived)| derived);
         let query = name.strip_prefix("@query:").map(|parameter| Derived::Query(parameter.into()));
-        Self { name: name.into(), is_path: true, derived: derived.or(query) }
+        Self { derived: derived.or(query), ..Self::path(name) }
+    }
+
+    fn path(name: &str) -> Self {
+        Self { name: name.into(), is_path: true, derived: None }
     }
 }
 
@@ -66,25 +72,20 @@ impl Field {
     }
 
     pub fn parse_visitor(text: &str) -> Result<Self, String> {
-        Self::parse_with(
-            text,
-            Source { name: "client".into(), is_path: false, derived: Some(Derived::Client) },
-        )
+        let client = Source { name: "client".into(), is_path: false, derived: Some(Derived::Client) };
+        Self::parse_with(text, client)
     }
 
     /// `word` is a name that has a meaning of its own in this setting.
     fn parse_with(text: &str, word: Source) -> Result<Self, String> {
-        let (spelling, names) = (without_root(text), split_outside_brackets(text, '|'));
-        let mut sources =
-            Vec::from_iter((names.len() > 1).then(|| Source { derived: None, ..Source::new(spelling) }));
-        for name in names.into_iter().map(without_root) {
-            match name {
-                "" => return Err("needs a field's name, such as url or page.address".into()),
-                "@query" | "@query:" => return Err("@query needs a parameter's name, as in @query:q".into()),
-                _ => sources.push(if name == word.name { word.clone() } else { Source::new(name) }),
-            }
-        }
-        Ok(Self { spelling: spelling.into(), sources })
+        let source = |name| match without_root(name) {
+            "" => Err("needs a field's name, such as url or page.address"),
+            "@query" | "@query:" => Err("@query needs a parameter's name, as in @query:q"),
+            name => Ok(if name == word.name { word.clone() } else { Source::new(name) }),
+        };
+        let mut sources = split_outside_brackets(text, "|").map(source).collect::<Result<Vec<_>, _>>()?;
+        sources.splice(..0, (sources.len() > 1).then(|| Source::path(without_root(text))));
+        Ok(Self { spelling: without_root(text).into(), sources })
     }
 
     pub fn as_str(&self) -> &str {
@@ -102,13 +103,10 @@ impl Field {
 
     /// Fails for a name with an `@` that is neither derived nor usual in records.
     pub fn check_derived(&self) -> Result<(), String> {
-        let is_usual =
-            |name: &str| name.split('.').next().is_some_and(|first| USUAL_WITH_AT.contains(&first));
-        let is_unknown =
-            |name: &&str| name.starts_with('@') && Source::new(name).derived.is_none() && !is_usual(name);
-        self.names().find(is_unknown).map_or(Ok(()), |name| {
-            Err(format!("{name} is none of {} and @query:NAME", DERIVED.map(|(name, _)| name).join(", ")))
-        })
+        let is_usual = |name: &str| USUAL_WITH_AT.contains(&name.split('.').next().unwrap_or(name));
+        let mut unknown = self.names().filter(|name| name.starts_with('@') && !is_usual(name));
+        let Some(name) = unknown.find(|name| Source::new(name).derived.is_none()) else { return Ok(()) };
+        Err(format!("{name} is none of {} and @query:NAME", DERIVED.map(|(name, _)| name).join(", ")))
     }
 }
 
@@ -121,10 +119,9 @@ impl fmt::Display for Field {
 impl Grouping {
     pub fn parse(text: &str) -> Result<Self, String> {
         let site = Source { name: "site".into(), is_path: false, derived: Some(Derived::Site) };
-        let parts =
-            split_outside_brackets(text, ',').into_iter().map(|part| Field::parse_with(part, site.clone()));
+        let parts = split_outside_brackets(text, ",").map(|part| Field::parse_with(part, site.clone()));
         let (parts, spelling) = (parts.collect::<Result<Vec<_>, _>>()?, without_root(text).to_owned());
-        let namesake = Field { sources: vec![Source { derived: None, ..Source::new(&spelling) }], spelling };
+        let namesake = Field { sources: vec![Source::path(&spelling)], spelling };
         Ok(Self { namesake: (parts.len() > 1).then_some(namesake), parts })
     }
 }
@@ -133,19 +130,4 @@ impl Grouping {
 fn without_root(path: &str) -> &str {
     let path = path.trim();
     path.strip_prefix("$.").or(path.strip_prefix('.')).unwrap_or(path).trim()
-}
-
-/// The characters that are not part of a selector such as `[key=a,b]`, with their places.
-pub(super) fn outside_brackets(text: &str) -> impl Iterator<Item = (usize, char)> {
-    let mut is_inside = false;
-    text.char_indices().filter(move |&(_, character)| {
-        is_inside = character == '[' || (is_inside && character != ']');
-        !is_inside
-    })
-}
-
-fn split_outside_brackets(text: &str, separator: char) -> Vec<&str> {
-    let ends = outside_brackets(text).filter(|&(_, character)| character == separator).map(|(at, _)| at);
-    let mut start = 0;
-    ends.chain([text.len()]).map(|end| &text[std::mem::replace(&mut start, end + 1)..end]).collect()
 }

@@ -144,3 +144,19 @@ fn schemas_that_java_accepts_are_read() {
         assert_eq!(as_json(&schema, &[3]), json!({"n": 3}), "{name:?}");
     }
 }
+
+#[test]
+fn a_schema_that_cannot_be_followed_is_refused_with_its_cause() {
+    for (schema, cause) in [
+        (
+            r#"{"type":"record","name":"a.V","fields":[{"name":"d","type":"Device"}]}"#,
+            "no type named \"a.Device\"",
+        ),
+        (r#"{"type":"record","name":"V","fields":[{"name":"d"}]}"#, "lacks a valid \"type\""),
+        (r#"{"type":"fixed","name":"V","size":-1}"#, "lacks a valid \"size\""),
+        (r#"["null",{"type":["long"]}]"#, "a union holds a union"),
+        ("7", "lacks a valid \"type\""),
+    ] {
+        replay(header_with(schema, "null"), &[]).assert_says(&["its schema is not valid", cause]);
+    }
+}

@@ -25,6 +25,7 @@ fn reads_what_chrono_prints() {
         "%Y-%m-%d %T%.9f %z",
         "%Y-%m-%dt%T,%6f%:z[Europe/Berlin]",
         "%Y-%m-%d %T%.3f %z CET m=+0.5",
+        "%a %Y-%m-%d %T%.3f %z",
         "%Y/%m/%d %T%.3f%z",
         "%Y%m%dT%H%M%S%.3f%z",
         "%d/%b/%Y:%T%.3f %z",
@@ -77,6 +78,7 @@ fn does_not_guess() {
         "1,709,632,801",
         "17096328O1000",
         "NaN",
+        "5 marraskuuta 2024 10:00:00",
     ];
     for (texts, cause) in [
         (&unknown[..], "not valid"),

@@ -1,117 +1,166 @@
 //! Avro records, read by the schema that wrote them.
 //!
-//! `apache-avro` parses schemas. Its reader is not used, because it allocates whatever length a
-//! record claims and recurses as deep as a record says.
+//! `apache-avro` is not used. Its reader allocates whatever length a record claims and recurses as deep as a record
+//! says, and its parser refuses schemas that Java accepts and registries are full of.
 
 use std::collections::HashMap;
 
-use apache_avro::Schema;
-use apache_avro::schema::{DecimalSchema, InnerDecimalSchema, Name, RecordSchema, UuidSchema};
+use serde_json::Value;
 
-use super::avro_schema;
 use super::json::Json;
 use super::wire::zigzag;
 use crate::decode::rejection::Rejection;
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Avro {
-    root: Schema,
-    named: HashMap<Name, Schema>,
+    root: Type,
+    /// By full name. One that has only been referred to is `None`.
+    named: HashMap<String, Option<Type>>,
+}
+
+/// What it takes to read a value: no defaults, docs or rules for names.
+#[derive(Debug, Default)]
+enum Type {
+    #[default]
+    Null,
+    Boolean,
+    Long,
+    /// With its ticks per second, and whether it is local.
+    Time(i64, bool),
+    Float,
+    Double,
+    Bytes,
+    Fixed(usize),
+    Enum(Vec<String>),
+    Union(Vec<Type>),
+    Array(Box<Type>),
+    Map(Box<Type>),
+    /// Each field with its name and aliases.
+    Record(Vec<(Vec<String>, Type)>),
+    Named(String),
 }
 
 impl Avro {
     pub fn parse(schema: &str, references: &[&str]) -> Result<Self, String> {
-        let (root, references) = avro_schema::parse(schema, references)?;
-        let mut named = HashMap::new();
-        references.iter().chain([&root]).for_each(|schema| collect_named(schema, &mut named));
-        Ok(Self { root, named })
+        let mut avro = Self::default();
+        for text in references.iter().chain([&schema]) {
+            let schema = serde_json::from_str(text).map_err(|error| format!("not JSON: {error}"))?;
+            avro.root = avro.type_of(&schema, "")?;
+        }
+        let unknown = avro.named.iter().filter(|(_, known)| known.is_none()).map(|(name, _)| name).min();
+        unknown.map(|name| format!("it has no type named {name:?}")).map_or(Ok(avro), Err)
+    }
+
+    fn type_of(&mut self, schema: &Value, namespace: &str) -> Result<Type, String> {
+        if let Value::Array(variants) = schema {
+            let variants = variants.iter().map(|variant| self.type_of(variant, namespace));
+            let variants = variants.collect::<Result<Vec<_>, _>>()?;
+            let is_nested = variants.iter().any(|variant| matches!(variant, Type::Union(_)));
+            return if is_nested { Err("a union holds a union".into()) } else { Ok(Type::Union(variants)) };
+        }
+        let Some(kind) = schema.as_str().or(schema["type"].as_str()) else {
+            return self.type_of(member(schema, "type", Some)?, namespace);
+        };
+        let logical = schema["logicalType"].as_str().unwrap_or_default();
+        Ok(match (kind, logical.trim_start_matches("local-"), logical.starts_with("local-")) {
+            ("long", "timestamp-millis", is_local) => Type::Time(1000, is_local),
+            ("long", "timestamp-micros", is_local) => Type::Time(1_000_000, is_local),
+            ("long", "timestamp-nanos", is_local) => Type::Time(1_000_000_000, is_local),
+            ("int" | "long", ..) => Type::Long,
+            ("null", ..) => Type::Null,
+            ("boolean", ..) => Type::Boolean,
+            ("float", ..) => Type::Float,
+            ("double", ..) => Type::Double,
+            ("string" | "bytes", ..) => Type::Bytes,
+            ("array", ..) => Type::Array(self.type_of(member(schema, "items", Some)?, namespace)?.into()),
+            ("map", ..) => Type::Map(self.type_of(member(schema, "values", Some)?, namespace)?.into()),
+            // A protocol's error is a record by another name.
+            ("record" | "error" | "enum" | "fixed", ..) if schema.is_object() => {
+                self.define(kind, schema, schema["namespace"].as_str().unwrap_or(namespace))?
+            }
+            (name, ..) => {
+                self.named.entry(full_name(name, namespace)).or_default();
+                Type::Named(full_name(name, namespace))
+            }
+        })
+    }
+
+    fn define(&mut self, kind: &str, schema: &Value, namespace: &str) -> Result<Type, String> {
+        let name = full_name(member(schema, "name", Value::as_str)?, namespace);
+        let namespace = name.rsplit_once('.').map_or("", |(namespace, _)| namespace);
+        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+        let field = |field: &Value| {
+            let names = [member(field, "name", Some)?].into_iter();
+            let names = names.chain(field["aliases"].as_array().into_iter().flatten()).map(text).collect();
+            Ok::<_, String>((names, self.type_of(member(field, "type", Some)?, namespace)?))
+        };
+        let list = |key| member(schema, key, Value::as_array);
+        let defined = match kind {
+            "fixed" => Type::Fixed(member(schema, "size", Value::as_u64)? as usize),
+            "enum" => Type::Enum(list("symbols")?.iter().map(text).collect()),
+            _ => Type::Record(list("fields")?.iter().map(field).collect::<Result<_, _>>()?),
+        };
+        self.named.insert(name.clone(), Some(defined));
+        Ok(Type::Named(name))
     }
 
     pub fn to_json<'j>(&self, mut datum: &[u8], json: &'j mut Json) -> Result<&'j [u8], Rejection> {
-        json.start("Avro");
-        self.write_next(&mut datum, json)?;
-        if datum.is_empty() { Ok(json.text()) } else { Err(misfit()) }
+        let text = self.next_json(&mut datum, json)?;
+        if datum.is_empty() { Ok(text) } else { Err(misfit()) }
     }
 
     /// Takes one record off the front of `bytes`.
-    pub fn write_next(&self, bytes: &mut &[u8], json: &mut Json) -> Result<(), Rejection> {
-        self.value(&self.root, bytes, json)
+    pub fn next_json<'j>(&self, bytes: &mut &[u8], json: &'j mut Json) -> Result<&'j [u8], Rejection> {
+        json.write("Avro", |json| self.value(&self.root, bytes, json))
     }
 
-    fn value(&self, schema: &Schema, bytes: &mut &[u8], json: &mut Json) -> Result<(), Rejection> {
-        let mut time = |per_second: i64, is_local| {
-            let ticks = long(bytes)?;
-            let nanos = ticks.rem_euclid(per_second) * (1_000_000_000 / per_second);
-            json.time(ticks.div_euclid(per_second), nanos as u32, is_local);
-            Ok(())
-        };
-        match schema {
-            Schema::TimestampMillis => time(1000, false)?,
-            Schema::TimestampMicros => time(1_000_000, false)?,
-            Schema::TimestampNanos => time(1_000_000_000, false)?,
-            Schema::LocalTimestampMillis => time(1000, true)?,
-            Schema::LocalTimestampMicros => time(1_000_000, true)?,
-            Schema::LocalTimestampNanos => time(1_000_000_000, true)?,
-            Schema::Null => json.literal("null"),
-            Schema::Boolean => json.literal(pick(&[false, true], i64::from(array::<1>(bytes)?[0]))?),
-            Schema::Int | Schema::Long | Schema::Date | Schema::TimeMillis | Schema::TimeMicros => {
-                json.literal(long(bytes)?);
+    fn value(&self, of: &Type, bytes: &mut &[u8], json: &mut Json) -> Result<(), Rejection> {
+        match of {
+            Type::Null => json.literal("null"),
+            Type::Boolean => json.literal(pick(&[false, true], i64::from(array::<1>(bytes)?[0]))?),
+            Type::Long => json.literal(long(bytes)?),
+            &Type::Time(per_second, is_local) => {
+                let ticks = long(bytes)?;
+                let nanos = ticks.rem_euclid(per_second) * (1_000_000_000 / per_second);
+                json.time(ticks.div_euclid(per_second), nanos as u32, is_local)
             }
-            Schema::Float => json.float(f32::from_le_bytes(array(bytes)?).into()),
-            Schema::Double => json.float(f64::from_le_bytes(array(bytes)?)),
-            Schema::Fixed(fixed)
-            | Schema::Duration(fixed)
-            | Schema::Uuid(UuidSchema::Fixed(fixed))
-            | Schema::Decimal(DecimalSchema { inner: InnerDecimalSchema::Fixed(fixed), .. }) => {
-                json.string(bytes.split_off(..fixed.size).ok_or_else(misfit)?);
+            Type::Float => json.float(f32::from_le_bytes(array(bytes)?)),
+            Type::Double => json.float(f64::from_le_bytes(array(bytes)?)),
+            Type::Bytes => json.string(sized(bytes)?),
+            Type::Fixed(size) => json.string(bytes.split_off(..*size).ok_or_else(misfit)?),
+            Type::Enum(symbols) => json.string(pick(symbols, long(bytes)?)?.as_bytes()),
+            Type::Union(variants) => self.value(pick(variants, long(bytes)?)?, bytes, json),
+            Type::Named(name) => self.value(self.named[name].as_ref().ok_or_else(misfit)?, bytes, json),
+            Type::Array(items) => {
+                json.nest(b"[]", |json| each_item(bytes, |bytes| self.value(items, bytes, json)))
             }
-            Schema::String | Schema::Bytes | Schema::BigDecimal | Schema::Uuid(_) | Schema::Decimal(_) => {
-                json.string(sized(bytes)?);
-            }
-            Schema::Enum(choices) => json.string(pick(&choices.symbols, long(bytes)?)?.as_bytes()),
-            Schema::Union(union) => self.value(pick(union.variants(), long(bytes)?)?, bytes, json)?,
-            Schema::Ref { name } => self.value(self.named.get(name).ok_or_else(misfit)?, bytes, json)?,
-            Schema::Record(record) => json.nest(b"{}", |json| self.fields(record, bytes, json))?,
-            Schema::Array(array) => {
-                json.nest(b"[]", |json| each_item(bytes, |bytes| self.value(&array.items, bytes, json)))?;
-            }
-            Schema::Map(map) => json.nest(b"{}", |json| {
+            Type::Map(values) => json.nest(b"{}", |json| {
                 each_item(bytes, |bytes| {
-                    json.key(sized(bytes)?);
-                    self.value(&map.types, bytes, json)
+                    sized(bytes).and_then(|key| self.value(values, bytes, json.key(key)))
                 })
-            })?,
+            }),
+            Type::Record(fields) => json.nest(b"{}", |json| {
+                for (names, of) in fields {
+                    // A renamed field is still found under the name that the settings know.
+                    let start = *bytes;
+                    for name in names {
+                        *bytes = start;
+                        self.value(of, bytes, json.key(name.as_bytes()))?;
+                    }
+                }
+                Ok(())
+            }),
         }
-        json.check_size()
-    }
-
-    fn fields(&self, record: &RecordSchema, bytes: &mut &[u8], json: &mut Json) -> Result<(), Rejection> {
-        for field in &record.fields {
-            json.key(field.name.as_bytes());
-            let start = json.position();
-            self.value(&field.schema, bytes, json)?;
-            let value = start..json.position();
-            // A renamed field is still found under the name that the settings know.
-            for alias in &field.aliases {
-                json.key(alias.as_bytes());
-                json.repeat(value.clone());
-                json.check_size()?;
-            }
-        }
-        Ok(())
     }
 }
 
-fn collect_named(schema: &Schema, named: &mut HashMap<Name, Schema>) {
-    match schema {
-        Schema::Ref { .. } => return,
-        Schema::Record(record) => record.fields.iter().for_each(|field| collect_named(&field.schema, named)),
-        Schema::Union(union) => union.variants().iter().for_each(|variant| collect_named(variant, named)),
-        Schema::Array(array) => collect_named(&array.items, named),
-        Schema::Map(map) => collect_named(&map.types, named),
-        _ => {}
-    }
-    named.extend(schema.name().map(|name| (name.clone(), schema.clone())));
+fn member<'v, T>(schema: &'v Value, key: &str, read: fn(&'v Value) -> Option<T>) -> Result<T, String> {
+    schema.get(key).and_then(read).ok_or_else(|| format!("a type or field lacks a valid {key:?}"))
+}
+
+fn full_name(name: &str, namespace: &str) -> String {
+    let full = if name.contains('.') { name } else { &format!("{namespace}.{name}") };
+    full.strip_prefix('.').unwrap_or(full).to_owned()
 }
 
 /// Arrays and maps come in blocks. A negative count is followed by the block's size in bytes.
@@ -119,15 +168,13 @@ fn each_item(
     bytes: &mut &[u8],
     mut read: impl FnMut(&mut &[u8]) -> Result<(), Rejection>,
 ) -> Result<(), Rejection> {
-    loop {
-        let count = long(bytes)?;
-        match count {
-            0 => return Ok(()),
-            ..0 => drop(long(bytes)?),
-            _ => {}
+    while let count @ (..=-1 | 1..) = long(bytes)? {
+        if count < 0 {
+            long(bytes)?;
         }
         (0..count.unsigned_abs()).try_for_each(|_| read(bytes))?;
     }
+    Ok(())
 }
 
 fn long(bytes: &mut &[u8]) -> Result<i64, Rejection> {

@@ -7,14 +7,14 @@ use std::time::{Duration, Instant};
 use curl::easy::{Easy, List};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::wire::SchemaId;
 
 const MAX_RESPONSE_BYTES: usize = 8 << 20;
 /// The API's error codes for a subject, a version and a schema that do not exist.
-const NOT_FOUND_CODES: [u32; 3] = [40401, 40402, 40403];
+const NOT_FOUND_CODES: [u64; 3] = [40401, 40402, 40403];
 
-#[derive(Clone)]
 pub struct Client {
     /// Without credentials or a slash at the end.
     pub url: String,
@@ -25,32 +25,27 @@ pub struct Client {
     pub identity: Option<(PathBuf, PathBuf)>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Registered {
     pub schema: String,
     /// Avro when left out.
     pub schema_type: Option<String>,
-    pub references: Option<Vec<Reference>>,
+    references: Option<Vec<Reference>>,
     /// Starts with `:.CONTEXT:` outside the default context.
     subject: Option<String>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
-pub struct Reference {
-    pub name: String,
-    pub subject: String,
-    pub version: i32,
-}
-
-#[derive(Deserialize)]
-struct ErrorBody {
-    error_code: u32,
+#[derive(Debug, Deserialize)]
+struct Reference {
+    name: String,
+    subject: String,
+    version: i32,
 }
 
 /// `Ok(None)` only when the registry itself says that there is no such schema. Any other failure,
 /// a proxy's 404 among them, says nothing about the record.
-pub type Answer = Result<Option<Registered>, String>;
+type Answer = Result<Option<Registered>, String>;
 
 impl Client {
     /// Contexts number their schemas each on its own, and the topic's subject tells the registry which is
@@ -61,44 +56,34 @@ impl Client {
         }
         // Topic names need no escaping.
         match self.get(&format!("/schemas/ids/{id}?subject={topic}-value"), deadline) {
-            (_, Ok(None)) | (Some(403), _) => self.get(&format!("/schemas/ids/{id}"), deadline).1,
+            (_, Ok(None)) | (403, _) => self.get(&format!("/schemas/ids/{id}"), deadline).1,
             (_, answer) => answer,
         }
     }
 
-    pub fn by_reference(&self, reference: &Reference, deadline: Instant) -> Answer {
-        let subject = utf8_percent_encode(&reference.subject, NON_ALPHANUMERIC);
+    pub fn by_version(&self, (subject, version): &(String, i32), deadline: Instant) -> Answer {
+        let subject = utf8_percent_encode(subject, NON_ALPHANUMERIC);
         // Records outlive the soft deletion of their schemas.
-        self.get(&format!("/subjects/{subject}/versions/{}?deleted=true", reference.version), deadline).1
+        self.get(&format!("/subjects/{subject}/versions/{version}?deleted=true"), deadline).1
     }
 
-    /// With the HTTP status, if there was one.
-    fn get(&self, path: &str, deadline: Instant) -> (Option<u32>, Answer) {
-        let says_not_found = |body: &[u8]| {
-            serde_json::from_slice(body)
-                .is_ok_and(|body: ErrorBody| NOT_FOUND_CODES.contains(&body.error_code))
+    /// With the HTTP status, or 0.
+    fn get(&self, path: &str, deadline: Instant) -> (u32, Answer) {
+        let named = |problem: String| format!("the schema registry at {} {problem}", self.url);
+        let (status, body) = match self.request(path, deadline) {
+            Ok(response) => response,
+            Err(error) => return (0, Err(named(self.cause(&error)))),
         };
-        let response = self.request(path, deadline);
-        let answer = match &response {
-            Ok((200, body)) => serde_json::from_slice(body)
-                .map(|registered: Registered| Some(registered.with_qualified_references()))
-                .map_err(|_| {
-                    "answered with something other than a schema; check --schema-registry".to_owned()
-                }),
-            Ok((404, body)) if says_not_found(body) => Ok(None),
-            Ok((status @ (401 | 403), _)) => {
-                Err(format!("refused access (HTTP {status}); check --schema-registry-auth-file"))
-            }
-            Ok((status @ 300..=404, _)) => {
-                Err(format!("answered HTTP {status} for {path}; check --schema-registry"))
-            }
-            Ok((status, _)) => Err(format!("answered HTTP {status}")),
-            Err(error) => Err(self.cause(error)),
+        let code = || serde_json::from_slice::<Value>(&body).ok()?["error_code"].as_u64();
+        let answer = match status {
+            200 if let Ok(registered) = serde_json::from_slice(&body) => Ok(Some(registered)),
+            200 => Err("answered with something other than a schema; check --schema-registry".into()),
+            404 if code().is_some_and(|code| NOT_FOUND_CODES.contains(&code)) => Ok(None),
+            401 | 403 => Err(format!("refused access (HTTP {status}); check --schema-registry-auth-file")),
+            300..=404 => Err(format!("answered HTTP {status} for {path}; check --schema-registry")),
+            _ => Err(format!("answered HTTP {status}")),
         };
-        (
-            response.ok().unzip().0,
-            answer.map_err(|problem| format!("the schema registry at {} {problem}", self.url)),
-        )
+        (status, answer.map_err(named))
     }
 
     fn cause(&self, error: &curl::Error) -> String {
@@ -147,15 +132,15 @@ impl Client {
 }
 
 impl Registered {
-    /// A reference that names no context means that of the schema which has it.
-    fn with_qualified_references(mut self) -> Self {
+    /// Each name, with its subject and version. A subject that names no context is in that of this schema.
+    pub fn references(&self) -> Vec<(String, (String, i32))> {
         let context = self.subject.as_ref().and_then(|subject| subject.strip_prefix(":.")?.split_once(':'));
-        if let Some((context, _)) = context {
-            for reference in self.references.iter_mut().flatten().filter(|it| !it.subject.starts_with(":.")) {
-                reference.subject = format!(":.{context}:{}", reference.subject);
-            }
-        }
-        self
+        let qualified = |subject: &String| match context {
+            Some((context, _)) if !subject.starts_with(":.") => format!(":.{context}:{subject}"),
+            _ => subject.clone(),
+        };
+        let all = self.references.iter().flatten();
+        all.map(|it| (it.name.clone(), (qualified(&it.subject), it.version))).collect()
     }
 }
 

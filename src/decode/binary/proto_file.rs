@@ -3,9 +3,7 @@
 use std::sync::LazyLock;
 
 use prost_reflect::prost_types::field_descriptor_proto::Type;
-use prost_reflect::prost_types::{
-    DescriptorProto, EnumDescriptorProto, FileDescriptorProto, UninterpretedOption,
-};
+use prost_reflect::prost_types::{DescriptorProto, EnumDescriptorProto, FileDescriptorProto};
 use prost_reflect::{FileDescriptor, MessageDescriptor};
 use protox::file::{File, FileResolver, GoogleFileResolver};
 use regex::Regex;
@@ -42,29 +40,23 @@ impl ProtoFile {
 
     pub fn message_at(&self, indexes: &[usize]) -> Option<MessageDescriptor> {
         let (&first, nested) = indexes.split_first()?;
-        nested.iter().try_fold(self.file.messages().nth(first)?, |message, &index| {
-            message
-                .child_messages()
-                .filter(|child| self.declares_map_entries || !child.is_map_entry())
-                .nth(index)
-        })
+        let is_declared = |child: &MessageDescriptor| self.declares_map_entries || !child.is_map_entry();
+        let child = |of: MessageDescriptor, &index| of.child_messages().filter(is_declared).nth(index);
+        nested.iter().try_fold(self.file.messages().nth(first)?, child)
     }
 
     /// The message with this name, with or without its package; or the file's only one.
     pub fn message_named(&self, name: Option<&str>) -> Result<MessageDescriptor, String> {
-        let pool = self.file.parent_pool();
-        let found = match name {
-            Some(name) => pool
-                .get_message_by_name(name)
-                .or_else(|| pool.get_message_by_name(&format!("{}.{name}", self.file.package_name()))),
-            None => self.file.messages().next().filter(|_| self.file.messages().len() == 1),
+        let names = Vec::from_iter(self.file.messages().map(|message| message.full_name().to_owned()));
+        let find = |name: &str| self.file.parent_pool().get_message_by_name(name);
+        let found = match (name, &names[..]) {
+            (Some(name), _) => find(name).or_else(|| find(&format!("{}.{name}", self.file.package_name()))),
+            (None, [only]) => find(only),
+            (None, _) => None,
         };
-        found.ok_or_else(|| {
-            let names: Vec<_> = self.file.messages().map(|message| message.full_name().to_owned()).collect();
-            match names.as_slice() {
-                [] => "the schema file declares no message".to_owned(),
-                names => format!("name the records' type, one of {}", names.join(", ")),
-            }
+        found.ok_or_else(|| match &names[..] {
+            [] => "the schema file declares no message".to_owned(),
+            names => format!("name the records' type, one of {}", names.join(", ")),
         })
     }
 }
@@ -84,7 +76,8 @@ impl<R: Fn(&str) -> Option<String>> FileResolver for Resolver<R> {
             return Err(protox::Error::new(format!("{name} nests deeper than {MAX_BRACE_DEPTH} levels")));
         }
         let mut file = parse(name, text.trim_start_matches('\u{feff}'))?;
-        simplify_file(&mut file);
+        (file.options, file.service) = Default::default();
+        simplify(&mut file.message_type, &mut file.enum_type);
         Ok(file.into())
     }
 }
@@ -122,39 +115,26 @@ fn brace_depth(text: &str) -> i32 {
 
 /// Leaves out an edition's features, and what may depend on an unlisted import: custom options, and the
 /// insides of its types.
-fn simplify_file(file: &mut FileDescriptorProto) {
-    file.options = None;
-    file.service.clear();
-    file.message_type.iter_mut().for_each(simplify_message);
-    file.enum_type.iter_mut().for_each(simplify_enum);
-}
-
-fn simplify_message(message: &mut DescriptorProto) {
-    message.options.iter_mut().for_each(|options| options.uninterpreted_option.retain(is_standard));
-    message.oneof_decl.iter_mut().for_each(|oneof| oneof.options = None);
-    for field in &mut message.field {
-        field.options = None;
-        // The JSON names of `user_id` and `userId` would collide, and nothing here uses them.
-        field.json_name.clone_from(&field.name);
-        let type_name = field.type_name().trim_start_matches('.');
-        if UNLISTED_PACKAGES.iter().any(|package| type_name.starts_with(package)) {
-            let is_enum = matches!(
-                type_name,
-                "google.type.DayOfWeek" | "google.type.Month" | "google.type.CalendarPeriod"
-            );
-            field.type_name = None;
-            field.set_type(if is_enum { Type::Int32 } else { Type::Bytes });
-        }
+fn simplify(messages: &mut [DescriptorProto], enums: &mut [EnumDescriptorProto]) {
+    let of_messages =
+        messages.iter_mut().flat_map(|it| &mut it.options).map(|it| &mut it.uninterpreted_option);
+    let of_enums = enums.iter_mut().flat_map(|it| &mut it.options).map(|it| &mut it.uninterpreted_option);
+    for options in of_messages.chain(of_enums) {
+        options.retain(|it| !it.name.iter().any(|part| part.is_extension || part.name_part == "features"));
     }
-    message.nested_type.iter_mut().for_each(simplify_message);
-    message.enum_type.iter_mut().for_each(simplify_enum);
-}
-
-fn simplify_enum(choices: &mut EnumDescriptorProto) {
-    choices.options.iter_mut().for_each(|options| options.uninterpreted_option.retain(is_standard));
-    choices.value.iter_mut().for_each(|value| value.options = None);
-}
-
-fn is_standard(option: &UninterpretedOption) -> bool {
-    !option.name.iter().any(|part| part.is_extension || part.name_part == "features")
+    enums.iter_mut().flat_map(|choices| &mut choices.value).for_each(|value| value.options = None);
+    for message in messages {
+        message.oneof_decl.iter_mut().for_each(|oneof| oneof.options = None);
+        for field in &mut message.field {
+            // The JSON names of `user_id` and `userId` would collide, and nothing here uses them.
+            (field.options, field.json_name) = (None, field.name.clone());
+            let name = field.type_name().trim_start_matches('.');
+            if let Some(name) = UNLISTED_PACKAGES.iter().find_map(|package| name.strip_prefix(package)) {
+                let is_enum = matches!(name, "DayOfWeek" | "Month" | "CalendarPeriod");
+                field.type_name = None;
+                field.set_type(if is_enum { Type::Int32 } else { Type::Bytes });
+            }
+        }
+        simplify(&mut message.nested_type, &mut message.enum_type);
+    }
 }

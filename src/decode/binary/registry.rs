@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use super::Unread;
 use super::avro::Avro;
-use super::client::{Answer, Client, Reference, Registered};
+use super::client::{Client, Registered};
 use super::proto_file::ProtoFile;
 use super::wire::SchemaId;
 use crate::decode::rejection::Rejection;
@@ -24,23 +25,10 @@ const MAX_REFERENCES: usize = 100;
 /// Stands for the main Protobuf file, which has no name in the registry.
 const ROOT_FILE: &str = "registered schema.proto";
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Unread {
-    Rejected(Rejection),
-    /// The registry cannot tell for now, which says nothing about the record.
-    Unavailable(String),
-}
-
-impl From<Rejection> for Unread {
-    fn from(rejection: Rejection) -> Self {
-        Self::Rejected(rejection)
-    }
-}
-
 #[derive(Debug)]
 pub enum Codec {
     Json,
-    Avro(Box<Avro>),
+    Avro(Avro),
     Protobuf(ProtoFile),
 }
 
@@ -53,8 +41,8 @@ pub struct Registry {
 
 #[derive(Debug, Default)]
 struct Cache {
-    /// By topic, since two topics may be in different contexts.
-    schemas: HashMap<String, HashMap<SchemaId, Entry>>,
+    /// By topic too, since two topics may be in different contexts.
+    schemas: HashMap<(String, SchemaId), Entry>,
     /// Kept so that a slow registry's references are fetched over several attempts.
     references: HashMap<(String, i32), Registered>,
     outage: Option<(Instant, String)>,
@@ -62,15 +50,11 @@ struct Cache {
 }
 
 #[derive(Debug)]
-enum Entry {
-    Usable(Arc<Codec>),
-    Unusable(Rejection),
-    /// The schema or one of its references.
-    Absent {
-        problem: String,
-        since: Instant,
-        as_of: Instant,
-    },
+struct Entry {
+    codec: Result<Arc<Codec>, String>,
+    fetched: Instant,
+    /// Set while the schema or one of its references is absent.
+    waiting_since: Option<Instant>,
 }
 
 impl Registry {
@@ -83,24 +67,16 @@ impl Registry {
         if matches!(id, SchemaId::Number(number) if i32::try_from(number).is_err()) {
             return Err(Rejection::malformed(no_schema(id)).into());
         }
-        let mut cache = lock(&self.cache);
-        match cache.entry(topic, id) {
-            Some(Entry::Usable(codec)) => return Ok(Arc::clone(codec)),
-            Some(Entry::Unusable(_)) => {}
-            Some(Entry::Absent { as_of, .. }) if as_of.elapsed() < ASK_AGAIN_AFTER => {}
-            _ => cache.fetch(&self.client, topic, id).map_err(Unread::Unavailable)?,
-        }
-        let is_patient = |since: Instant| since.elapsed() < PATIENCE;
-        match cache.entry(topic, id).expect("it has been fetched") {
-            Entry::Usable(codec) => Ok(Arc::clone(codec)),
-            Entry::Unusable(rejection) => Err(rejection.clone().into()),
-            Entry::Absent { problem, since, .. }
-                if is_patient(*since) && cache.waiting_since.is_some_and(is_patient) =>
-            {
-                Err(Unread::Unavailable(format!("{problem}, perhaps only for now")))
-            }
-            Entry::Absent { problem, .. } => Err(Rejection::malformed(problem).into()),
-        }
+        let (mut cache, key) = (lock(&self.cache), (topic.to_owned(), id));
+        let is_fresh = |it: &&Entry| it.waiting_since.is_none() || it.fetched.elapsed() < ASK_AGAIN_AFTER;
+        let entry = match cache.schemas.get(&key).filter(is_fresh) {
+            Some(entry) => entry,
+            None => cache.fetch(&self.client, key).map_err(Unread::Unavailable)?,
+        };
+        entry.codec.clone().map_err(|problem| match entry.waiting_since.map(|since| since.elapsed()) {
+            Some(waited) if waited < PATIENCE => Unread::Unavailable(problem + ", perhaps only for now"),
+            _ => Rejection::malformed(problem).into(),
+        })
     }
 
     /// Asks for a schema as a record of the topic would. To hear that there is none is proof enough.
@@ -111,82 +87,55 @@ impl Registry {
 }
 
 impl Cache {
-    fn entry(&self, topic: &str, id: SchemaId) -> Option<&Entry> {
-        self.schemas.get(topic)?.get(&id)
-    }
-
-    fn fetch(&mut self, client: &Client, topic: &str, id: SchemaId) -> Result<(), String> {
-        if let Some((_, problem)) =
-            self.outage.as_ref().filter(|(since, _)| since.elapsed() < ASK_AGAIN_AFTER)
-        {
+    fn fetch(&mut self, client: &Client, key: (String, SchemaId)) -> Result<&Entry, String> {
+        if let Some((_, problem)) = self.outage.as_ref().filter(|(at, _)| at.elapsed() < ASK_AGAIN_AFTER) {
             return Err(problem.clone());
         }
-        self.make_room();
-        let mut entry = self
-            .load(client, topic, id)
-            .inspect_err(|problem| self.outage = Some((Instant::now(), problem.clone())))?;
-        match (self.entry(topic, id), &mut entry) {
-            (Some(Entry::Absent { since: first, .. }), Entry::Absent { since, .. }) => *since = *first,
-            (Some(Entry::Absent { .. }), _) => self.waiting_since = None,
-            (_, Entry::Absent { since, .. }) => {
-                let current = self.waiting_since.filter(|start| start.elapsed() < PATIENCE_RENEWED_AFTER);
-                self.waiting_since = current.or(Some(*since));
-            }
-            _ => {}
+        // Garbage with made-up IDs must not displace the schemas in use.
+        if self.schemas.len() >= MAX_CACHED {
+            self.schemas.retain(|_, entry| entry.codec.is_ok());
         }
-        self.schemas.entry(topic.to_owned()).or_default().insert(id, entry);
-        Ok(())
-    }
-
-    /// Garbage with made-up IDs must not displace the schemas in use.
-    fn make_room(&mut self) {
-        let is_full = |cache: &Self| cache.schemas.values().map(HashMap::len).sum::<usize>() >= MAX_CACHED;
-        if is_full(self) {
-            for schemas in self.schemas.values_mut() {
-                schemas.retain(|_, entry| matches!(entry, Entry::Usable(_)));
-            }
-        }
-        if is_full(self) || self.references.len() >= MAX_CACHED {
+        if self.schemas.len().max(self.references.len()) >= MAX_CACHED {
             *self = Self::default();
         }
+        let loaded = self.load(client, &key.0, key.1);
+        let mut entry =
+            loaded.inspect_err(|problem| self.outage = Some((Instant::now(), problem.clone())))?;
+        match (self.schemas.get(&key), &mut entry.waiting_since) {
+            (Some(absent), since @ Some(_)) => *since = absent.waiting_since,
+            (Some(_), None) => self.waiting_since = None,
+            (None, Some(since)) => {
+                self.waiting_since.take_if(|since| since.elapsed() >= PATIENCE_RENEWED_AFTER);
+                *since = *self.waiting_since.get_or_insert(*since);
+            }
+            (None, None) => {}
+        }
+        Ok(self.schemas.entry(key).insert_entry(entry).into_mut())
     }
 
     fn load(&mut self, client: &Client, topic: &str, id: SchemaId) -> Result<Entry, String> {
-        let deadline = Instant::now() + FETCH_TIMEOUT;
-        let absent = |problem| Entry::Absent { problem, since: Instant::now(), as_of: Instant::now() };
+        let (deadline, now) = (Instant::now() + FETCH_TIMEOUT, Instant::now);
+        let absent = |problem| Entry { codec: Err(problem), fetched: now(), waiting_since: Some(now()) };
         let Some(root) = client.by_id(topic, id, deadline)? else { return Ok(absent(no_schema(id))) };
-        let unusable =
-            |problem| Entry::Unusable(Rejection::malformed(format!("schema {id} cannot be used: {problem}")));
         let is_json = root.schema_type.as_deref() == Some("JSON");
-        let mut wanted = root.references.clone().filter(|_| !is_json).unwrap_or_default();
-        let mut texts = BTreeMap::new();
-        while let Some(reference) = wanted.pop() {
-            if texts.contains_key(&reference.name) {
-                continue;
+        let (mut wanted, mut texts) = (if is_json { Vec::new() } else { root.references() }, BTreeMap::new());
+        while let Some((name, version)) = wanted.pop().filter(|_| texts.len() <= MAX_REFERENCES) {
+            if !self.references.contains_key(&version) {
+                let Some(found) = client.by_version(&version, deadline)? else {
+                    let lack =
+                        format!("the schema registry has schema {id}, but lacks its reference {name:?}");
+                    return Ok(absent(lack));
+                };
+                self.references.insert(version.clone(), found);
             }
-            if texts.len() == MAX_REFERENCES {
-                return Ok(unusable(format!("it has over {MAX_REFERENCES} references")));
-            }
-            let Some(found) = self.reference(client, &reference, deadline)? else {
-                return Ok(absent(format!(
-                    "the schema registry has schema {id}, but lacks its reference {:?}",
-                    reference.name
-                )));
-            };
-            wanted.extend(found.references.unwrap_or_default());
-            texts.insert(reference.name, found.schema);
+            let found = &self.references[&version];
+            texts.entry(name).or_insert_with(|| {
+                wanted.extend(found.references());
+                found.schema.clone()
+            });
         }
-        Ok(compile(root, texts).map_or_else(unusable, |codec| Entry::Usable(Arc::new(codec))))
-    }
-
-    fn reference(&mut self, client: &Client, reference: &Reference, deadline: Instant) -> Answer {
-        let key = (reference.subject.clone(), reference.version);
-        if let Some(known) = self.references.get(&key) {
-            return Ok(Some(known.clone()));
-        }
-        let found = client.by_reference(reference, deadline)?;
-        self.references.extend(found.clone().map(|found| (key, found)));
-        Ok(found)
+        let codec = compile(root, texts).map_err(|problem| format!("schema {id} cannot be used: {problem}"));
+        Ok(Entry { codec: codec.map(Arc::new), fetched: now(), waiting_since: None })
     }
 }
 
@@ -197,10 +146,10 @@ fn no_schema(id: SchemaId) -> String {
 /// `references` are texts by the names that they are referred to.
 fn compile(root: Registered, mut references: BTreeMap<String, String>) -> Result<Codec, String> {
     match root.schema_type.as_deref().unwrap_or("AVRO") {
+        _ if references.len() > MAX_REFERENCES => Err(format!("it has over {MAX_REFERENCES} references")),
         "JSON" => Ok(Codec::Json),
         "AVRO" => {
-            let references = Vec::from_iter(references.values().map(String::as_str));
-            Ok(Codec::Avro(Box::new(Avro::parse(&root.schema, &references)?)))
+            Avro::parse(&root.schema, &Vec::from_iter(references.values().map(|it| &**it))).map(Codec::Avro)
         }
         "PROTOBUF" => {
             references.insert(ROOT_FILE.to_owned(), root.schema);

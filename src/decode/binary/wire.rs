@@ -31,18 +31,20 @@ impl fmt::Display for SchemaId {
 
 /// A header holds a frame without its payload, or a one and a GUID. Also returns what follows.
 pub fn schema_id(header: &[u8]) -> Option<(SchemaId, &[u8])> {
-    match header.strip_prefix(&[1]) {
-        Some(rest) => {
-            rest.split_first_chunk().map(|(guid, rest)| (SchemaId::Guid(u128::from_be_bytes(*guid)), rest))
-        }
-        None => unframe(header).map(|(id, rest)| (SchemaId::Number(id), rest)),
-    }
+    let guid = header.strip_prefix(&[1]).and_then(<[u8]>::split_first_chunk);
+    let guid = guid.map(|(guid, rest)| (SchemaId::Guid(u128::from_be_bytes(*guid)), rest));
+    guid.or(unframe(header).map(|(id, rest)| (SchemaId::Number(id), rest)))
 }
 
 /// A zero byte, a big-endian schema ID, and the payload.
 pub fn unframe(record: &[u8]) -> Option<(u32, &[u8])> {
     let (id, payload) = record.strip_prefix(&[0])?.split_first_chunk()?;
     Some((u32::from_be_bytes(*id), payload))
+}
+
+/// Avro's own framing: two bytes, the schema's fingerprint, and the payload.
+pub fn single_object(record: &[u8]) -> Option<&[u8]> {
+    record.strip_prefix(&[0xc3, 0x01])?.get(8..)
 }
 
 /// The path to a Protobuf record's type through its schema's nested messages, and the rest of the payload.

@@ -105,7 +105,7 @@ impl<'r, 'a> Collector<'r, 'a> {
         let is_list = text.raw.starts_with(b"[");
         let name = self.mapping.inside(name).or(self.mapping.items(name).filter(|_| is_list));
         let Some(name) = name.filter(|_| self.wrappers < MAX_WRAPPERS) else { return false };
-        let json = self.fields.arena.unescape(text).ok().filter(|json| !is_list || is_valid(json));
+        let json = text.kept_in(self.fields.arena).ok().filter(|json| !is_list || is_valid(json));
         let mut inner = Collector { fields: self.fields, wrappers: self.wrappers + 1, ..*self };
         json.is_some_and(|json| scan::scan(json, name, &mut inner).is_ok()) && is_list
     }
@@ -122,15 +122,15 @@ impl<'r, 'a> Collector<'r, 'a> {
                 self.child(name, item);
             }
         }
+        let held = self.fields.get(Role::Entries);
         match (mapping.meaning(name).array, array.raw[1..].trim_ascii_start().first()) {
             (Some(Usual { role: Role::Attributes, .. }), _) => self.attributes(array),
             (Some(usual), Some(b'{' | b'"')) => offer_usual(usual, array, self.fields),
             // Under any other name, the longest array of objects is the likeliest to be a batch.
-            (None, Some(b'{')) if name != Name::NONE => {
-                let held = self.fields.get(Role::Entries);
-                if held.is_none_or(|held| held.raw.len() < array.raw.len()) {
-                    self.fields.offer(Role::Entries, Priority::LAST, array);
-                }
+            (None, Some(b'{'))
+                if name != Name::NONE && held.is_none_or(|it| it.raw.len() < array.raw.len()) =>
+            {
+                self.fields.offer(Role::Entries, Priority::LAST, array);
             }
             _ => {}
         }

@@ -35,12 +35,11 @@ pub fn read_quoted<'a>(line: &'a [u8], details: bool, fields: &mut Fields<'a>) -
     }
     let has_status =
         (after == b" " && starts_like(line.tail, b" 000 0")) || status_follows(&line, before, after);
-    if !(has_status || (bracketed.is_some() && has_no_status(&line, before, after))) {
-        return Ok(false);
-    }
-    if (bracketed.is_none() && is_sentence(after))
-        || (!line.target.starts_with(b"/") && line.target.contains(&b' '))
-    {
+    let is_whole = match bracketed {
+        Some(_) => has_status || has_no_status(&line, before, after),
+        None => has_status && !is_sentence(after),
+    };
+    if !is_whole || (!line.target.starts_with(b"/") && line.target.contains(&b' ')) {
         return Ok(false);
     }
     fields.layout = Layout::AccessLog;
@@ -52,8 +51,8 @@ pub fn read_quoted<'a>(line: &'a [u8], details: bool, fields: &mut Fields<'a>) -
         if has_status {
             read_response(line.tail, fields);
         }
-        if !(starts_like(time, b"0000-") && words(before).count() < 2 && balancers::read_envoy(&line, fields))
-        {
+        let may_be_envoy = starts_like(time, b"0000-") && words(before).count() < 2;
+        if !(may_be_envoy && balancers::read_envoy(&line, fields)) {
             read_headers(line.tail, fields);
             read_client(before, after, fields);
         }
@@ -64,9 +63,8 @@ pub fn read_quoted<'a>(line: &'a [u8], details: bool, fields: &mut Fields<'a>) -
 /// Whether the line is like `192.0.2.1 - - 17/05/2015:10:25:49 +0000 GET /path`.
 pub fn read_plain<'a>(line: &'a [u8], details: bool, fields: &mut Fields<'a>) -> bool {
     let Some(line) = Line::at_bare_request(line) else { return false };
-    let Some((before, time, after)) = bracketed_time(line.head).or_else(|| bare_time(line.head)) else {
-        return false;
-    };
+    let around = bracketed_time(line.head).or_else(|| bare_time(line.head));
+    let Some((before, time, after)) = around else { return false };
     let tail = line.tail.trim_ascii_start();
     let response =
         &tail[words(tail).next().filter(|word| word.starts_with(b"HTTP/")).map_or(0, <[u8]>::len)..];
@@ -197,9 +195,7 @@ fn read_headers<'a>(tail: &'a [u8], fields: &mut Fields<'a>) {
 /// Reads `[VHOST] CLIENT[, PROXY...] IDENT USER` before the time. The host may instead follow the time.
 fn read_client<'a>(before: &'a [u8], after: &'a [u8], fields: &mut Fields<'a>) {
     // The usual line has a client and two dashes.
-    if let Some(client) =
-        before.strip_suffix(b" - - ").filter(|client| after.len() <= 1 && !client.contains(&b' '))
-    {
+    if let Some(client) = before.strip_suffix(b" - - ").filter(|it| after.len() <= 1 && !it.contains(&b' ')) {
         return fields.found(Role::Address, unquote(client));
     }
     let unquoted = |text| words(text).map(unquote);

@@ -40,17 +40,14 @@ pub fn read_haproxy<'a>(line: &Line<'a>, before: &'a [u8], after: &'a [u8], fiel
 /// `[TYPE] TIME BALANCER CLIENT:PORT TARGET 3*DURATION STATUS TARGET_STATUS 2*BYTES "REQUEST" "AGENT" ...`
 pub fn read_aws<'a>(line: &Line<'a>, fields: &mut Fields<'a>) -> bool {
     let mut backwards = words(line.head).rev();
-    let (Some(status), Some(client), Some(time)) = (backwards.nth(3), backwards.nth(4), backwards.nth(1))
-    else {
-        return false;
-    };
+    let [size, status, client, time] = [0, 2, 4, 1].map(|skipped| backwards.nth(skipped).unwrap_or_default());
     if !starts_like(time, b"0000-00-00T") {
         return false;
     }
     fields.layout = Layout::AwsLb;
     fields.found(Role::Time, time);
     fields.found(Role::Status, status);
-    fields.found(Role::Size, words(line.head).next_back().unwrap_or_default());
+    fields.found(Role::Size, size);
     fields.found(Role::Address, without_port(client));
     let agent = request::quoted_strings(line.tail).next().unwrap_or_default();
     fields.offer(Role::Agent, Priority::POSITIONAL, Text::logged(agent));
@@ -64,17 +61,11 @@ pub fn read_aws<'a>(line: &Line<'a>, fields: &mut Fields<'a>) -> bool {
 pub fn read_envoy<'a>(line: &Line<'a>, fields: &mut Fields<'a>) -> bool {
     let mut columns = words(line.tail).skip(1);
     let is_flags = |word: &[u8]| word.iter().all(|byte| matches!(byte, b'A'..=b'Z' | b',' | b'-'));
-    let sent = columns
-        .next()
-        .filter(|word| is_flags(word))
-        .and_then(|_| columns.filter(|word| is_digits(word)).nth(1));
-    let Some(sent) = sent else { return false };
+    let sent = columns.next().is_some_and(is_flags).then(|| columns.filter(|word| is_digits(word)).nth(1));
+    let Some(Some(sent)) = sent else { return false };
     let mut strings = request::quoted_strings(&line.tail[sent.as_ptr().addr() - line.tail.as_ptr().addr()..]);
-    let [Some(forwarded), Some(agent), Some(_), Some(host), Some(_)] =
-        std::array::from_fn(|_| strings.next())
-    else {
-        return false;
-    };
+    let strings = std::array::from_fn(|_| strings.next());
+    let [Some(forwarded), Some(agent), _, Some(host), Some(_)] = strings else { return false };
     fields.layout = Layout::Envoy;
     fields.found(Role::Size, sent);
     fields.found(Role::Forwarded, forwarded);

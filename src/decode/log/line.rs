@@ -42,14 +42,8 @@ impl<'a> Line<'a> {
             let rest = rest.trim_ascii_start();
             let (target, tail) = rest.split_at(find(rest, b' ').unwrap_or(rest.len()));
             let fits = matches!(target, [b'/', ..] | b"*") || is_absolute(target);
-            let request = &line[start..line.len() - tail.len()];
-            (fits && is_standard_method(method)).then(|| Self {
-                head: &line[..start],
-                request,
-                method,
-                target,
-                tail,
-            })
+            let (head, request) = line[..line.len() - tail.len()].split_at(start);
+            (fits && is_standard_method(method)).then_some(Self { head, request, method, target, tail })
         };
         let next_capital = |from| find_by(line, from, |block| block.within(b'A', b'Z'));
         let capitals = std::iter::successors(next_capital(1), |at| next_capital(at + 1));

@@ -11,13 +11,10 @@ use crate::decode::text::{Text, split_at_first, starts_like};
 
 /// Whether the whole line is two or more pairs. If not, `fields` stays empty.
 #[inline]
-pub fn read_pairs<'a>(line: &'a [u8], mapping: &Mapping, fields: &mut Fields<'a>) -> bool {
+pub fn read_pairs<'a>(mut line: &'a [u8], mapping: &Mapping, fields: &mut Fields<'a>) -> bool {
     // Most access logs start with a digit.
-    line.first().is_some_and(|byte| !byte.is_ascii_digit()) && read_all(line, mapping, fields)
-}
-
-fn read_all<'a>(mut line: &'a [u8], mapping: &Mapping, fields: &mut Fields<'a>) -> bool {
-    let (layout, mark) = match line.get(key_length(line)) {
+    let has_key = line.first().is_some_and(|byte| !byte.is_ascii_digit());
+    let (layout, mark) = match line.get(if has_key { key_length(line) } else { 0 }) {
         Some(b'=') => (Layout::Logfmt, b'='),
         Some(b':') if memchr(b'\t', line).is_some() => (Layout::Ltsv, b':'),
         _ => return false,
@@ -35,19 +32,17 @@ fn read_all<'a>(mut line: &'a [u8], mapping: &Mapping, fields: &mut Fields<'a>) 
         mapping.offer(mapping.flat(key), value, fields);
         (line, pairs) = (after.trim_ascii_start(), pairs + 1);
     }
-    let is_whole = line.is_empty() && pairs >= 2;
-    if is_whole {
-        fields.layout = layout
-    } else {
-        fields.clear()
+    if !line.is_empty() || pairs < 2 {
+        fields.clear();
+        return false;
     }
-    is_whole
+    fields.layout = layout;
+    true
 }
 
 fn key_length(text: &[u8]) -> usize {
-    text.iter()
-        .take_while(|byte| byte.is_ascii_alphanumeric() || b"_-.@#/".contains(byte) || **byte >= 0x80)
-        .count()
+    let is_of_key = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_-.@#/".contains(byte) || !byte.is_ascii();
+    text.iter().take_while(is_of_key).count()
 }
 
 /// The value with which `text` starts, and the rest.

@@ -21,6 +21,25 @@ pub struct Template {
     escape: Escape,
 }
 
+#[derive(Clone, Debug)]
+struct Variable {
+    name: String,
+    syntax: Syntax,
+    /// The text between it and the next.
+    after: Vec<u8>,
+}
+
+/// Some values hold spaces, which may also be what follows them. Others show whether the line fits.
+#[derive(Clone, Copy, Debug)]
+enum Syntax {
+    LocalTime,
+    Request,
+    Status,
+    /// Such as `192.0.2.1, 192.0.2.2`.
+    List,
+    Other,
+}
+
 /// From the format alone, or from the whole directive as it stands in `nginx.conf`.
 impl FromStr for Template {
     type Err = String;
@@ -32,30 +51,38 @@ impl FromStr for Template {
         };
         let mut pieces = format.trim().split('$');
         let start = pieces.next().unwrap_or_default().to_owned();
-        let mut parts = Vec::<(String, String)>::new();
+        let mut variables = Vec::<Variable>::new();
         for piece in pieces {
             let is_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
-            let (name, after) = match piece.strip_prefix('{') {
+            let (mut name, after) = match piece.strip_prefix('{') {
                 Some(braced) => braced.split_once('}').ok_or("a ${ has no closing }")?,
                 None => piece.split_at(piece.find(|c| !is_name(c)).unwrap_or(piece.len())),
             };
-            match parts.last_mut() {
-                _ if name.is_empty() => return Err("a $ has no variable name after it".into()),
-                Some(last) if last.1.is_empty() => match (last.0.as_str(), name) {
-                    ("uri" | "document_uri", "is_args") | ("request_uri", "args" | "query_string") => {
-                        *last = ("request_uri".into(), after.into());
-                    }
-                    // A URL's slash shows where the host before it ends.
-                    (_, "request_uri" | "uri") => parts.push((name.into(), after.into())),
-                    (before, _) => return Err(format!("nothing separates ${before} from ${name}")),
-                },
-                _ => parts.push((name.into(), after.into())),
+            let joined = variables.last().filter(|last| last.after.is_empty()).map(|last| &*last.name);
+            match (joined, name) {
+                (_, "") => return Err("a $ has no variable name after it".into()),
+                (Some("uri" | "document_uri"), "is_args")
+                | (Some("request_uri"), "args" | "query_string") => {
+                    variables.pop();
+                    name = "request_uri";
+                }
+                // A URL's slash shows where the host before it ends.
+                (None, _) | (_, "request_uri" | "uri") => {}
+                (Some(before), _) => return Err(format!("nothing separates ${before} from ${name}")),
             }
+            let syntax = match name {
+                "time_local" => Syntax::LocalTime,
+                "request" => Syntax::Request,
+                "status" => Syntax::Status,
+                _ if name.ends_with("x_forwarded_for") || name.starts_with("upstream_") => Syntax::List,
+                _ => Syntax::Other,
+            };
+            variables.push(Variable { name: name.into(), syntax, after: after.into() });
         }
-        if parts.is_empty() {
+        if variables.is_empty() {
             return Err("it has no $variable; use single quotes so that the shell leaves them alone".into());
         }
-        Ok(Self { start, variables: parts.into_iter().map(Variable::new).collect(), escape })
+        Ok(Self { start, variables, escape })
     }
 }
 
@@ -79,38 +106,6 @@ fn join_directive(directive: &str) -> Result<(String, Escape), String> {
         }
     }
     if quote.is_some() { Err("a quote is not closed".into()) } else { Ok((format, escape)) }
-}
-
-#[derive(Clone, Debug)]
-struct Variable {
-    name: String,
-    syntax: Syntax,
-    /// The text between it and the next.
-    after: Vec<u8>,
-}
-
-/// Some values hold spaces, which may also be what follows them. Others show whether the line fits.
-#[derive(Clone, Copy, Debug)]
-enum Syntax {
-    LocalTime,
-    Request,
-    Status,
-    /// Such as `192.0.2.1, 192.0.2.2`.
-    List,
-    Other,
-}
-
-impl Variable {
-    fn new((name, after): (String, String)) -> Self {
-        let syntax = match name.as_str() {
-            "time_local" => Syntax::LocalTime,
-            "request" => Syntax::Request,
-            "status" => Syntax::Status,
-            _ if name.ends_with("x_forwarded_for") || name.starts_with("upstream_") => Syntax::List,
-            _ => Syntax::Other,
-        };
-        Self { name, syntax, after: after.into_bytes() }
-    }
 }
 
 impl Template {

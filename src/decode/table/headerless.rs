@@ -46,16 +46,12 @@ const SNOWPLOW: &str = "\
 
 /// Each vendor's table, once one of its rows has come.
 #[derive(Default)]
-pub struct Headerless {
-    iis: OnceCell<Table>,
-    iis_7: OnceCell<Table>,
-    cloudfront: OnceCell<Table>,
-    snowplow: OnceCell<Table>,
-}
+pub struct Headerless([OnceCell<Table>; 4]);
 
 impl Headerless {
     /// By the form of the cells, since a site may log as many columns as the vendor's default, but others.
     pub fn table_of<'h>(&'h self, row: &[u8], mapping: &Mapping) -> Option<&'h Table> {
+        let Self([iis, iis_7, cloudfront, snowplow]) = self;
         let table = |table: &'h OnceCell<Table>, layout, separator, names: &str| {
             let dialect = Dialect { separator, quotes: false };
             table.get_or_init(|| Table { layout, dialect, columns: mapping.columns(names.split(' ')) })
@@ -64,16 +60,14 @@ impl Headerless {
         let mut tabbed = row.split(|&byte| byte == b'\t');
         if starts_like(row, b"0000-00-00\t00:00:00\t") {
             (is_method(tabbed.nth(5)?) && status(tabbed.nth(2)?).is_some())
-                .then(|| table(&self.cloudfront, Layout::CloudFront, b'\t', CLOUDFRONT))
+                .then(|| table(cloudfront, Layout::CloudFront, b'\t', CLOUDFRONT))
         } else if starts_like(row, b"0000-00-00 00:00:00 ") {
             let cells: SmallVec<[&[u8]; 14]> = words(row).take(14).collect();
             let &[_, _, _, method, _, _, port, _, client, _, ..] = cells.as_slice() else { return None };
             let are_statuses = |three: &[&[u8]]| three[0].len() == 3 && three.iter().all(|it| is_digits(it));
             (is_method(method) && is_digits(port) && is_address(client)).then_some(())?;
-            let (known, names) = match cells[10..].windows(3).position(are_statuses)? {
-                0 => (&self.iis_7, IIS_7),
-                _ => (&self.iis, IIS),
-            };
+            let has_referrer = cells[10..].windows(3).position(are_statuses)? > 0;
+            let (known, names) = if has_referrer { (iis, IIS) } else { (iis_7, IIS_7) };
             Some(table(known, Layout::W3c, b' ', names))
         } else {
             // Empty columns at the end may have been trimmed.
@@ -81,7 +75,7 @@ impl Headerless {
             let has_time = is_wide && starts_like(tabbed.nth(3)?, b"0000-00-00");
             // A tab inside a value would move the page's host to where its port belongs.
             (has_time && tabbed.nth(30).is_none_or(|port| port.iter().all(u8::is_ascii_digit)))
-                .then(|| table(&self.snowplow, Layout::Snowplow, b'\t', SNOWPLOW))
+                .then(|| table(snowplow, Layout::Snowplow, b'\t', SNOWPLOW))
         }
     }
 }

@@ -1,36 +1,15 @@
 use fastrand::Rng;
 
 use super::{damage, for_seeds, pick};
-use crate::decode::Record;
 use crate::decode::fault::MAX_JSON_DEPTH;
-use crate::decode::invariants::readings;
+use crate::decode::invariants::assert_forgets;
 use crate::decode::json::oracle::assert_agrees;
 use crate::decode::{Decoder, Settings};
 
 fn string(rng: &mut Rng) -> String {
-    let pieces = [
-        "a",
-        "url",
-        "/",
-        " ",
-        "0123456789abc",
-        "é",
-        "页",
-        "😀",
-        "\u{7f}",
-        r#"\""#,
-        r"\\",
-        r"\/",
-        r"\b",
-        r"\f",
-        r"\n",
-        r"\r",
-        r"\t",
-        r"\u0000",
-        r"\u00e9",
-        r"\uFFFF",
-        r"\ud83d\uDE00",
-    ];
+    let plain = ["a", "url", "/", " ", "0123456789abc", "é", "页", "😀", "\u{7f}"];
+    let short = [r#"\""#, r"\\", r"\/", r"\b", r"\f", r"\n", r"\r", r"\t"];
+    let pieces = [&plain[..], &short, &[r"\u0000", r"\u00e9", r"\uFFFF", r"\ud83d\uDE00"]].concat();
     let wrong = [r"\ud83d", r"\ude00", r"\ud83d\u0041", r"\u12g4", r"\u+123", r"\x41", "\t", "\u{1f}"];
     let piece = |rng: &mut Rng| if rng.u8(..) < 3 { pick(rng, &wrong) } else { pick(rng, &pieces) };
     format!("\"{}\"", (0..rng.usize(..8)).map(|_| piece(rng)).collect::<String>())
@@ -87,10 +66,7 @@ fn a_known_skeleton_changes_nothing() {
             if damaged {
                 damage(rng, &mut json);
             }
-            let mut fresh = Decoder::new(&settings);
-            let [used, fresh] =
-                [&mut used, &mut fresh].map(|decoder| readings(decoder, &Record::new(&json), None));
-            assert_eq!(used, fresh, "{}", json.escape_ascii());
+            assert_forgets(&mut used, &settings, &json);
         }
     });
 }

@@ -37,13 +37,8 @@ pub fn damage(rng: &mut Rng, bytes: &mut Vec<u8>) {
 
 #[test]
 fn damaged_records_keep_the_invariants() {
-    let samples: Vec<_> = [
-        include_str!("../../../tests/formats/records.txt"),
-        include_str!("../../../tests/formats/batches.txt"),
-    ]
-    .iter()
-    .flat_map(|text| text.lines())
-    .collect();
+    let records = include_str!("../../../tests/formats/records.txt").lines();
+    let samples = Vec::from_iter(records.chain(include_str!("../../../tests/formats/batches.txt").lines()));
     for_seeds(6000, |rng| {
         let mut text = [pick(rng, &samples), pick(rng, &samples)].join("\n").into_bytes();
         damage(rng, &mut text);

@@ -2,11 +2,8 @@ use chrono::DateTime;
 use chrono_tz::Europe;
 
 use super::{for_seeds, pick};
-use crate::decode::Record;
-use crate::decode::invariants::readings;
-use crate::decode::layout::Layout;
 use crate::decode::time::TimeParser;
-use crate::decode::{Decoder, Settings, TimeField};
+use crate::decode::{Decoded, Decoder, KafkaRecord, Layout, Record, Settings, TimeField};
 use crate::engine::{Span, Timestamp};
 
 #[test]
@@ -21,34 +18,33 @@ fn the_time_before_changes_nothing() {
             second.replace_range(at..=at, pick(rng, &["0", "3", "6", "9", "a", "M", "-", "/", ":", "."]));
         }
         let parser = || TimeParser::new("auto".parse().unwrap(), Some(Europe::Berlin));
-        let (mut used, layout) = (parser(), Layout::Plain);
-        used.parse(first.as_bytes(), layout).unwrap();
-        assert_eq!(
-            used.parse(second.as_bytes(), layout),
-            parser().parse(second.as_bytes(), layout),
-            "{second}"
-        );
+        let read = |parser: &mut TimeParser, text: &str| parser.parse(text.as_bytes(), Layout::Plain);
+        let mut used = parser();
+        read(&mut used, &first).unwrap();
+        assert_eq!(read(&mut used, &second), read(&mut parser(), &second), "{second}");
     });
 }
 
 #[test]
 fn the_kafka_timestamp_stands_in_when_asked() {
-    let kafka = Timestamp(1_709_632_801_000);
-    let read = |settings: &Settings, offset: i64, kafka_time| {
-        let mut decoder = Decoder::new(settings);
-        let record = format!(r#"{{"timestamp":{},"url":"/"}}"#, kafka.0 + offset);
-        let reading = readings(&mut decoder, &Record::new(record.as_bytes()), kafka_time).remove(0).ok()?;
-        Some(((reading.time - kafka).0, u64::from(reading.is_skewed)))
-    };
+    let sent = Timestamp(1_709_632_801_000);
     let skew = Settings { max_skew: Some(Span::seconds(60)), ..Settings::default() };
-    assert_eq!(read(&skew, 60_000, Some(kafka)), Some((60_000, 0)));
-    assert_eq!(read(&skew, -60_000, Some(kafka)), Some((-60_000, 0)));
-    for beyond in [60_001, -60_001, -kafka.0 - 1] {
-        assert_eq!(read(&skew, beyond, Some(kafka)), Some((0, 1)));
-    }
-    assert_eq!(read(&skew, 60_001, None), Some((60_001, 0)));
-
     let always = Settings { time_field: TimeField::Kafka, ..Settings::default() };
-    assert_eq!(read(&always, 5, Some(kafka)), Some((0, 0)));
-    assert_eq!(read(&always, 5, None), None);
+    for (settings, ahead, timestamp, expected) in [
+        (&skew, 60_000, Some(sent), Some((60_000, false))),
+        (&skew, -60_000, Some(sent), Some((-60_000, false))),
+        (&skew, 60_001, Some(sent), Some((0, true))),
+        (&skew, -60_001, Some(sent), Some((0, true))),
+        (&skew, -sent.0 - 1, Some(sent), Some((0, true))),
+        (&skew, 60_001, None, Some((60_001, false))),
+        (&always, 5, Some(sent), Some((0, false))),
+        (&always, 5, None, None),
+    ] {
+        let (record, mut time) = (format!(r#"{{"timestamp":{},"url":"/"}}"#, sent.0 + ahead), None);
+        let kafka = KafkaRecord { topic: "views", timestamp, header: &|_| None };
+        let take =
+            |found: Decoded<'_>| time = if let Decoded::Entry(it) = found { it.time.ok() } else { None };
+        Decoder::new(settings).read(&Record::new(record.as_bytes()), Some(kafka), take).unwrap();
+        assert_eq!(time.map(|time| ((time.instant - sent).0, time.is_skewed)), expected, "{ahead}");
+    }
 }

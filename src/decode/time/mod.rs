@@ -17,17 +17,15 @@ use super::fault::Fault;
 use super::layout::Layout;
 use crate::engine::Timestamp;
 
+/// For times with `is_order_guessed`.
+pub const DATE_ORDER_WARNING: &str = "dates such as 25/03/2024 do not say whether the day or the month comes \
+    first, and will be rejected on the 1st to the 12th of a month; set --time-format, as in '%d/%m/%Y %H:%M:%S'";
+
 #[derive(Clone, Debug)]
 pub enum TimeFormat {
     Detected,
     Epoch(Unit),
     Pattern(Vec<Item<'static>>),
-}
-
-impl TimeFormat {
-    pub fn is_set(&self) -> bool {
-        !matches!(self, Self::Detected)
-    }
 }
 
 impl FromStr for TimeFormat {
@@ -58,7 +56,8 @@ fn by_pattern(text: &[u8], items: &[Item<'static>]) -> Option<WallTime> {
     let mut parsed = Parsed::new();
     chrono::format::parse(&mut parsed, std::str::from_utf8(text).ok()?, items.iter()).ok()?;
     let offset = parsed.offset().or(parsed.timestamp().map(|_| 0));
-    Some(WallTime::new(parsed.to_naive_datetime_with_offset(offset.unwrap_or(0)).ok()?, offset))
+    let local = parsed.to_naive_datetime_with_offset(offset.unwrap_or(0)).ok()?;
+    Some(WallTime { local, offset, unordered: None })
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -112,7 +111,7 @@ impl TimeParser {
     fn parse_and_remember(&mut self, text: &[u8], layout: Layout) -> Result<EventTime, Fault> {
         let time = self.parse_afresh(text.trim_ascii(), layout)?;
         self.last = Some((layout, time));
-        self.recent.set(text, self.format.is_set());
+        self.recent.set(text, !matches!(self.format, TimeFormat::Detected));
         Ok(time)
     }
 
@@ -124,16 +123,18 @@ impl TimeParser {
             TimeFormat::Pattern(items) => by_pattern(text, items).ok_or(Fault::UnknownTime)?,
             TimeFormat::Detected => {
                 let text = text.strip_prefix(b"[").and_then(|text| text.strip_suffix(b"]")).unwrap_or(text);
-                let is_sheet = layout.is_delimited();
-                match (calendar::compact(text), epoch::parse(text, None)) {
-                    (Some(wall), _) => wall,
-                    // Read as seconds, the day numbers of 1982 to 2091 would all fall on one day of 1970.
-                    (_, Some(30_000_000..70_000_000)) if is_sheet => return Err(Fault::SpreadsheetDate),
-                    // `1.70963E+12` is hours off.
-                    (_, Some(_)) if is_sheet && text.len() < 14 && text.contains(&b'+') => {
+                // As a number, `20240305100001` would be centuries away.
+                let is_compact = text.len() == 14 && text.starts_with(b"20");
+                // Read as seconds, the day numbers of 1982 to 2091 fall on one day of 1970. `1.70963E+12` is hours off.
+                let is_spoilt = |millis| {
+                    matches!(millis, 30_000_000..70_000_000) || (text.len() < 14 && text.contains(&b'+'))
+                };
+                match epoch::parse(text, None) {
+                    Some(_) if is_compact && let Ok(wall) = calendar::parse(text, false) => wall,
+                    Some(millis) if layout.is_delimited() && is_spoilt(millis) => {
                         return Err(Fault::SpreadsheetDate);
                     }
-                    (_, Some(millis)) => return Ok(EventTime::exact(millis)),
+                    Some(millis) => return Ok(EventTime::exact(millis)),
                     // Browsers and Java put a no-break space before `AM`.
                     _ if !text.is_ascii() => {
                         let spaced = String::from_utf8_lossy(text).replace(char::is_whitespace, " ");
@@ -146,7 +147,7 @@ impl TimeParser {
         let offset = wall.offset.or(layout.is_utc().then_some(0));
         let offset = offset.or_else(|| self.zone.map(|zone| offset_at(wall.local, zone)));
         let millis = wall.local.and_utc().timestamp_millis() - i64::from(offset.unwrap_or(0)) * 1000;
-        let (is_zoneless, is_order_guessed) = (offset.is_none(), wall.is_order_guessed);
+        let (is_zoneless, is_order_guessed) = (offset.is_none(), wall.unordered.is_some());
         Ok(EventTime { is_zoneless, is_order_guessed, ..EventTime::exact(millis) })
     }
 }

@@ -6,7 +6,7 @@
 use std::sync::LazyLock;
 
 use foldhash::HashMap;
-use regex::bytes::{Regex, RegexBuilder};
+use regex::bytes::Regex;
 
 use super::rules::PageRules;
 
@@ -16,43 +16,34 @@ const MAX_REMEMBERED: usize = 4096;
 const MAX_AGENT_BYTES: usize = 512;
 
 /// Bots that no list knows yet say what they are, or where to complain.
-static ANNOUNCES_BOT: LazyLock<Regex> = LazyLock::new(|| {
-    signs(&[
-        r"bots?([^a-z ]|$| [^a-z])|\bbot\b",
-        r"crawl|spider|scrap(er|ing)|archiver|indexer|fetcher|transcoder|headless",
-        r"checker|validator|inspector|analyzer|observatory|synthetic|uptime",
-        r"\b(monitor(ing)?|feed|rss|preview|favicon|probe|scanner)\b",
-        r"https?://|\bwww\.|[a-z0-9]@[a-z][a-z0-9-]*\.[a-z]|like gecko; (compatible|google)",
-    ])
-});
+const ANNOUNCES_BOT: &[&str] = &[
+    r"bots?([^a-z ]|$| [^a-z])|\bbot\b",
+    r"crawl|spider|scrap(er|ing)|archiver|indexer|fetcher|transcoder|headless",
+    r"checker|validator|inspector|analyzer|observatory|synthetic|uptime",
+    r"\b(monitor(ing)?|feed|rss|preview|favicon|probe|scanner)\b",
+    r"https?://|\bwww\.|[a-z0-9]@[a-z][a-z0-9-]*\.[a-z]|like gecko; (compatible|google)",
+];
 /// A make of phones.
-static ENDS_IN_BOT: LazyLock<Regex> = LazyLock::new(|| signs(&[r"\bcubot"]));
-static NAMES_BROWSER: LazyLock<Regex> = LazyLock::new(|| {
-    signs(&[
-        r"gecko|webkit|msie|trident|opera|konqueror|netfront|\be?links\b|lynx|w3m|dillo|netsurf|browser|midp",
-        r"mosaic|navigator|netpositive",
-    ])
-});
-/// Logs that save space or protect privacy keep no more of a browser's agent than this.
-static IS_SHORTENED: LazyLock<Regex> = LazyLock::new(|| {
-    signs(&[
-        r"^mozilla/5\.0( \((x11|linux|windows|macintosh)[^()]*\))?( (firefox|chrome|safari|edg)/[0-9.]+)*$",
-    ])
-});
+const ENDS_IN_BOT: &[&str] = &[r"\bcubot"];
+const NAMES_BROWSER: &[&str] = &[
+    r"gecko|webkit|msie|trident|opera|konqueror|netfront|\be?links\b|lynx|w3m|dillo|netsurf|browser|midp",
+    r"mosaic|navigator|netpositive",
+];
 /// The list has some apps for the link previews that they fetch. These are the browsers inside them.
-static IS_INSIDE_APP: LazyLock<Regex> = LazyLock::new(|| signs(&[r"; wv\)|\bfb(an|av|_iab)/|\belectron/"]));
+const INSIDE_APP: &[&str] = &[r"; wv\)|\bfb(an|av|_iab)/|\belectron/"];
 /// Apps name no browser, but a device that a person holds.
-static NAMES_DEVICE: LazyLock<Regex> = LazyLock::new(|| {
-    signs(&[
-        r"android|iphone|ipad|\bios\b|watchos|darwin|cfnetwork|windows phone|blackberry|symbian|nokia",
-        r"samsung|nintendo|playstation|xbox|amiga|morphos|roku|sonos|tv\b",
-    ])
-});
+const NAMES_DEVICE: &[&str] = &[
+    r"android|iphone|ipad|\bios\b|watchos|darwin|cfnetwork|windows phone|blackberry|symbian|nokia",
+    r"samsung|nintendo|playstation|xbox|amiga|morphos|roku|sonos|tv\b",
+    // Logs that save space or protect privacy keep no more of a browser's agent than this.
+    r"^mozilla/5\.0( \((x11|linux|windows|macintosh)[^()]*\))?( (firefox|chrome|safari|edg)/[0-9.]+)*$",
+];
 
-fn signs(expressions: &[&str]) -> Regex {
-    let regex = RegexBuilder::new(&expressions.join("|")).unicode(false).case_insensitive(true).build();
-    regex.expect("the expressions are constant")
-}
+static SIGNS: LazyLock<[Regex; 5]> = LazyLock::new(|| {
+    let any_of =
+        |signs: &[&str]| Regex::new(&format!("(?i-u){}", signs.join("|"))).expect("a valid expression");
+    [ANNOUNCES_BOT, ENDS_IN_BOT, NAMES_BROWSER, INSIDE_APP, NAMES_DEVICE].map(any_of)
+});
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sender {
@@ -87,14 +78,15 @@ impl Bots {
 }
 
 fn classify(agent: &[u8]) -> Sender {
-    let (text, is_browser) = (String::from_utf8_lossy(agent), NAMES_BROWSER.is_match(agent));
-    let is_mistaken = |name| is_browser && (is_inside_word(name, &text) || IS_INSIDE_APP.is_match(agent));
+    let [announces_bot, ends_in_bot, names_browser, inside_app, names_device] = &*SIGNS;
+    let (text, is_browser) = (String::from_utf8_lossy(agent), names_browser.is_match(agent));
+    let is_mistaken = |name| is_browser && (is_inside_word(name, &text) || inside_app.is_match(agent));
     let listed = iscrawl::crawler_info(&text).filter(|bot| !is_mistaken(&bot.pattern));
     match listed.map(|bot| bot.tags.iter().any(|tag| tag == "http-library")) {
         Some(false) => Sender::Bot,
-        _ if ANNOUNCES_BOT.is_match(&ENDS_IN_BOT.replace_all(agent, b"")) => Sender::Bot,
+        _ if announces_bot.is_match(&ends_in_bot.replace_all(agent, b"")) => Sender::Bot,
         _ if is_browser => Sender::Person,
-        None if NAMES_DEVICE.is_match(agent) || IS_SHORTENED.is_match(agent) => Sender::Person,
+        None if names_device.is_match(agent) => Sender::Person,
         _ => Sender::Library,
     }
 }
@@ -110,47 +102,24 @@ fn is_inside_word(name: &str, agent: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::view::pages::pattern::agent_patterns;
 
     #[test]
     fn people_libraries_and_bots() {
-        let browser =
-            |more| format!("Mozilla/5.0 (Linux; Android 14; K) AppleWebKit/537.36 Chrome/124.0 {more}");
-        let rules = PageRules {
-            bots: agent_patterns(&["acme(watch)?/".into()]).unwrap(),
-            not_bots: agent_patterns(&["^kiosk".into()]).unwrap(),
-            ..PageRules::default()
-        };
-        let people = [
-            "(Ecosia android@124.0.1.2)",
-            "CUBOT_X30",
-            "BuzzFeed/3",
-            "SogouMobileBrowser/5",
-            "[FB_IAB/FB4A;FBPN/com.facebook.katana]",
-        ];
-        let bots =
-            ["NewRelicSynthetics/1.0", "Google Favicon", "NewBot/1", "(+https://a.example)", "AcmeWatch/2"];
-        for (sender, agents) in [
-            (Sender::Person, people.map(browser).to_vec()),
+        let browser = "Mozilla/5.0 (Linux; Android 14; K) AppleWebKit/537.36 Chrome/124.0 ";
+        for (sender, start, ends) in [
+            (Sender::Person, browser, &["(Ecosia android@124.0.1.2)", "CUBOT_X30", "BuzzFeed/3"][..]),
+            (Sender::Person, browser, &["SogouMobileBrowser/5", "[FB_IAB/FB4A;FBPN/com.facebook.katana]"]),
+            (Sender::Person, "", &["Lynx/2.9.1 libwww-FM/2.14", "News/7.1 CFNetwork/1490 Darwin/23"]),
+            (Sender::Person, "Mozilla/5.0", &["", " (X11; Linux) Firefox/128.0"]),
+            (Sender::Library, "", &["okhttp/4.12.0", "curl/8.5.0", "Mozilla/5.0 homemade/1"]),
             (
-                Sender::Person,
-                ["Lynx/2.9.1 libwww-FM/2.14", "News/7.1 CFNetwork/1490 Darwin/23", "Kiosk bot"]
-                    .map(String::from)
-                    .to_vec(),
+                Sender::Bot,
+                browser,
+                &["NewRelicSynthetics/1.0", "Google Favicon", "NewBot/1", "(+https://a.example)"],
             ),
-            (
-                Sender::Person,
-                ["Mozilla/5.0", "Mozilla/5.0 (X11; Linux) Firefox/128.0"].map(String::from).to_vec(),
-            ),
-            (
-                Sender::Library,
-                ["okhttp/4.12.0", "curl/8.5.0", "Mozilla/5.0 homemade/1"].map(String::from).to_vec(),
-            ),
-            (Sender::Bot, bots.map(browser).to_vec()),
         ] {
-            agents.iter().for_each(|agent| {
-                assert_eq!(Bots::default().sender(agent.as_bytes(), &rules), sender, "{agent}")
-            });
+            ends.iter()
+                .for_each(|end| assert_eq!(classify([start, end].concat().as_bytes()), sender, "{end}"));
         }
     }
 }

@@ -6,8 +6,13 @@ use super::bots::{Bots, Sender};
 use super::events;
 use super::rules::{OtherEvents, PageRules};
 use super::static_files::is_static_file;
-use crate::decode::{Entry, EventTime, Fields, LOCAL_TIME_WARNING, Role, THOUSANDS_WARNING};
+use crate::decode::{Entry, EventTime, Fields, Role};
 use crate::view::outcome::Filter;
+
+const LOCAL_TIME_WARNING: &str = "times without a zone are read as UTC, but are steadily hours away from their \
+    Kafka timestamps, so they look like local time; set --input-time-zone";
+const THOUSANDS_WARNING: &str = "--sum-field has numbers such as 1,500 or 1.500 that do not say whether the \
+    mark is a decimal one; export them without separators of thousands";
 
 pub struct RequestFilter {
     has_rules: bool,
@@ -20,9 +25,8 @@ pub struct RequestFilter {
 pub struct Evidence {
     /// Entries that are not a tracker's events.
     requests: u64,
-    without_method: u64,
-    without_status: u64,
-    without_agent: u64,
+    /// Those without a status, a method and a user agent.
+    lacking: [u64; 3],
     page_views: u64,
     other_events: u64,
     /// Times without a zone, and those of them that look like local time.
@@ -69,9 +73,8 @@ impl RequestFilter {
             Some(false) => evidence.other_events += 1,
             None => {
                 evidence.requests += 1;
-                evidence.without_method += u64::from(method.is_none());
-                evidence.without_status += u64::from(status.is_none());
-                evidence.without_agent += u64::from(!fields.has(Role::Agent));
+                let lacks = [status.is_none(), method.is_none(), !fields.has(Role::Agent)];
+                evidence.lacking.iter_mut().zip(lacks).for_each(|(count, lacks)| *count += u64::from(lacks));
             }
         }
         let is_allowed =
@@ -106,60 +109,46 @@ impl RequestFilter {
 impl Evidence {
     #[inline]
     pub fn note_time(&mut self, time: &EventTime) {
-        if time.is_zoneless {
-            self.zoneless += 1;
-            self.shifted += u64::from(time.is_shifted);
-        }
+        self.zoneless += u64::from(time.is_zoneless);
+        self.shifted += u64::from(time.is_shifted);
     }
 
     /// For each rule that is set and cannot do its job.
     pub fn warnings(&self, rules: &PageRules) -> Vec<String> {
         let rules_of_requests = [
-            (!rules.statuses.is_empty(), self.without_status, "status", "error pages", "--statuses any"),
-            (!rules.methods.is_empty(), self.without_method, "method", "posts", "--methods any"),
-            (rules.drop_bots, self.without_agent, "user agent", "bots", "--bots keep"),
+            (!rules.statuses.is_empty()).then_some(("status", "error pages", "--statuses any")),
+            (!rules.methods.is_empty()).then_some(("method", "posts", "--methods any")),
+            rules.drop_bots.then_some(("user agent", "bots", "--bots keep")),
         ];
         let entries = self.requests + self.page_views + self.other_events;
         // A few stray records of another kind are no reason to warn.
-        let is_blind = |without: u64| without * 2 > self.requests && without * 20 > entries;
-        let blind = rules_of_requests.iter().filter(|&&(is_set, without, ..)| is_set && is_blind(without));
-        let (fields, (counted, flags)): (Vec<_>, (Vec<_>, Vec<_>)) =
-            blind.map(|&(_, _, field, counted, flag)| (field, (counted, flag))).unzip();
-
-        let mut warnings = Vec::new();
-        if !fields.is_empty() {
-            warnings.push(format!(
-                "most records have no {}, so --pages-only and its parts cannot drop {}. If they do have that, \
-                 give the layout with --nginx-log-format or --columns, or filter with --where; if not, {} ends \
-                 this warning",
-                fields.join(" and no "),
-                counted.join(" and "),
-                flags.join(" "),
-            ));
-        }
-        if rules.other_events == OtherEvents::WhereNamed
-            && self.other_events > 0
-            && self.page_views == 0
-            && self.requests > 0
-        {
-            warnings
-                .push(format!("--pages-only drops every event that has a name: {}", Filter::Event.remedy()));
-        }
-        // Stragglers and backlogs are late by any amount, and seldom all by the same.
-        if self.shifted >= 10 && self.shifted * 4 >= self.zoneless * 3 {
-            warnings.push(LOCAL_TIME_WARNING.to_owned());
-        }
-        warnings.extend((self.unclear_numbers > 0).then(|| THOUSANDS_WARNING.to_owned()));
-        warnings
+        let is_blind = |&(_, without): &(_, u64)| without * 2 > self.requests && without * 20 > entries;
+        let blind =
+            rules_of_requests.into_iter().zip(self.lacking).filter(is_blind).filter_map(|(rule, _)| rule);
+        let (fields, counted, flags): (Vec<_>, Vec<_>, Vec<_>) = blind.collect();
+        let (fields, counted, flags) = (fields.join(" and no "), counted.join(" and "), flags.join(" "));
+        let lacking = format!(
+            "most records have no {fields}, so --pages-only and its parts cannot drop {counted}. If they do have \
+             that, give the layout with --nginx-log-format or --columns, or filter with --where; if not, {flags} \
+             ends this warning"
+        );
+        let has_only_others = self.other_events > 0 && self.page_views == 0 && self.requests > 0;
+        let drops_all = format!("--pages-only drops every event that has a name: {}", Filter::Event.remedy());
+        let warnings = [
+            (!fields.is_empty()).then_some(lacking),
+            (rules.other_events == OtherEvents::WhereNamed && has_only_others).then_some(drops_all),
+            // Stragglers and backlogs are late by any amount, and seldom all by the same.
+            (self.shifted >= 10 && self.shifted * 4 >= self.zoneless * 3).then(|| LOCAL_TIME_WARNING.into()),
+            (self.unclear_numbers > 0).then(|| THOUSANDS_WARNING.into()),
+        ];
+        warnings.into_iter().flatten().collect()
     }
 }
 
 impl AddAssign for Evidence {
     fn add_assign(&mut self, other: Self) {
         self.requests += other.requests;
-        self.without_method += other.without_method;
-        self.without_status += other.without_status;
-        self.without_agent += other.without_agent;
+        self.lacking = std::array::from_fn(|field| self.lacking[field] + other.lacking[field]);
         self.page_views += other.page_views;
         self.other_events += other.other_events;
         self.zoneless += other.zoneless;

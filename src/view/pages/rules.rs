@@ -86,20 +86,14 @@ impl PageRules {
 
     /// The patterns, and what `--rewrite` makes of each that is no regular expression.
     pub fn and_rewritten(&self, patterns: &[String]) -> Vec<String> {
-        let (mut rewriter, mut all) = (Rewriter::default(), patterns.to_vec());
-        let rules = Self {
-            include: Patterns::default(),
-            exclude: Patterns::default(),
-            collapse: Vec::new(),
-            ..self.clone()
-        };
-        for pattern in patterns.iter().filter(|pattern| !pattern.starts_with('~')) {
-            let page = rewriter.page(pattern, b"", &rules).ok();
-            all.extend(
-                page.filter(|(_, applied)| applied[Rewrite::Replace as usize]).map(|(page, _)| page.into()),
-            );
-        }
-        all
+        let (include, exclude, collapse) = Default::default();
+        let (mut rewriter, rules) =
+            (Rewriter::default(), Self { include, exclude, collapse, ..self.clone() });
+        let rewritten = patterns.iter().filter(|pattern| !pattern.starts_with('~')).filter_map(|pattern| {
+            let (page, applied) = rewriter.page(pattern, b"", &rules).ok()?;
+            applied[Rewrite::Replace as usize].then(|| page.to_owned())
+        });
+        patterns.iter().cloned().chain(rewritten).collect()
     }
 
     pub fn likeness(&self) -> Likeness {
@@ -134,13 +128,8 @@ impl PageRules {
     }
 
     pub fn checks_url(&self) -> bool {
-        let cuts = self.origin != OriginRule::Keep || self.drop_fragment;
+        let cuts = self.origin != OriginRule::Keep || self.query != Query::Keep || self.drop_fragment;
         let respells = self.decode_percent || self.lowercase || self.trailing_slash != TrailingSlash::Keep;
-        let matches = self.has_patterns();
-        cuts || respells
-            || matches
-            || self.query != Query::Keep
-            || self.drop_session_ids
-            || !self.rewrites.is_empty()
+        cuts || respells || self.drop_session_ids || self.has_patterns() || !self.rewrites.is_empty()
     }
 }

@@ -1,19 +1,14 @@
 //! Tells files from pages.
 
-use crate::decode::site::split_origin;
+use crate::decode::site::parts;
 
 /// By the extension of the path's last segment.
 pub fn is_static_file(url: &str) -> bool {
-    let rest = &url[split_origin(url.as_bytes()).0.len()..];
-    let path = &rest[..memchr::memchr2(b'?', b'#', rest.as_bytes()).unwrap_or(rest.len())];
     // A servlet container may add `;jsessionid=...`.
-    let name = path.rsplit('/').next().and_then(|name| name.split(';').next()).unwrap_or_default();
+    let name = parts(url)[1].rsplit('/').next().and_then(|name| name.split(';').next()).unwrap_or_default();
     let Some((_, extension)) = name.rsplit_once('.') else { return false };
-    let mut buffer = [0; "webmanifest".len()];
-    let Some(lowercase) = buffer.get_mut(..extension.len()) else { return false };
-    lowercase.copy_from_slice(extension.as_bytes());
-    lowercase.make_ascii_lowercase();
-    STATIC_EXTENSIONS.binary_search_by(|known| known.as_bytes().cmp(lowercase)).is_ok()
+    let lowercase = extension.bytes().map(|byte| byte.to_ascii_lowercase());
+    STATIC_EXTENSIONS.binary_search_by(|known| known.bytes().cmp(lowercase.clone())).is_ok()
 }
 
 /// Sorted.

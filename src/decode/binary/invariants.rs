@@ -2,12 +2,8 @@
 
 use std::sync::{Arc, LazyLock};
 
-use super::avro::Avro;
-use super::json::{MAX_DEPTH, MAX_EXPANSION};
-use super::proto_file::ProtoFile;
-use super::transcoder::{Schemas, Transcoder};
-use super::wire;
-use crate::decode::avro_file;
+use super::json::MAX_EXPANSION;
+use super::{Avro, ProtoFile, Schemas, Transcoder, avro_file, wire};
 
 pub const MAX_RECORD_BYTES: usize = 4096;
 
@@ -37,6 +33,8 @@ pub const PROTO: &str = r#"syntax = "proto3";
         google.protobuf.Struct properties = 6;
         google.protobuf.BytesValue id = 7;
         View referrer = 8;
+        google.protobuf.BoolValue paid = 9;
+        float share = 10;
         message Inner { string path = 1; }
     }"#;
 
@@ -51,22 +49,18 @@ pub static SCHEMAS: LazyLock<[Schemas; 2]> = LazyLock::new(|| {
 });
 
 /// A record is rejected, or becomes valid JSON of bounded size.
-pub fn fuzz(record: &[u8]) {
+pub fn check(record: &[u8]) {
     // A container becomes several lines, and has a fuzz target of its own.
-    let record = if avro_file::starts(record) { &record[1..] } else { record };
-    if let Some((indexes, _)) = wire::unframe(record).and_then(|(_, payload)| wire::message_indexes(payload))
-    {
-        PROTO_FILE.message_at(&indexes);
-    }
-    if let Some((id, _)) = wire::schema_id(record) {
-        assert!(id.to_string().len() <= 36);
-    }
+    let record = if record.starts_with(avro_file::MAGIC) { &record[1..] } else { record };
+    let indexes = wire::unframe(record).and_then(|(_, payload)| wire::message_indexes(payload));
+    indexes.and_then(|(indexes, _)| PROTO_FILE.message_at(&indexes));
+    assert!(wire::schema_id(record).is_none_or(|(id, _)| id.to_string().len() <= 36));
     if let Ok(text) = Transcoder::new(&Schemas::None, MAX_RECORD_BYTES).text(record, None) {
         assert!(record.ends_with(text));
     }
     for schemas in SCHEMAS.iter().filter(|_| (1..=MAX_RECORD_BYTES).contains(&record.len())) {
         if let Ok(text) = Transcoder::new(schemas, MAX_RECORD_BYTES).text(record, None) {
-            assert!(text.len() <= MAX_RECORD_BYTES * MAX_EXPANSION + MAX_DEPTH);
+            assert!(text.len() <= MAX_RECORD_BYTES * MAX_EXPANSION);
             let json = serde_json::from_slice::<serde::de::IgnoredAny>(text);
             assert!(json.is_ok() && str::from_utf8(text).is_ok(), "{}", text.escape_ascii());
         }
