@@ -53,8 +53,8 @@ pub fn inspect(args: &ScanArgs, layers: &Layers, problems: Problems) -> Result<(
     let (scan, origin, processing) = open(args, problems)?;
     let mut inspection = Inspection::new(&processing, scan.partitions());
     let read = scan.run(&mut inspection);
-    inspection.summary().check_readable(&origin)?;
-    if read.is_ok() || inspection.summary().records() > 0 {
+    inspection.summary.check_readable(&origin)?;
+    if read.is_ok() || inspection.summary.records() > 0 {
         print(format!("{inspection}\n{}", starting_configuration(&inspection, &origin, layers)))?;
     }
     Ok(read?)
@@ -65,7 +65,7 @@ pub fn explain(args: &ExplainArgs, problems: Problems) -> Result<(), Failure> {
     let mut explanation = Explanation::new(&args.url, &processing, scan.partitions().len());
     scan.run(&mut explanation)?;
     explanation.finish();
-    explanation.summary().check_readable(&origin)?;
+    explanation.summary.check_readable(&origin)?;
     print(explanation.to_string())
 }
 

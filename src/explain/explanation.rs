@@ -1,37 +1,37 @@
 //! Runs the lists as `replay` does, and keeps what concerns the page.
 
+use std::fmt;
 use std::ops::ControlFlow;
 
 use super::findings::Findings;
-use super::standing::Standing;
+use super::standing::{DEEPEST_RANK, Standing};
 use super::target::Target;
 use crate::config::{ProcessedList, Processing};
 use crate::counting::{FUTURE, LOCAL_TIME, ListSet, Outcome, SetAside};
 use crate::engine::{Dictionary, RankerStage, Rankings, Rules, Settings, Span, Timestamp, Updates};
+use crate::output::text::{Plural, Printable, grouped};
 use crate::scan::{Consumer, Counters, Fact, Found, FoundBatch, Summary};
-use crate::view::{Event, Filter, Item, Selected};
+use crate::view::{Filter, Item, Selected};
 
-/// How far down the last window is searched.
-pub const DEEPEST_RANK: usize = 1000;
 const LATE: &str = "late: all its windows were closed; a longer --lateness takes such views";
 
 /// Its `Display` is the report.
 pub struct Explanation<'a> {
-    pub(super) target: Target,
-    pub(super) lists: &'a [ProcessedList],
+    target: Target,
+    lists: &'a [ProcessedList],
     counters: Counters,
     rankers: Vec<RankerStage>,
     /// One for each list.
-    pub(super) standings: Vec<Standing>,
-    pub(super) summary: Summary,
+    standings: Vec<Standing>,
+    pub summary: Summary,
     /// The page's records, and the times of those that have one.
-    pub(super) records: u64,
-    pub(super) period: Option<(Timestamp, Timestamp)>,
+    records: u64,
+    period: Option<(Timestamp, Timestamp)>,
     /// Why no list saw some, in words.
-    pub(super) drops: Findings,
-    pub(super) rewrites: Findings,
+    drops: Findings,
+    rewrites: Findings,
     /// What `fields` made of them, in words.
-    pub(super) fields: Findings,
+    fields: Findings,
     newest: Option<Timestamp>,
     unfinished: usize,
     /// It is kept from ending, or the last window would be ranked before it is known which that is.
@@ -60,10 +60,6 @@ impl<'a> Explanation<'a> {
         }
     }
 
-    pub fn summary(&self) -> &Summary {
-        &self.summary
-    }
-
     /// Ranks each list's last window: the first to end after the newest event, and so the last that is full.
     pub fn finish(&mut self) {
         let Some(newest) = self.newest else { return };
@@ -80,74 +76,86 @@ impl<'a> Explanation<'a> {
         let _ = self.flush(&Dictionary::default());
     }
 
-    /// Returns the lists that take the event as a view of what was asked about.
-    fn select(&mut self, found: &Found<'_>, event: &Event<'_>, is_page: bool) -> Vec<usize> {
-        let mut counting = Vec::new();
-        for (index, (list, standing)) in self.lists.iter().zip(&mut self.standings).enumerate() {
-            let (shape, is_keyed) = (&list.engine.shape, list.engine.shape.key.is_some());
-            let is_asked_about = |name: &str| if is_keyed { name == self.target.url } else { is_page };
-            match event.for_list(index) {
-                Selected::Counts { .. } => {
-                    for (url, group) in event.names(index).filter(|(url, _)| is_asked_about(url)) {
-                        let group = shape.group_by.is_some().then(|| group.to_owned());
-                        standing.names.add((group, url.to_owned()), found);
-                        counting.extend((counting.last() != Some(&index)).then_some(index));
-                    }
-                }
-                Selected::Passes(filter) if is_page && !is_keyed => {
-                    standing.misses.add(dropped_by(filter), found)
-                }
-                Selected::Rejects(rejection) if is_page && !is_keyed => {
-                    standing.misses.add(format!("rejected: {}", rejection.detail), found);
-                }
-                _ => {}
-            }
-        }
-        counting
-    }
-
     /// `late` has the lists that it was late for.
-    fn follow(&mut self, found: &Found<'_>, item: Item<'_>, outcome: Outcome, late: ListSet) {
-        let (sighting, mut counting) = (self.target.recognise(found, &item), Vec::new());
-        match &item {
-            Item::Event(event) => {
-                if event.time <= found.arrival + self.lists[0].engine.max_future {
-                    self.newest = self.newest.max(Some(event.time));
-                }
-                counting = self.select(found, event, sighting.is_some());
-                if sighting.is_some() || !counting.is_empty() {
-                    let (first, last) = self.period.unwrap_or((event.time, event.time));
-                    self.period = Some((first.min(event.time), last.max(event.time)));
-                    for (name, rule, values) in event.defined() {
-                        let values = values.join(", ");
-                        let by_rule = rule.map(|rule| format!("have {name} {values:?} by its rule {rule}"));
-                        self.fields.add(
-                            by_rule.unwrap_or_else(|| format!("have no {name}, as no rule applies")),
-                            found,
-                        );
-                    }
-                }
-            }
-            _ if sighting.is_none() => {}
-            Item::Filtered(filter) => self.drops.add(dropped_by(*filter), found),
-            Item::Rejected(rejection, _) => self.drops.add(format!("rejected: {}", rejection.detail), found),
-        }
-        self.records += u64::from(sighting.is_some() || !counting.is_empty());
-        for rule in sighting.into_iter().flatten() {
+    fn follow(&mut self, found: &Found<'_>, item: Item<'_>, (outcome, late): (Outcome, ListSet)) {
+        let sighting = self.target.recognise(found, &item);
+        for rule in sighting.iter().flatten() {
             self.rewrites.add(format!("rewritten by the rule {}", rule.name()), found);
         }
-
-        for list in counting {
-            let standing = &mut self.standings[list];
-            if outcome == Outcome::Future {
-                standing.misses.add(format!("future: {FUTURE}; {LOCAL_TIME}"), found);
-            } else if late.contains(list) {
-                standing.late += 1;
-                standing.misses.add(LATE.to_owned(), found);
-            } else {
-                standing.counted += 1;
+        let is_page = sighting.is_some();
+        let event = match item {
+            Item::Event(event) => event,
+            _ if !is_page => return,
+            Item::Filtered(filter) => return self.dropped(dropped_by(filter), found),
+            Item::Rejected(rejection, _) => {
+                return self.dropped(format!("rejected: {}", rejection.detail), found);
+            }
+        };
+        if event.time <= found.arrival + self.lists[0].engine.max_future {
+            self.newest = self.newest.max(Some(event.time));
+        }
+        let mut is_concerned = is_page;
+        for (index, (list, standing)) in self.lists.iter().zip(&mut self.standings).enumerate() {
+            let (shape, is_keyed) = (&list.engine.shape, list.engine.shape.key.is_some());
+            let is_asked_about =
+                |(name, _): &(&str, _)| if is_keyed { *name == self.target.url } else { is_page };
+            let mut names = event.names(index).filter(is_asked_about).peekable();
+            let miss = match event.for_list(index) {
+                Selected::Counts { .. } if names.peek().is_some() => {
+                    let name = |(url, group): (&str, &str)| {
+                        (shape.group_by.is_some().then(|| group.into()), url.into())
+                    };
+                    names.map(name).for_each(|name| standing.names.add(name, found));
+                    is_concerned = true;
+                    if outcome == Outcome::Future {
+                        format!("future: {FUTURE}; {LOCAL_TIME}")
+                    } else if late.contains(index) {
+                        standing.late += 1;
+                        LATE.to_owned()
+                    } else {
+                        standing.counted += 1;
+                        continue;
+                    }
+                }
+                Selected::Passes(filter) if is_page && !is_keyed => dropped_by(filter),
+                Selected::Rejects(rejection) if is_page && !is_keyed => {
+                    format!("rejected: {}", rejection.detail)
+                }
+                _ => continue,
+            };
+            standing.misses.add(miss, found);
+        }
+        if is_concerned {
+            let (first, last) = self.period.unwrap_or((event.time, event.time));
+            (self.records, self.period) =
+                (self.records + 1, Some((first.min(event.time), last.max(event.time))));
+            for (name, rule, values) in event.defined() {
+                let by_rule =
+                    rule.map(|rule| format!("have {name} {:?} by its rule {rule}", values.join(", ")));
+                self.fields.add(by_rule.unwrap_or(format!("have no {name}, as no rule applies")), found);
             }
         }
+    }
+
+    fn dropped(&mut self, why: String, found: &Found<'_>) {
+        self.records += 1;
+        self.drops.add(why, found);
+    }
+}
+
+impl fmt::Display for Explanation<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (url, read) = (Printable(&self.target.url), Plural(self.summary.records(), "record"));
+        if self.records == 0 {
+            let advice =
+                "`hotpages inspect` shows which field is taken for the URL, and how pages are spelled.";
+            writeln!(f, "{url} is in none of {read}, with any query, letter case or trailing slash.")?;
+            return writeln!(f, "{advice}");
+        }
+        let period = self.period.map_or(String::new(), |(first, last)| format!(", from {first} to {last}"));
+        writeln!(f, "{url} is in {} of {read}{period}.", grouped(self.records))?;
+        write!(f, "{}{}{}", self.drops, self.rewrites, self.fields)?;
+        self.lists.iter().zip(&self.standings).try_for_each(|(list, standing)| standing.write(f, list))
     }
 }
 
@@ -163,11 +171,8 @@ impl Consumer for Explanation<'_> {
                 late[row] = set_aside.lists();
             }
         });
-        let mut row = 0;
-        batch.each(|found, item| {
-            self.follow(found, item, outcomes[row], late[row]);
-            row += 1;
-        });
+        let mut fates = outcomes.into_iter().zip(late);
+        batch.each(|found, item| self.follow(found, item, fates.next().expect("one for each row")));
     }
 
     fn learn(&mut self, partition: u32, fact: Fact, dictionary: &Dictionary) {
@@ -183,7 +188,8 @@ impl Consumer for Explanation<'_> {
     fn flush(&mut self, dictionary: &Dictionary) -> ControlFlow<()> {
         for (list, sealed) in self.counters.seal(dictionary).enumerate() {
             self.rankers[list].take(sealed);
-            self.rankers[list].rank_through(u32::MAX, |output| self.standings[list].hear(&output));
+            self.rankers[list]
+                .rank_through(u32::MAX, |output| self.standings[list].hear(&self.lists[list], &output));
         }
         ControlFlow::Continue(())
     }

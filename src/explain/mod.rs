@@ -2,7 +2,6 @@
 
 mod explanation;
 mod findings;
-mod report;
 mod standing;
 mod target;
 

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use percent_encoding::percent_decode_str;
 
-use crate::decode::site::{host, split_origin};
+use crate::decode::site::{host, parts};
 use crate::decode::{self, Decoded, Decoder};
 use crate::scan::Found;
 use crate::view::{self, Item, PageRules, Rewrite, Rewriter};
@@ -14,14 +14,15 @@ pub struct Target {
     pub url: String,
     /// What the page rules make of it, unless they drop it.
     page: Option<String>,
-    host: String,
+    /// Without `www.`.
+    site: String,
     path: String,
     rules: PageRules,
     rewriter: Rewriter,
     /// Items do not keep the URL as it was received, so each record is decoded again.
     decoder: Decoder,
     /// The URL and site of each entry that is still to come, of the record being read.
-    entries: VecDeque<Option<(String, String)>>,
+    entries: VecDeque<(Option<String>, Option<String>)>,
 }
 
 impl Target {
@@ -30,10 +31,11 @@ impl Target {
         let is_bare = !url.contains("://") && url.split_once('/').is_some_and(|(host, _)| host.contains('.'));
         let whole = if is_bare { format!("https://{url}") } else { url.to_owned() };
         let (mut rewriter, rules) = (Rewriter::default(), settings.pages.clone());
+        let site = String::from_utf8_lossy(host(parts(&whole)[0].as_bytes())).to_lowercase();
         Self {
             url: url.to_owned(),
             page: rewriter.page(&whole, b"", &rules).ok().map(|(page, _)| page.to_owned()),
-            host: host_of(&whole),
+            site: site.strip_prefix("www.").unwrap_or(&site).to_owned(),
             path: loose_path(&whole),
             rules,
             rewriter,
@@ -46,45 +48,30 @@ impl Target {
     pub fn recognise(&mut self, found: &Found<'_>, item: &Item<'_>) -> Option<Vec<Rewrite>> {
         if found.starts_record {
             self.entries.clear();
-            found.decode(&mut self.decoder, |decoded| self.entries.push_back(url_and_site(decoded)));
+            found.decode(&mut self.decoder, |decoded| {
+                let url = if let Decoded::Entry(entry) = &decoded { entry.url.ok() } else { None };
+                self.entries.push_back((url.map(String::from), decoded.site()));
+            });
         }
         let page = if let Item::Event(event) = item { event.url } else { None };
         let is_same_page = page.is_some() && page == self.page.as_deref();
-        let Some((url, site)) = self.entries.pop_front().flatten() else {
-            let mentions = |record: &[u8]| {
-                self.path.len() > 1 && memchr::memmem::find(record, self.url.as_bytes()).is_some()
-            };
-            let is_unreadable = matches!(item, Item::Rejected(_, record) if mentions(record));
+        let Some((Some(url), site)) = self.entries.pop_front() else {
+            let mentions = |record| memchr::memmem::find(record, self.url.as_bytes()).is_some();
+            let is_unreadable = self.path.len() > 1 && matches!(item, Item::Rejected(_, it) if mentions(it));
             return (is_same_page || is_unreadable).then(Vec::new);
         };
-        let is_other_site =
-            !self.host.is_empty() && !site.is_empty() && without_www(&site) != without_www(&self.host);
+        let is_other_site = !self.site.is_empty() && site.as_ref().is_some_and(|site| *site != self.site);
         if !is_same_page && (is_other_site || loose_path(&url) != self.path) {
             return None;
         }
-        let host = if self.rules.adds_origin() { site.as_bytes() } else { b"" };
-        let applied = self.rewriter.page(&url, host, &self.rules).ok().filter(|_| page.is_some());
+        let host = site.filter(|_| self.rules.adds_origin()).unwrap_or_default();
+        let applied = self.rewriter.page(&url, host.as_bytes(), &self.rules).ok().filter(|_| page.is_some());
         let rules = Rewrite::ALL.into_iter().zip(applied.into_iter().flat_map(|(_, applied)| applied));
         Some(rules.filter_map(|(rule, applied)| applied.then_some(rule)).collect())
     }
 }
 
-fn url_and_site(decoded: Decoded<'_>) -> Option<(String, String)> {
-    let Decoded::Entry(entry) = decoded else { return None };
-    let site = String::from_utf8_lossy(entry.fields.site(&mut Vec::new()).unwrap_or_default()).into_owned();
-    Some((entry.url.ok()?.to_owned(), site))
-}
-
-fn host_of(url: &str) -> String {
-    String::from_utf8_lossy(host(split_origin(url.as_bytes()).0)).to_lowercase()
-}
-
-fn without_www(host: &str) -> &str {
-    host.strip_prefix("www.").unwrap_or(host)
-}
-
 /// The same for all spellings that a person would take for one page.
 fn loose_path(url: &str) -> String {
-    let path = url[split_origin(url.as_bytes()).0.len()..].split(['?', '#']).next().unwrap_or_default();
-    percent_decode_str(path.trim_matches('/')).decode_utf8_lossy().to_lowercase()
+    percent_decode_str(parts(url)[1].trim_matches('/')).decode_utf8_lossy().to_lowercase()
 }

@@ -39,9 +39,8 @@ struct Tally {
 
 impl Copies {
     pub fn new(input: &decode::Settings) -> Self {
-        let names = SUBJECTS
-            .iter()
-            .flat_map(|subject| ["_id", "id", ".id", "_uuid"].map(|end| format!("{subject}{end}")));
+        let names =
+            SUBJECTS.iter().flat_map(|it| ["_id", "id", ".id", "_uuid"].map(|end| [it, end].concat()));
         let wanted: Vec<_> = names.chain(OTHER_NAMES.map(String::from)).collect();
         let candidates = wanted.iter().map(|name| (name.clone(), Tally::default())).collect();
         let decoder = Decoder::new(&decode::Settings { wanted, ..input.clone() });
@@ -98,25 +97,21 @@ impl Display for Copies {
         let is_likely = |tally: &Tally| tally.events * 2 > self.events && tally.looks_like_id();
         let likely = self.candidates.iter().rev().filter(|(_, tally)| is_likely(tally));
         match (self.setting.name(), likely.max_by_key(|(_, tally)| tally.exact_copies)) {
-            (Some(name), _) if self.in_use.events == 0 => {
+            _ if self.in_use.events > 0 => {
+                let copies = copies(&self.in_use);
+                writeln!(f, "{copies} repeat an event's ID, and count once; --dedupe-field off counts all")
+            }
+            (Some(name), _) => {
                 writeln!(
                     f,
                     "\nCopies: none can be told, since no event has --dedupe-field {}",
                     Printable(name)
                 )
             }
-            _ if self.in_use.events > 0 => {
-                writeln!(
-                    f,
-                    "{} repeat an event's ID, and count once; --dedupe-field off counts all",
-                    copies(&self.in_use)
-                )
+            (_, Some((name, tally))) => {
+                let advice = format!("with --dedupe-field {name} they count once");
+                writeln!(f, "{} repeat {name}, which looks like an event's ID; {advice}", copies(tally))
             }
-            (_, Some((name, tally))) => writeln!(
-                f,
-                "{} repeat {name}, which looks like an event's ID; with --dedupe-field {name} they count once",
-                copies(tally)
-            ),
             _ => Ok(()),
         }
     }

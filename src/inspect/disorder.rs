@@ -20,14 +20,6 @@ impl Disorder {
         self.worst = self.worst.max(disorder);
     }
 
-    pub fn merge(&mut self, other: &Self) {
-        for (&disorder, views) in &other.counts {
-            *self.counts.entry(disorder).or_default() += views;
-        }
-        self.views += other.views;
-        self.worst = self.worst.max(other.worst);
-    }
-
     /// Exact for a bound of two significant digits.
     pub fn views_within(&self, bound: Span) -> u64 {
         self.counts.range(..=bound).map(|(_, views)| views).sum()

@@ -17,19 +17,20 @@ const FIRST_VIEWS: usize = 5;
 /// Its `Display` is the report.
 pub struct Inspection<'a> {
     pub(super) processing: &'a Processing,
-    pub(super) summary: Summary,
+    pub summary: Summary,
     pub(super) sample: Sample,
     pub(super) copies: Copies,
     pub(super) first_views: Vec<String>,
     pub(super) period: Option<Period>,
     pub(super) partitions: Vec<(Partition, Disorder)>,
+    pub(super) disorder: Disorder,
     /// One for each list.
     pub(super) verdicts: Vec<Verdicts>,
     /// Each list's, in the partitions that are being read.
     watermarks: BTreeMap<u32, Vec<Watermark>>,
     /// The list whose windows end most often. What is enough for it is enough for the others.
     pub(super) strictest: &'a ProcessedList,
-    pub(super) choices: Choices,
+    pub(super) choices: Choices<'a>,
 }
 
 /// The event time that the views in order cover. A straggler would stretch it, and lower the rate.
@@ -55,15 +56,12 @@ impl<'a> Inspection<'a> {
             first_views: Vec::new(),
             period: None,
             partitions: partitions.iter().map(|partition| (partition.clone(), Disorder::default())).collect(),
+            disorder: Disorder::default(),
             verdicts: vec![Verdicts::default(); processing.lists.len()],
             watermarks: BTreeMap::new(),
             strictest,
             choices: Choices::new(&strictest.engine),
         }
-    }
-
-    pub fn summary(&self) -> &Summary {
-        &self.summary
     }
 
     fn event(&mut self, found: &Found<'_>, event: &Event<'_>) {
@@ -82,6 +80,8 @@ impl<'a> Inspection<'a> {
                         let page = page(url, lists[index].engine.shape.group_by.is_some().then_some(group));
                         self.first_views.push(format!("{}  {page}  ({})", event.time, place(found.source())));
                     }
+                    // Where lists differ, the summary of `replay` reports a correction first, and then a view on time.
+                    let precedence = |it: &Verdict| (*it != Verdict::Correction, *it != Verdict::OnTime);
                     best = best.into_iter().chain([verdict]).min_by_key(precedence);
                 }
                 Selected::Passes(filter) => refusal = refusal.or(Some(Item::Filtered(filter))),
@@ -99,22 +99,13 @@ impl<'a> Inspection<'a> {
         self.summary.view(found, verdict);
         if verdict != Verdict::Future {
             self.partitions[found.partition as usize].1.add(behind);
+            self.disorder.add(behind);
             let period = self.period.get_or_insert(Period { first: time, last: time, views: 0 });
             if behind == Span::ZERO {
                 (period.first, period.last) = (period.first.min(time), period.last.max(time));
             }
             period.views += u64::from(time >= period.first);
         }
-    }
-}
-
-/// Where lists differ, the summary of `replay` reports the verdict that comes first here.
-fn precedence(verdict: &Verdict) -> u8 {
-    match verdict {
-        Verdict::Correction => 0,
-        Verdict::OnTime => 1,
-        Verdict::Late { .. } => 2,
-        Verdict::Future => 3,
     }
 }
 

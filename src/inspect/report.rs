@@ -1,6 +1,5 @@
 //! What `inspect` prints.
 
-use std::collections::BTreeSet;
 use std::fmt::{self, Display, Formatter};
 
 use super::choices::Choice;
@@ -8,7 +7,7 @@ use super::disorder::Disorder;
 use super::inspection::{Inspection, Period};
 use crate::engine::Span;
 use crate::output::text::{Plural, Printable, grouped};
-use crate::scan::{Partition, percent};
+use crate::scan::{Partition, Verdicts, percent};
 
 const BAR_WIDTH: u64 = 40;
 /// Of more partitions, those with the worst disorder are shown.
@@ -56,15 +55,12 @@ impl Inspection<'_> {
     fn write_format(&self, f: &mut Formatter<'_>) -> fmt::Result {
         for (format, fields) in &self.sample.formats {
             writeln!(f, "Format: {}", Printable(format))?;
-            for (role, field) in fields {
-                writeln!(f, "  {role:<12}  {}", Printable(field))?;
-            }
+            fields.iter().try_for_each(|(role, field)| writeln!(f, "  {role:<12}  {}", Printable(field)))?;
             writeln!(f)?;
         }
-        if self.first_views.is_empty() {
-            Ok(())
-        } else {
-            writeln!(f, "First views\n  {}\n", self.first_views.join("\n  "))
+        match &self.first_views[..] {
+            [] => Ok(()),
+            views => writeln!(f, "First views\n  {}\n", views.join("\n  ")),
         }
     }
 
@@ -74,51 +70,41 @@ impl Inspection<'_> {
         }
         writeln!(f, "\nLists")?;
         write_row(f, ["views", "on time", "corrected", "late", "list"])?;
-        for (list, verdicts) in self.processing.lists.iter().zip(&self.verdicts) {
-            let shares = [verdicts.on_time, verdicts.corrected, verdicts.late]
-                .map(|views| percent(views, verdicts.timed()));
-            write_row(f, [grouped(verdicts.timed())].into_iter().chain(shares).chain([list.name.clone()]))?;
-        }
-        Ok(())
+        self.processing.lists.iter().zip(&self.verdicts).try_for_each(|(list, verdicts)| {
+            write_row(f, [&[grouped(verdicts.timed())][..], &shares(verdicts), &[list.name.clone()]].concat())
+        })
     }
 
     fn write_disorder(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let mut all = Disorder::default();
-        self.partitions.iter().for_each(|(_, disorder)| all.merge(disorder));
+        let all = &self.disorder;
         writeln!(f, "\n\nDisorder: how far a view trails the newest time before it in its partition")?;
         let bands = BANDS.iter().take_while(|(_, bound)| *bound < all.worst).count() + 1;
-        for ((name, _), views) in BANDS.iter().zip(histogram(&all)).take(bands) {
+        for ((name, _), views) in BANDS.iter().zip(histogram(all)).take(bands) {
             let bar = "#".repeat((views * BAR_WIDTH).div_ceil(all.views) as usize);
             writeln!(f, "{}", format!("  {name:<9} {:>7}  {bar}", percent(views, all.views)).trim_end())?;
         }
 
         let bands = if self.partitions.len() > 1 { bands } else { 0 };
         let titles =
-            PERCENTILES.iter().map(|(name, _)| name).chain(BANDS[..bands].iter().map(|(name, _)| name));
+            PERCENTILES.map(|(name, _)| name).into_iter().chain(BANDS[..bands].iter().map(|it| it.0));
         writeln!(f)?;
-        write_row(f, ["partition", "views"].iter().chain(titles))?;
-        let mut shown = Vec::from_iter(self.partitions.iter().enumerate());
-        shown.sort_by_key(|(_, (_, disorder))| std::cmp::Reverse(disorder.worst));
-        shown.truncate(PARTITIONS_SHOWN);
-        shown.sort_by_key(|&(number, _)| number);
-        let name_of = |partition: &Partition| match partition {
-            Partition::Lines { file } => file.clone(),
-            Partition::Kafka { topic, .. } => Some(topic.clone()),
-        };
-        let names = BTreeSet::from_iter(self.partitions.iter().map(|(partition, _)| name_of(partition)));
-        for (number, (partition, disorder)) in shown {
-            let number = match partition {
-                Partition::Lines { .. } => number as u32,
-                Partition::Kafka { partition, .. } => *partition,
-            };
+        write_row(f, ["partition", "views"].into_iter().chain(titles))?;
+        let rows = (0..).zip(&self.partitions).map(|(at, (partition, disorder))| match partition {
+            Partition::Lines { file } => (at, at, file.as_ref(), disorder),
+            Partition::Kafka { topic, partition } => (at, *partition, Some(topic), disorder),
+        });
+        let mut rows = Vec::from_iter(rows);
+        let has_names = rows.iter().any(|&(_, _, name, _)| name != rows[0].2);
+        rows.sort_by_key(|(.., disorder)| std::cmp::Reverse(disorder.worst));
+        rows.truncate(PARTITIONS_SHOWN);
+        rows.sort_by_key(|&(at, ..)| at);
+        for (_, number, name, disorder) in rows {
             let mut cells = vec![number.to_string(), grouped(disorder.views)];
             if disorder.views > 0 {
                 cells.extend(PERCENTILES.map(|(_, per_mille)| rough(disorder.percentile(per_mille))));
                 cells.extend(histogram(disorder).take(bands).map(|views| percent(views, disorder.views)));
             }
-            cells.extend(
-                name_of(partition).filter(|_| names.len() > 1).map(|name| Printable(&name).to_string()),
-            );
+            cells.extend(name.filter(|_| has_names).map(|name| Printable(name).to_string()));
             write_row(f, cells)?;
         }
         match self.partitions.len().saturating_sub(PARTITIONS_SHOWN) {
@@ -128,41 +114,35 @@ impl Inspection<'_> {
     }
 
     fn write_choices(&self, f: &mut Formatter<'_>, recommended: &Choice) -> fmt::Result {
-        let list = if self.strictest.is_named {
-            format!(", for list {}", self.strictest.name)
-        } else {
-            String::new()
-        };
+        let list = self.strictest.is_named.then(|| format!(", for list {}", self.strictest.name));
+        let list = list.unwrap_or_default();
+        let missed = |it: &Choice| percent(it.after_closing, it.verdicts.timed());
         writeln!(f, "\nChoices{list}: a view is late if all its windows had closed, and missed if any had")?;
         write_row(f, ["delay", "lateness", "on time", "corrected", "late", "missed", "rankings"])?;
         for choice in self.choices.around(recommended) {
-            let verdicts = choice.verdicts;
             let mut cells = vec![choice.delay.to_string(), choice.lateness.to_string()];
-            let views = [verdicts.on_time, verdicts.corrected, verdicts.late, choice.after_closing];
-            cells.extend(views.map(|views| percent(views, verdicts.timed())));
-            cells.push(format!("{:.1}x", self.choices.ranking_factor(choice)));
-            cells.extend(self.choices.is_configured(choice).then(|| "as given".to_owned()));
-            cells.extend((choice.settings() == recommended.settings()).then(|| "recommended".to_owned()));
+            cells.extend(shares(&choice.verdicts));
+            cells.extend([missed(choice), format!("{:.1}x", self.choices.ranking_factor(choice))]);
+            cells.extend(choice.is_configured.then(|| "as given".to_owned()));
+            cells.extend(std::ptr::eq(choice, recommended).then(|| "recommended".to_owned()));
             write_row(f, cells)?;
         }
         writeln!(f, "\nRecommended: --delay {} --lateness {}", recommended.delay, recommended.lateness)?;
         let factor = self.choices.ranking_factor(recommended);
         if factor >= MANY_MORE_RANKINGS {
-            writeln!(
-                f,
-                "Corrections then make about {factor:.0} times as many rankings. If nobody needs those of past \
-                 windows, --rankings latest or final sends few."
-            )?;
+            let advice = "If nobody needs those of past windows, --rankings latest or final sends few.";
+            writeln!(f, "Corrections then make about {factor:.0} times as many rankings. {advice}")?;
         }
         if !recommended.is_complete() {
-            let missed = percent(recommended.after_closing, recommended.verdicts.timed());
-            writeln!(
-                f,
-                "Even so {missed} of views are missed. Look for a wrong clock, or logs joined out of order."
-            )?;
+            let advice = "Look for a wrong clock, or logs joined out of order.";
+            writeln!(f, "Even so {} of views are missed. {advice}", missed(recommended))?;
         }
         Ok(())
     }
+}
+
+fn shares(verdicts: &Verdicts) -> [String; 3] {
+    [verdicts.on_time, verdicts.corrected, verdicts.late].map(|views| percent(views, verdicts.timed()))
 }
 
 /// The views in each of `BANDS`.

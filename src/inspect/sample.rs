@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::decode::{self, Decoded, Decoder, Description};
+use crate::decode::{self, Decoder, Description};
 use crate::scan::Found;
 
 /// The first so many items are looked at, and then one in every `STRIDE`.
@@ -39,16 +39,7 @@ impl Sample {
             known.extend(fields);
         }
         if page.is_some_and(|page| page.starts_with('/')) && self.merged_sites.len() < MAX_SITES {
-            let (sites, mut buffer) = (&mut self.merged_sites, Vec::new());
-            found.decode(&mut self.decoder, |decoded| {
-                if let Decoded::Entry(entry) = decoded
-                    && let Ok(site @ [_, ..]) = entry.fields.site(&mut buffer)
-                {
-                    sites.insert(
-                        String::from_utf8_lossy(site.strip_prefix(b"www.").unwrap_or(site)).into_owned(),
-                    );
-                }
-            });
+            found.decode(&mut self.decoder, |decoded| self.merged_sites.extend(decoded.site()));
         }
     }
 
