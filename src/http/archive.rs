@@ -1,10 +1,12 @@
 //! Reads one group's rankings from a list's history topic, where they are in order of window and group.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
 use super::ranking::Ranking;
+use crate::engine::hidden::spellings;
 use crate::engine::{Span, Timestamp, shard_of};
 use crate::kafka::{Job, Searcher};
 use crate::service::List;
@@ -36,15 +38,29 @@ pub struct Found {
 }
 
 impl Archive {
-    /// Waits for Kafka.
+    /// Waits for Kafka. A group that the feed has forgotten may be kept under any spelling of its name.
     pub fn read(&mut self, job: &Job, list: &List, wanted: &Wanted) -> Result<Found> {
         let mut searcher =
             self.0.take().map_or_else(|| Searcher::new(&job.connection, &job.plan.group), Ok)?;
-        search(&mut searcher, list, wanted).inspect(|_| self.0 = Some(searcher))
+        let others = wanted.group.iter().flat_map(|name| spellings(name)).map(Some);
+        let others = BTreeSet::from_iter(others.filter(|other| *other != wanted.group));
+        let time = MAX_TIME / (1 + others.len() as u32);
+        let mut found = search(&mut searcher, list, wanted, time)?;
+        for group in others {
+            if found.rankings.is_empty() {
+                // It must not get ahead of the searches before it.
+                let to = found.next.unwrap_or(wanted.to);
+                let other = search(&mut searcher, list, &Wanted { group, to, ..*wanted }, time)?;
+                let is_at_end = found.is_at_end || other.is_at_end;
+                found = Found { next: other.next.or(found.next), is_at_end, ..other };
+            }
+        }
+        self.0 = Some(searcher);
+        Ok(found)
     }
 }
 
-fn search(searcher: &mut Searcher, list: &List, wanted: &Wanted) -> Result<Found> {
+fn search(searcher: &mut Searcher, list: &List, wanted: &Wanted, time: Duration) -> Result<Found> {
     let partition = match &wanted.group {
         Some(group) => shard_of(group, searcher.partitions(&list.topics.partials)?),
         None => 0,
@@ -56,7 +72,7 @@ fn search(searcher: &mut Searcher, list: &List, wanted: &Wanted) -> Result<Found
         if end > wanted.to {
             return Ok(found);
         }
-        if found.rankings.len() == wanted.limit || bytes > MAX_BYTES || began.elapsed() > MAX_TIME {
+        if found.rankings.len() == wanted.limit || bytes > MAX_BYTES || began.elapsed() > time {
             return Ok(Found { next: Some(after), ..found });
         }
         // What is not a ranking is passed over.

@@ -1,6 +1,6 @@
 //! `--history` and `/api/v1/rankings`.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::{
     Instance, List, ORIGIN, Outcome, Scratch, Traffic, View, at, config_flag, lists_flag, rfc3339, top, view,
@@ -140,6 +140,12 @@ fn history_is_searched_exported_hidden_from_and_reset() {
     let taken_back = format!(r#"{{"window_end":"{}"}}"#, at(1_004_400));
     job.client.begin(&job.topic("history"), [(0, taken_back)]).abort();
     assert_eq!(all(&mut instance, "list=default").len(), 1);
+    // Only the history has this group, and only escaped.
+    let old = json!({
+        "window_end": at(1_004_400), "group": "/caf%C3%A9", "status": "final", "latest": true, "views": 1
+    });
+    job.client.produce(&job.topic("paths.history"), [(0, old.to_string())]);
+    assert_eq!(all(&mut instance, "list=paths&group=/caf%C3%A9"), [old]);
 
     for (query, status, words) in [
         ("at=2023-12-31", 404, "no kept window"),
