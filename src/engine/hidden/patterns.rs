@@ -3,6 +3,8 @@
 //! A pattern has up to three readings, each a regular expression: `news/a` may be a key, or a path that lacks
 //! its slash. Those that name a page run on its `Address`, and the others on each spelling of the text.
 
+use std::collections::BTreeSet;
+
 use regex::{Regex, RegexSet, RegexSetBuilder, escape};
 
 use super::address::{Address, escaped, split_scheme, unescaped};
@@ -44,13 +46,12 @@ struct Readings {
     readings: Vec<Reading>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 struct Reading {
     expression: String,
     /// Whether it sees a query or fragment that the page rules drop. `*/a/*` is not about `/b?from=/a/`.
     sees_all: bool,
     parameters: Vec<Parameter>,
-    allows_other_parameters: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -72,25 +73,28 @@ impl Patterns {
             if let Some(expression) = text.strip_prefix('~').filter(|_| syntax == Syntax::Wildcards) {
                 let sees_all = expression.contains(['=', '#']) || expression.contains(r"\?");
                 // Both, since `[^a-z]` matches less in any case.
-                let mut expressions = vec![expression.to_owned(), [any_case, expression].concat()];
-                expressions.dedup();
-                let reading = |expression| Reading { expression, ..Reading::of(sees_all) };
-                of_texts.extend(expressions.into_iter().map(reading));
+                let cases = BTreeSet::from([expression.to_owned(), [any_case, expression].concat()]);
+                of_texts.extend(cases.into_iter().map(|expression| Reading {
+                    expression,
+                    sees_all,
+                    parameters: vec![],
+                }));
                 continue;
             }
-            let blank = Reading::of(text.contains(['=', '?', '#']));
+            let sees_all = text.contains(['=', '?', '#']);
             let is_relative = !text.starts_with('/') && split_scheme(text).is_none();
-            let as_path =
-                (is_relative && !text.is_empty() && !text.starts_with('*')).then(|| format!("/{text}"));
-            let addresses = [Some(text), as_path.as_ref()].map(|text| likeness.address(text?));
-            if is_relative || addresses[0].as_ref().is_none_or(|address| address.host.contains('*')) {
+            let address = likeness.address(text);
+            if is_relative || address.as_ref().is_none_or(|address| address.host.contains('*')) {
                 let tail = if syntax == Syntax::Literal { "" } else { "(?:[?#].*)?" };
                 let expression =
                     format!("{any_case}(?s)^{}{tail}$", syntax.translate(&unescaped(text, b"/?#")));
-                of_texts.push(Reading { expression, ..blank.clone() });
+                of_texts.push(Reading { expression, sees_all, parameters: vec![] });
             }
-            let read = |address| blank.clone().of_address(&address, syntax, &likeness);
-            of_addresses.extend(addresses.into_iter().flatten().map(read));
+            let may_lack_slash = is_relative && !text.is_empty() && !text.starts_with('*');
+            let as_path = may_lack_slash.then(|| likeness.address(&format!("/{text}"))).flatten();
+            of_addresses.extend(
+                address.iter().chain(&as_path).map(|it| Reading::of(it, sees_all, syntax, &likeness)),
+            );
         }
         let (of_addresses, of_texts) = (Readings::new(of_addresses)?, Readings::new(of_texts)?);
         Ok(Self { written: patterns.to_vec(), syntax, likeness, of_addresses, of_texts })
@@ -139,14 +143,19 @@ impl Patterns {
 
     /// `is_all` if the text has what the rules drop.
     fn matches_text(&self, text: &str, is_all: bool) -> bool {
-        self.of_texts.any(text, |reading| reading.sees(is_all))
+        self.of_texts.any(text, |reading| reading.sees_all || !is_all)
     }
 
     fn matches_address(&self, address: &Address, received: &Address, is_all: bool) -> bool {
         let (origin, path, tail) =
             (address.origin(), &address.path, [&*address.query, &address.fragment].concat());
         let is_lenient = self.likeness.errs_on_matching;
-        let admits = |reading: &Reading| reading.sees(is_all) && reading.admits(received, address);
+        let admits = |reading: &Reading| {
+            let is_named = |(name, _): (&str, &str)| reading.parameters.iter().any(|it| it.name == name);
+            (reading.sees_all || !is_all)
+                && reading.parameters.iter().all(|wanted| wanted.fits(received))
+                && (self.syntax != Syntax::Literal || address.parameters().all(is_named))
+        };
         if self.of_addresses.any(&[origin.as_str(), path, &tail].concat(), admits) {
             return true;
         }
@@ -192,11 +201,7 @@ impl Syntax {
 }
 
 impl Reading {
-    fn of(sees_all: bool) -> Self {
-        Self { sees_all, allows_other_parameters: true, ..Self::default() }
-    }
-
-    fn of_address(mut self, address: &Address, syntax: Syntax, likeness: &Likeness) -> Self {
+    fn of(address: &Address, sees_all: bool, syntax: Syntax, likeness: &Likeness) -> Self {
         const ALIASES: [&str; 3] = ["www.", "m.", "amp."];
         let Address { host, path, query, fragment } = address;
         let host = match ALIASES.iter().find_map(|alias| host.strip_prefix(alias)).unwrap_or(host) {
@@ -214,34 +219,26 @@ impl Reading {
             _ => syntax.translate(path),
         };
         let has_wildcard = [&address.path, query, fragment].iter().any(|part| part.contains('*'));
-        let tail = if has_wildcard && syntax != Syntax::Literal {
-            syntax.translate(&[query.as_str(), fragment].concat())
+        // In `/?p=7` the parameter is all that names the page.
+        let parameter = |(name, value): (&str, &str)| Parameter {
+            name: name.into(),
+            value: value.into(),
+            is_optional: likeness.drops(name) && address.path != "/",
+        };
+        let (tail, parameters) = if has_wildcard && syntax != Syntax::Literal {
+            (syntax.translate(&[query.as_str(), fragment].concat()), Vec::new())
         } else {
-            // In `/?p=7` the parameter is all that names the page.
-            let parameter = |(name, value): (&str, &str)| Parameter {
-                name: name.into(),
-                value: value.into(),
-                is_optional: likeness.drops(name) && address.path != "/",
-            };
-            self.parameters = address.parameters().map(parameter).collect();
-            self.allows_other_parameters = syntax != Syntax::Literal;
             let route = |route: &str| format!(r"(?:\?[^#]*)?{}/?", escape(route.trim_end_matches('/')));
-            address.route().map(route).unwrap_or_default()
+            (address.route().map(route).unwrap_or_default(), address.parameters().map(parameter).collect())
         };
-        Self { expression: format!("(?s)^{origin}{path}{tail}(?:[?#].*)?$"), ..self }
+        Self { expression: format!("(?s)^{origin}{path}{tail}(?:[?#].*)?$"), sees_all, parameters }
     }
+}
 
-    fn sees(&self, is_all: bool) -> bool {
-        self.sees_all || !is_all
-    }
-
-    fn admits(&self, received: &Address, page: &Address) -> bool {
-        let fits = |wanted: &Parameter| {
-            let mut values = received.parameters().filter(|(name, _)| *name == wanted.name).peekable();
-            (wanted.is_optional && values.peek().is_none()) || values.any(|(_, value)| value == wanted.value)
-        };
-        let is_named = |(name, _): (&str, &str)| self.parameters.iter().any(|wanted| wanted.name == name);
-        self.parameters.iter().all(fits) && (self.allows_other_parameters || page.parameters().all(is_named))
+impl Parameter {
+    fn fits(&self, page: &Address) -> bool {
+        let mut values = page.parameters().filter(|(name, _)| *name == self.name).peekable();
+        (self.is_optional && values.peek().is_none()) || values.any(|(_, value)| value == self.value)
     }
 }
 
