@@ -9,7 +9,7 @@ use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 
 use super::form::{Form, checked_flags, taking_a_value, texts};
-use super::problems::{Problems, nearest};
+use super::problems::{Problems, nearest, not_a_setting};
 use super::yaml::{self, Value};
 use crate::small_file::read_text;
 
@@ -37,8 +37,9 @@ pub struct Layers {
     pub ignored_variables: Vec<String>,
 }
 
-/// Each setting's values, and their origin.
-type Layer = HashMap<String, (Vec<String>, String)>;
+/// A setting's values, and their origin.
+type Source = (Vec<String>, String);
+type Layer = HashMap<String, Source>;
 /// The settings of all commands, since one file and one environment serve them all.
 type Known<'a> = BTreeMap<&'a str, &'a Arg>;
 
@@ -58,43 +59,49 @@ impl Layers {
         let mut file = path.and_then(|path| read_file(path, &known, problems)).unwrap_or_default();
         let (mut flags, mut operands) = (vec![program.get_name().into(), name.into()], vec!["--".into()]);
         for arg in program.find_subcommand(name).into_iter().flat_map(Command::get_arguments) {
-            let (id, form) = (arg.get_id().as_str(), Form::of(arg));
-            let flagged = given.get_raw(id).into_iter().flatten();
             let Some(name) = arg.get_long() else {
-                operands.extend(flagged.map(OsString::from));
+                operands
+                    .extend(given.get_raw(arg.get_id().as_str()).into_iter().flatten().map(OsString::from));
                 continue;
             };
-            let flagged = Vec::from_iter(flagged.map(|text| text.to_string_lossy().into_owned()));
-            // They ascend in precedence.
-            let mut sources = Vec::from_iter(file.remove(name).into_iter().chain(variables.remove(name)));
-            if given.value_source(id) == Some(ValueSource::CommandLine) {
-                sources.push((flagged.clone(), "flag".into()));
-            } else if let Some((_, origin)) = sources.last() {
-                problems.origins.insert(name.to_owned(), origin.clone());
+            let below = Vec::from_iter(file.remove(name).into_iter().chain(variables.remove(name)));
+            let setting = layers.stack(arg, given, below, problems);
+            if setting.origin.is_some() {
+                flags.extend(checked_flags(arg, &setting.values, problems).into_iter().map(OsString::from));
             }
-            let merge = |(lower, _): (Vec<_>, _), (higher, origin)| {
-                (if form == Form::Map { [lower, higher].concat() } else { higher }, origin)
-            };
-            let (values, origin) = sources.into_iter().reduce(merge).unzip();
-            let mut values = values.filter(|values| !values.is_empty()).unwrap_or(flagged);
-            if !form.is_repeatable() && values.iter().any(|value| *value != values[0]) {
-                layers
-                    .warnings
-                    .push(format!("--{name} takes one value and is given several; only the last counts"));
-            }
-            values.drain(..if form.is_repeatable() { 0 } else { values.len().saturating_sub(1) });
-            if origin.is_some() {
-                flags.extend(checked_flags(arg, &values, problems).into_iter().map(OsString::from));
-            }
-            layers.settings.extend(known.contains_key(name).then(|| Setting {
-                name: name.into(),
-                form,
-                values,
-                origin,
-            }));
+            layers.settings.extend(known.contains_key(name).then_some(setting));
         }
         let typed = program.clone().mut_subcommands(|command| command.mut_args(taking_a_value));
         Ok((typed.try_get_matches_from([flags, operands].concat())?, layers))
+    }
+
+    /// `sources` are those below the flags, and ascend in precedence.
+    fn stack(
+        &mut self,
+        arg: &Arg,
+        flags: &ArgMatches,
+        mut sources: Vec<Source>,
+        problems: &mut Problems,
+    ) -> Setting {
+        let (name, id, form) = (arg.get_long().unwrap_or_default(), arg.get_id().as_str(), Form::of(arg));
+        let flagged =
+            Vec::from_iter(flags.get_raw(id).into_iter().flatten().map(|it| it.to_string_lossy().into()));
+        if flags.value_source(id) == Some(ValueSource::CommandLine) {
+            sources.push((flagged.clone(), "flag".into()));
+        } else if let Some((_, origin)) = sources.last() {
+            problems.origins.insert(name.into(), origin.clone());
+        }
+        let (mut values, origin): (Vec<_>, Vec<_>) = sources.into_iter().unzip();
+        let values = if form == Form::Map { Some(values.concat()) } else { values.pop() };
+        let mut values = values.filter(|values| !values.is_empty()).unwrap_or(flagged);
+        if !form.is_repeatable()
+            && let Some(last) = values.pop()
+        {
+            let warning = format!("--{name} takes one value and is given several; only the last counts");
+            self.warnings.extend(values.iter().any(|value| *value != last).then_some(warning));
+            values = vec![last];
+        }
+        Setting { name: name.into(), form, values, origin: origin.last().cloned() }
     }
 
     fn read_variables(&mut self, known: &Known, problems: &mut Problems) -> Layer {
@@ -141,10 +148,7 @@ fn read_file(path: &Path, known: &Known, problems: &mut Problems) -> Option<Laye
             Some(_) if value == Value::Unset => continue,
             Some(arg) => texts(arg, &value),
             None if NOT_SETTINGS.contains(&key.as_str()) => Err("can only be given as a flag".to_owned()),
-            None => Err(format!(
-                "is not a setting; did you mean {:?}?",
-                nearest(&flag_spelling(&key), known.keys().copied())
-            )),
+            None => Err(not_a_setting(&flag_spelling(&key), known.keys().copied())),
         };
         match values {
             Ok(values) => drop(layer.insert(key, (values, origin.clone()))),

@@ -6,7 +6,7 @@ use clap::{Arg, Args, Command, FromArgMatches};
 
 use super::engine::{Length, LimitArgs, ResultArgs, TimeArgs};
 use super::form::{checked_flags, taking_a_value, texts};
-use super::problems::{Problems, Scope, nearest};
+use super::problems::{Problems, Scope, not_a_setting};
 use super::selection::SelectionArgs;
 use super::service::ServiceKeys;
 use super::yaml::{self, Value};
@@ -79,12 +79,7 @@ impl ListArgs {
         problems.within(Some(&scope), |problems| {
             for (key, value) in keys {
                 match arg(key).map(|arg| (arg, texts(arg, value))) {
-                    // A flag without a value takes back the top-level one.
-                    Some((arg, Ok(texts)))
-                        if texts.concat().is_empty() && arg.get_default_values().is_empty() =>
-                    {
-                        flags.push(format!("--{key}"));
-                    }
+                    Some((arg, Ok(texts))) if takes_back(arg, &texts) => flags.push(format!("--{key}")),
                     Some((arg, Ok(texts))) => flags.extend(checked_flags(arg, &texts, problems)),
                     Some((_, Err(problem))) => problems.refuse(key, problem),
                     None => problems.refuse(key, not_a_key(key, value, &command, problems)),
@@ -108,6 +103,11 @@ impl ListArgs {
     }
 }
 
+/// An empty value takes back the top-level one, and so does a flag without a value.
+fn takes_back(setting: &Arg, texts: &[String]) -> bool {
+    texts.concat().is_empty() && setting.get_default_values().is_empty()
+}
+
 fn not_a_key(key: &str, value: &Value, list: &Command, problems: &Problems) -> String {
     if problems.settings.contains(key) {
         "is common to all lists; set it at the top level".into()
@@ -115,9 +115,6 @@ fn not_a_key(key: &str, value: &Value, list: &Command, problems: &Problems) -> S
         // In `{rankings: latest,final}`, YAML takes `final` for a key.
         "is not a setting; between { and }, quote a value that has a comma".into()
     } else {
-        format!(
-            "is not a setting; did you mean {:?}?",
-            nearest(key, list.get_arguments().filter_map(Arg::get_long))
-        )
+        not_a_setting(key, list.get_arguments().filter_map(Arg::get_long))
     }
 }

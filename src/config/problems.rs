@@ -109,6 +109,10 @@ impl Problems {
     }
 }
 
+pub fn not_a_setting<'a>(key: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    format!("is not a setting; did you mean {:?}?", nearest(key, known))
+}
+
 /// The known name that a wrong one is most like.
 pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> &'a str {
     let likeness = |other: &&str| strsim::jaro_winkler(name, other) + strsim::sorensen_dice(name, other);

@@ -19,7 +19,7 @@ pub struct ProcessingArgs {
 
     /// Memory of one instance, such as 2GiB. All lists share it [default: the container's limit, or half of the machine's]
     #[arg(long, value_name = "SIZE", help_heading = "Limits")]
-    pub(super) max_memory: Option<Size>,
+    max_memory: Option<Size>,
 
     /// New fields that every setting can name, each with its rules, such as '{topics: [{from: keywords, split: ","}]}'
     #[arg(long, value_name = "YAML", value_parser = fields::parse)]
@@ -59,11 +59,7 @@ impl ProcessingArgs {
     /// For one process, which has one ranker for each list.
     pub fn resolve(&self, problems: &mut Problems) -> Processing {
         let lists = self.lists(ServiceKeys::default(), problems);
-        self.resolve_lists(
-            &lists,
-            &memory::budget(self.max_memory, None, lists.len() as u32, problems),
-            problems,
-        )
+        self.resolve_lists(&lists, None, lists.len() as u32, problems)
     }
 
     /// Never empty, so that the top-level settings are checked even if `lists` cannot be read.
@@ -71,20 +67,20 @@ impl ProcessingArgs {
         let mut top = ListArgs { service, ..self.defaults.clone() };
         // The top-level conditions come before the watermark, and so are no list's own.
         top.selection.conditions.clear();
-        match self.lists.as_ref().filter(|lists| !lists.0.is_empty()) {
-            Some(lists) => {
-                lists.0.iter().map(|(name, keys)| top.clone().overlaid(name, keys, problems)).collect()
-            }
-            None => vec![top],
-        }
+        let given = self.lists.iter().flat_map(|lists| &lists.0);
+        let lists = Vec::from_iter(given.map(|(name, keys)| top.clone().overlaid(name, keys, problems)));
+        if lists.is_empty() { vec![top] } else { lists }
     }
 
+    /// `threads` is `None` outside the service.
     pub(super) fn resolve_lists(
         &self,
         lists: &[ListArgs],
-        memory: &Budget,
+        threads: Option<usize>,
+        rankers: u32,
         problems: &mut Problems,
     ) -> Processing {
+        let memory = &memory::budget(self.max_memory, threads, rankers, problems);
         let pages = self.pages.resolve(problems);
         let mut input = self.input.resolve(lists.iter().all(|list| list.selection.key.is_none()), problems);
         input.schemas = self.schema.resolve(problems).unwrap_or(input.schemas);
@@ -92,13 +88,11 @@ impl ProcessingArgs {
             problems.within(list.scope.as_ref(), |it| self.resolve_list(list, &pages, memory, it))
         };
         let (lists, selections) = lists.iter().map(resolve).unzip();
-        let (fields, conditions) =
-            (self.fields.clone().unwrap_or_default(), &self.defaults.selection.conditions);
-        let view = view::Settings::new(input, pages, &fields, conditions, selections);
-        Processing {
-            view: view.map_err(|problem| problems.add_at("the settings", problem)).unwrap_or_default(),
-            lists,
-        }
+        let fields = self.fields.clone().unwrap_or_default();
+        let view =
+            view::Settings::new(input, pages, &fields, &self.defaults.selection.conditions, selections);
+        let view = view.map_err(|problem| problems.add_at("the settings", problem)).unwrap_or_default();
+        Processing { view, lists }
     }
 
     /// Without topics.
@@ -111,8 +105,8 @@ impl ProcessingArgs {
     ) -> (ProcessedList, Selection) {
         let WatermarkArgs { delay, watermark_step, max_future, dedupe_for, idle_after } = self.watermark;
         let ResultArgs { top, rankings, updates, history, early_every, ref hide, .. } = list.results;
-        let (name, is_named, windows) =
-            (list.name().to_owned(), list.scope.is_some(), list.time.windows(problems));
+        let (name, is_named) = (list.name().to_owned(), list.scope.is_some());
+        let windows = list.time.windows(problems);
         let (shape, selection) = list.selection.resolve(is_named.then(|| name.clone()), windows, problems);
         let rules = Rules {
             skips_replaced: true,

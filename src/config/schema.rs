@@ -43,42 +43,27 @@ impl SchemaArgs {
     /// `None` without any.
     pub fn resolve(&self, problems: &mut Problems) -> Option<Schemas> {
         let is_proto = self.schema_file.as_ref().is_some_and(|file| file.ends_with(".proto"));
-        let (registry, certificate) =
-            (self.schema_registry.is_some(), self.schema_registry_cert_file.is_some());
-        for (flag, is_set, can_be, needed) in [
-            ("proto-message", self.proto_message.is_some(), is_proto, "a .proto file as --schema-file"),
-            (
-                "schema-registry-auth-file",
-                self.schema_registry_auth_file.is_some(),
-                registry,
-                "--schema-registry",
-            ),
-            (
-                "schema-registry-ca-file",
-                self.schema_registry_ca_file.is_some(),
-                registry,
-                "--schema-registry",
-            ),
-            ("schema-registry-cert-file", certificate, registry, "--schema-registry"),
-            (
-                "schema-registry-key-file",
-                self.schema_registry_key_file.is_some(),
-                certificate,
-                "--schema-registry-cert-file",
-            ),
+        if self.proto_message.is_some() && !is_proto {
+            problems.add("proto-message", "needs a .proto file as --schema-file");
+        }
+        if self.schema_registry_key_file.is_some() && self.schema_registry_cert_file.is_none() {
+            problems.add("schema-registry-key-file", "needs --schema-registry-cert-file");
+        }
+        for (flag, is_set) in [
+            ("schema-registry-auth-file", self.schema_registry_auth_file.is_some()),
+            ("schema-registry-ca-file", self.schema_registry_ca_file.is_some()),
+            ("schema-registry-cert-file", self.schema_registry_cert_file.is_some()),
         ] {
-            if is_set && !can_be {
-                problems.add(flag, format!("needs {needed}"));
+            if is_set && self.schema_registry.is_none() {
+                problems.add(flag, "needs --schema-registry");
             }
         }
         let Some(file) = self.schema_file.as_deref() else {
             return Some(Schemas::Registry(Arc::new(Registry::new(self.client(problems)?))));
         };
-        if registry {
-            problems.check(
-                "schema-file",
-                Err("cannot be used with --schema-registry, which names each record's schema"),
-            )
+        if self.schema_registry.is_some() {
+            let problem = "cannot be used with --schema-registry, which names each record's schema";
+            problems.check("schema-file", Err(problem))
         } else if is_proto {
             let message =
                 problems.check("schema-file", proto_file(file))?.message_named(self.proto_message.as_deref());
@@ -95,12 +80,8 @@ impl SchemaArgs {
             Some(certificate).zip(problems.check("schema-registry-key-file", key))
         });
         let credentials = self.schema_registry_auth_file.as_deref().map(credentials).transpose();
-        Some(Client {
-            url,
-            credentials: problems.check("schema-registry-auth-file", credentials)?,
-            ca_file,
-            identity,
-        })
+        let credentials = problems.check("schema-registry-auth-file", credentials)?;
+        Some(Client { url, credentials, ca_file, identity })
     }
 }
 

@@ -10,8 +10,8 @@ use super::kafka::KafkaArgs;
 use super::lists::ListArgs;
 use super::problems::{Problems, WrongSettings};
 use super::processing::{ProcessedList, Processing, ProcessingArgs};
+use super::topics;
 use super::values::{OrOff, number, one_of, positive_span, start_from, topic_name};
-use super::{memory, topics};
 use crate::engine::Span;
 use crate::kafka::Job;
 use crate::service::{DEFAULT_LIST, List, ListTopics, Plan, StartFrom};
@@ -38,7 +38,7 @@ pub struct ServiceArgs {
     pub logs_json: bool,
 
     /// Least severe level that is logged: error, warn, info, debug or trace
-    #[arg(long, value_name = "LEVEL", default_value = "info", help_heading = "Logs")]
+    #[arg(long, value_name = "LEVEL", default_value = "info", help_heading = "Logs", value_parser = log_level)]
     pub log_level: Level,
 }
 
@@ -119,6 +119,10 @@ pub struct ServiceKeys {
     pub rankers: Option<u32>,
 }
 
+fn log_level(text: &str) -> Result<Level, String> {
+    text.trim().parse().map_err(|_| format!("{text:?} is not one of error, warn, info, debug, trace"))
+}
+
 fn topic_or_off(text: &str) -> Result<OrOff<String>, String> {
     (text != "off").then(|| topic_name(text)).transpose()
 }
@@ -144,11 +148,9 @@ impl ServiceArgs {
     pub fn resolve(&mut self, mut problems: Problems) -> Result<Job, WrongSettings> {
         let (args, connection) = (&self.job, self.kafka.resolve(&mut problems));
         // The service makes every kind of client, so the properties must suit them all.
-        connection.as_ref().map(|connection| problems.check("kafka-option", connection.prove()));
-        let secret = args
-            .visitor_key_file
-            .as_deref()
-            .and_then(|it| problems.check("visitor-key-file", read_secret(it)));
+        let connection = connection.filter(|it| problems.check("kafka-option", it.prove()).is_some());
+        let secret = args.visitor_key_file.as_deref().map(read_secret);
+        let secret = secret.and_then(|secret| problems.check("visitor-key-file", secret));
         let plan = args.plan(&self.processing, &mut problems);
         self.http.access.public_rules.tails = self.processing.pages.chosen_tails();
         Ok(Job {
@@ -168,33 +170,22 @@ impl ServiceArgs {
 impl JobArgs {
     fn plan(&self, processing: &ProcessingArgs, problems: &mut Problems) -> Plan {
         let given = processing.lists(self.of_lists.clone(), problems);
-        let memory = memory::budget(
-            processing.max_memory,
-            Some(self.threads),
-            given.iter().map(rankers).sum(),
-            problems,
-        );
-        let Processing { view, lists } = processing.resolve_lists(&given, &memory, problems);
+        let all_rankers = given.iter().map(rankers).sum();
+        let Processing { view, lists } =
+            processing.resolve_lists(&given, Some(self.threads), all_rankers, problems);
         let (mut inputs, mut seen) = (self.input_topic.clone(), HashSet::new());
         inputs.retain(|topic| seen.insert(topic.clone()));
         let list = |(ProcessedList { name, is_named, title, mut engine }, args): (_, &ListArgs)| {
-            let (keys, mut topics) = (args.service.clone(), ListTopics::of(&self.group, &name));
-            if keys.rankers > Some(rankers(args)) {
+            let ServiceKeys { rankings_topic, updates_topic, start_from, .. } = args.service.clone();
+            let (rankers, mut topics) = (rankers(args), ListTopics::of(&self.group, &name));
+            if args.service.rankers > Some(rankers) {
                 let problem = "one ranking has one ranker; more need --group-by";
                 problems.within(args.scope.as_ref(), |problems| problems.add("rankers", problem));
             }
-            topics.rankings = keys.rankings_topic.unwrap_or(topics.rankings);
-            topics.updates = keys.updates_topic.unwrap_or(topics.updates);
+            topics.rankings = rankings_topic.unwrap_or(topics.rankings);
+            topics.updates = updates_topic.unwrap_or(topics.updates);
             engine.rules.topics.clone_from(&inputs);
-            List {
-                name,
-                is_named,
-                title,
-                engine,
-                start_from: keys.start_from,
-                rankers: rankers(args),
-                topics,
-            }
+            List { name, is_named, title, engine, start_from, rankers, topics }
         };
         let plan = Plan {
             lists: lists.into_iter().zip(&given).map(list).collect(),
