@@ -9,7 +9,8 @@ use axum::response::{IntoResponse, Response};
 use siphasher::sip::SipHasher13;
 
 use super::ranking::Sequence;
-use super::refusal::{Refusal, json_response};
+use super::refusal::json_response;
+use crate::question::Declined;
 
 const MAX_BYTES: usize = 8 << 20;
 /// What an answer costs beside its text, at most.
@@ -26,7 +27,7 @@ pub enum Form {
 
 #[derive(Default)]
 pub struct Bodies {
-    bodies: HashMap<Key, Result<Rendered, Refusal>>,
+    bodies: HashMap<Key, Result<Rendered, Declined>>,
     bytes: usize,
 }
 
@@ -45,8 +46,8 @@ impl Bodies {
     pub fn get(
         &mut self,
         key: Key,
-        render: impl FnOnce() -> Result<Bytes, Refusal>,
-    ) -> Result<Rendered, Refusal> {
+        render: impl FnOnce() -> Result<Bytes, Declined>,
+    ) -> Result<Rendered, Declined> {
         if self.bytes > MAX_BYTES && !self.has(&key) {
             *self = Self::default();
         }

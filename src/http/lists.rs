@@ -7,7 +7,7 @@ use axum::http::header::AUTHORIZATION;
 use axum::http::{HeaderMap, Uri};
 use serde_json::{Value, json};
 
-use super::reader::{Api, parameters};
+use super::api::{Api, parameters};
 use super::refusal::{Answer, json_response};
 use crate::config::{CALENDAR_UNITS, RANKINGS, name_in};
 use crate::engine::{self, Windows};
@@ -20,7 +20,7 @@ pub async fn lists(State(api): State<Arc<Api>>, uri: Uri, sent: HeaderMap) -> An
     if !reads_all && (access.public_lists.is_empty() || sent.contains_key(AUTHORIZATION)) {
         return Err(access.refusal());
     }
-    parameters(&uri, "_")?;
+    parameters(&uri, &[])?;
     let describe = |(index, list): (usize, &List)| {
         let (has_newest, last_sent) = feed.look(index, |kept| (kept.has_newest(), kept.last_sent));
         let status = health.list(&list.name).filter(|_| has_newest);

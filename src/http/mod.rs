@@ -4,6 +4,7 @@
 //! anything with the processing loops. A request to the API becomes a `Reader`, whose `Sieve` decides what it sees.
 
 mod access;
+mod api;
 mod archive;
 mod bodies;
 mod feed;

@@ -4,10 +4,10 @@
 use axum::Extension;
 use serde_json::Value;
 
+use super::api::Parameters;
 use super::ranking::fields;
-use super::reader::{Admitted, Parameters, Reader};
+use super::reader::{Admitted, Reader};
 use super::refusal::{Answer, Refusal, json_response};
-use crate::kafka::Questions;
 use crate::question::{Declined, Question, Wanted};
 
 const DEFAULT_LIMIT: usize = 100;
@@ -57,7 +57,5 @@ pub async fn pages(Extension(reader): Admitted) -> Answer {
 
 async fn ask(reader: &Reader, wanted: Wanted) -> Result<String, Refusal> {
     let (list, group) = (reader.list().name.clone(), reader.required_group()?.unwrap_or_default());
-    let text = Questions::ask(&reader.api.feed.service.questions, &Question { list, group, wanted }).await?;
-    let answer = reader.audience().turns.run(|| serde_json::from_slice(&text)).await;
-    Ok(answer.unwrap_or(Err(Declined::Unanswered))?)
+    Ok(reader.api.feed.service.questions.ask(&Question { list, group, wanted }).await?)
 }

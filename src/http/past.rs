@@ -9,9 +9,10 @@ use axum::http::StatusCode;
 use futures_util::{StreamExt, stream};
 use tokio::time::timeout;
 
+use super::api::Parameters;
 use super::archive::{Found, Wanted};
 use super::ranking::fields;
-use super::reader::{Admitted, Parameters, Reader};
+use super::reader::{Admitted, Reader};
 use super::refusal::{Answer, Refusal, json_response};
 use crate::config::moment_in;
 use crate::engine::Timestamp;

@@ -24,9 +24,7 @@ const MAX_LISTED_GROUPS: usize = 1000;
 pub async fn latest(Extension(reader): Admitted, sent: HeaderMap) -> Answer {
     let latest = reader.read(History::latest)?.ok_or(Declined::NoWindowYet)?;
     let top = reader.asked.top.map_or(usize::MAX, usize::from);
-    let body = reader
-        .ready_made(latest.sequence, Form::Top(top), || Ok(reader.sieve().apply(&latest, top)?))
-        .await?;
+    let body = reader.ready_made(latest.sequence, Form::Top(top), |sieve| sieve.apply(&latest, top)).await?;
     if reader.wants_table() {
         return Ok(reader.audience().turns.run(|| reader.table_of(fields(&body.json))).await);
     }
@@ -36,8 +34,8 @@ pub async fn latest(Extension(reader): Admitted, sent: HeaderMap) -> Answer {
 pub async fn trend(Extension(reader): Admitted, sent: HeaderMap) -> Answer {
     // From a copy, so that the feed is not locked meanwhile.
     let history = reader.read(History::clone)?;
-    let render = || Ok(trend::render(&history, &reader.sieve())?);
-    Ok(reader.ready_made(history.last_sequence(), Form::Trend, render).await?.answer(&sent))
+    let body = reader.ready_made(history.last_sequence(), Form::Trend, |it| trend::render(&history, it));
+    Ok(body.await?.answer(&sent))
 }
 
 pub async fn recent(Extension(reader): Admitted) -> Answer {
@@ -47,8 +45,7 @@ pub async fn recent(Extension(reader): Admitted) -> Answer {
         (Vec::from_iter(history.windows().take(limit).map(|it| it.window_end)), history.has_forgotten)
     })?;
     reader.sieve().check_group(reader.group().as_deref())?;
-    let lacks_older =
-        (has_forgotten || reader.api.feed.look(reader.index, |kept| kept.began_midway)) && ends.len() < limit;
+    let lacks_older = (has_forgotten || reader.look(|kept| kept.began_midway)) && ends.len() < limit;
     let own = reader.clone();
     let rankings = stream::iter(ends).then(move |end| fetch(own.clone(), end));
     if reader.wants_table() {
@@ -87,10 +84,8 @@ fn list_groups(reader: &Reader) -> Value {
     let is_found = |name: &str| {
         wanted.is_empty() || has_text(name) || has_text(&percent_decode_str(name).decode_utf8_lossy())
     };
-    let mut found: Vec<_> = reader
-        .api
-        .feed
-        .look(reader.index, |kept| kept.groups.histories.values().filter_map(History::latest).collect());
+    let mut found =
+        reader.look(|it| Vec::from_iter(it.groups.histories.values().filter_map(History::latest)));
     found.retain(|latest| latest.group.as_deref().is_some_and(is_found));
     found.sort_unstable_by(|a, b| (Reverse(a.views), &a.group).cmp(&(Reverse(b.views), &b.group)));
     if sieve.public.is_some() {
@@ -101,9 +96,7 @@ fn list_groups(reader: &Reader) -> Value {
     let describe = |latest: &Arc<Ranking>| match (sieve.shows_counts(), latest.visitors) {
         (false, _) => json!({ "group": latest.group }),
         (true, None) => json!({ "group": latest.group, "views": latest.views }),
-        (true, Some(visitors)) => {
-            json!({ "group": latest.group, "views": latest.views, "visitors": visitors })
-        }
+        (true, visitors) => json!({ "group": latest.group, "views": latest.views, "visitors": visitors }),
     };
     json!({ "total": found.len(), "groups": Value::from_iter(found.iter().take(MAX_LISTED_GROUPS).map(describe)) })
 }

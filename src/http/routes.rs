@@ -10,11 +10,15 @@ use axum::routing::get;
 use axum::{Extension, Router};
 
 use super::access::Access;
+use super::api::OpenTo::{Insiders, Public};
+use super::api::{Api, admit};
 use super::feed::Feed;
 use super::peer::{LONG_GRACE, Peer, SHORT_GRACE};
-use super::reader::{Api, OpenTo, admit};
 use super::refusal::{Answer, Refusal};
 use super::{lists, page, pages, past, rankings, stream};
+use crate::telemetry::Health;
+
+type Shared = State<Arc<Api>>;
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
     connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
@@ -25,14 +29,19 @@ pub fn router(feed: &Arc<Feed>, access: Access) -> Router {
     let api = Api::new(feed, access);
     let mut router = page::router().route("/api/v1/lists", get(lists::lists).with_state(api.clone()));
     for (path, handler, open_to, parameters) in [
-        ("rankings/latest", get(rankings::latest), OpenTo::Public, "list, group, top, format"),
-        ("rankings/trend", get(rankings::trend), OpenTo::Public, "list, group"),
-        ("rankings/recent", get(rankings::recent), OpenTo::Public, "list, group, limit, format"),
-        ("rankings/stream", get(stream::follow), OpenTo::Public, "list, group, recent"),
-        ("groups", get(rankings::groups), OpenTo::Public, "list, search"),
-        ("rankings", get(past::rankings), OpenTo::Insiders, "list, group, at, from, to, limit, format"),
-        ("page", get(pages::page), OpenTo::Insiders, "list, group, url, key"),
-        ("pages", get(pages::pages), OpenTo::Insiders, "list, group, search, offset, limit, format"),
+        ("rankings/latest", get(rankings::latest), Public, &["list", "group", "top", "format"][..]),
+        ("rankings/trend", get(rankings::trend), Public, &["list", "group"]),
+        ("rankings/recent", get(rankings::recent), Public, &["list", "group", "limit", "format"]),
+        ("rankings/stream", get(stream::follow), Public, &["list", "group", "recent"]),
+        ("groups", get(rankings::groups), Public, &["list", "search"]),
+        (
+            "rankings",
+            get(past::rankings),
+            Insiders,
+            &["list", "group", "at", "from", "to", "limit", "format"],
+        ),
+        ("page", get(pages::page), Insiders, &["list", "group", "url", "key"]),
+        ("pages", get(pages::pages), Insiders, &["list", "group", "search", "offset", "limit", "format"]),
     ] {
         let admission = from_fn_with_state((api.clone(), open_to, parameters), admit);
         router = router.route(&format!("/api/v1/{path}"), handler.layer(admission));
@@ -48,25 +57,15 @@ pub fn metrics_router(feed: &Arc<Feed>) -> Router {
 fn with_metrics(others: Router, api: Arc<Api>) -> Router {
     Router::new()
         .route("/metrics", get(scrape))
-        .route(
-            "/healthz",
-            get(async |it: State<Arc<Api>>, sent| probe(&it, sent, it.feed.service.health.live())),
-        )
-        .route(
-            "/readyz",
-            get(async |it: State<Arc<Api>>, sent| probe(&it, sent, it.feed.service.health.can_serve())),
-        )
+        .route("/healthz", get(async |api, sent| probe(api, sent, Health::live)))
+        .route("/readyz", get(async |api, sent| probe(api, sent, Health::can_serve)))
         .with_state(api.clone())
         .merge(others)
         .fallback(async || Refusal::new(StatusCode::NOT_FOUND, "no such path"))
         .layer(from_fn_with_state(api, around_all))
 }
 
-async fn scrape(
-    State(api): State<Arc<Api>>,
-    Extension(peer): Extension<Arc<Peer>>,
-    sent: HeaderMap,
-) -> Answer {
+async fn scrape(api: Shared, peer: Extension<Arc<Peer>>, sent: HeaderMap) -> Answer {
     if !api.access.admits_to_metrics(&sent) {
         return Err(api.access.refusal());
     }
@@ -77,22 +76,13 @@ async fn scrape(
     Ok(([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text).into_response())
 }
 
-fn probe(api: &Api, sent: HeaderMap, health: Result<(), String>) -> (StatusCode, String) {
-    match health {
-        Ok(()) => (StatusCode::OK, "ok\n".into()),
-        Err(trouble) if api.access.admits_to_metrics(&sent) => {
-            (StatusCode::SERVICE_UNAVAILABLE, trouble + "\n")
-        }
-        Err(_) => (StatusCode::SERVICE_UNAVAILABLE, "the log names the cause\n".into()),
-    }
+fn probe(api: Shared, sent: HeaderMap, check: fn(&Health) -> Result<(), String>) -> (StatusCode, String) {
+    let Err(trouble) = check(&api.feed.service.health) else { return (StatusCode::OK, "ok\n".into()) };
+    let cause = if api.access.admits_to_metrics(&sent) { &trouble } else { "the log names the cause" };
+    (StatusCode::SERVICE_UNAVAILABLE, format!("{cause}\n"))
 }
 
-async fn around_all(
-    api: State<Arc<Api>>,
-    peer: Extension<Arc<Peer>>,
-    request: Request,
-    next: Next,
-) -> Response {
+async fn around_all(api: Shared, peer: Extension<Arc<Peer>>, request: Request, next: Next) -> Response {
     if api.access.has_token(request.headers()) {
         peer.grant(LONG_GRACE);
     }

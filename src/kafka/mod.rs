@@ -26,7 +26,7 @@ mod worker;
 
 pub use admin::{Reset, check, requirements};
 pub use client::{Connected, Connection, Deliveries, Properties, TokenSource};
-pub use questions::{QUESTIONS_PER_SECOND, Questions};
+pub use questions::QUESTIONS_PER_SECOND;
 pub use service::{Job, Service};
 pub use sorted_log::Searcher;
 pub use stop::Stop;

@@ -37,7 +37,7 @@ pub struct Questions {
 }
 
 struct Waiting {
-    reader: oneshot::Sender<Result<Vec<u8>, Declined>>,
+    reader: oneshot::Sender<Answer>,
     /// The answer whose pieces are being taken, and its text so far.
     answer: Option<u64>,
     text: Vec<u8>,
@@ -55,8 +55,7 @@ struct Piece {
 }
 
 impl Questions {
-    /// Returns the text of an `Answer`.
-    pub async fn ask(&self, question: &Question) -> Result<Vec<u8>, Declined> {
+    pub async fn ask(&self, question: &Question) -> Answer {
         self.pace()?;
         let line = lock(&self.line).clone().ok_or(Declined::Unanswered)??;
         let (id, (reader, answered)) = (fastrand::u64(..), oneshot::channel());
@@ -77,7 +76,7 @@ impl Questions {
 
     fn reply(&self, question: u64, answer: &Answer) {
         let Some(Ok(line)) = lock(&self.line).clone() else { return };
-        let (text, answer) = (serde_json::to_vec(answer).expect("an answer is JSON"), fastrand::u64(..));
+        let (text, answer) = (postcard::to_stdvec(answer).expect("text can be written"), fastrand::u64(..));
         for (start, bytes) in (0..).step_by(PIECE_BYTES).zip(text.chunks(PIECE_BYTES)) {
             let piece = Piece { question, answer, start, length: text.len() };
             let head = postcard::to_stdvec(&piece).expect("numbers can be written");
@@ -92,7 +91,8 @@ impl Questions {
         if piece.start == text.len() && *answer.get_or_insert(piece.answer) == piece.answer {
             text.extend(bytes);
             if text.len() >= piece.length {
-                all.remove(&piece.question).map(|waiting| waiting.reader.send(Ok(waiting.text)));
+                let whole = postcard::from_bytes(text).unwrap_or(Err(Declined::Unanswered));
+                all.remove(&piece.question).map(|waiting| waiting.reader.send(whole));
             }
         }
     }
