@@ -3,23 +3,16 @@
 use super::fields::Fields;
 use super::form::is_standard_method;
 use super::layout::Layout;
-use super::log::request;
+use super::log::split_request;
 use super::role::{Priority, Role, Roles};
 use super::site::{is_address, is_private, is_url};
 use super::text::starts_like;
 use super::vocabulary::Producer;
 
-const AMBIGUOUS: Roles = Roles::of(&[
-    Role::Request,
-    Role::Arguments,
-    Role::Search,
-    Role::PathOrFile,
-    Role::Machine,
-    Role::Forwarded,
-]);
-
 #[inline]
 pub fn resolve(fields: &mut Fields<'_>) {
+    use Role::{Arguments, Forwarded, Machine, PathOrFile, Request, Search};
+    const AMBIGUOUS: Roles = Roles::of(&[Request, Arguments, Search, PathOrFile, Machine, Forwarded]);
     if fields.has_any(AMBIGUOUS) || fields.is_chosen(Role::Url) {
         resolve_each(fields);
     }
@@ -44,10 +37,8 @@ fn resolve_each(fields: &mut Fields<'_>) {
 fn forwarded(fields: &mut Fields<'_>) {
     let Some(forwarded) = fields.field(Role::Forwarded) else { return };
     let is_proxy = |peer| is_private(peer) && is_address(forwarded.text.raw);
-    if fields
-        .field(Role::Address)
-        .is_none_or(|peer| forwarded.priority < peer.priority || is_proxy(peer.text.raw))
-    {
+    let peer = fields.field(Role::Address);
+    if peer.is_none_or(|peer| forwarded.priority < peer.priority || is_proxy(peer.text.raw)) {
         fields.take(Role::Address);
         fields.offer(Role::Address, forwarded.priority, forwarded.text);
     }
@@ -55,10 +46,10 @@ fn forwarded(fields: &mut Fields<'_>) {
 
 /// Turns a request line into a method and a URL. Some parsers put the URL alone in that field.
 fn request(fields: &mut Fields<'_>) {
-    let is_request = |text| request::split(text).is_some_and(|(method, _)| is_standard_method(method));
+    let is_request = |text| split_request(text).is_some_and(|(method, _)| is_standard_method(method));
     let chosen = fields.field(Role::Url).filter(|url| url.priority.is_chosen() && is_request(url.text.raw));
     let Some(field) = chosen.or(fields.take(Role::Request)) else { return };
-    match request::split(field.text.raw) {
+    match split_request(field.text.raw) {
         Some((method, target)) if chosen.is_none() || is_url(target) => {
             // Escaped JSON may spell the protocol `HTTP\/1.1`.
             let protocol = target.len().saturating_sub(r" HTTP\/1.1".len());
@@ -76,13 +67,10 @@ fn request(fields: &mut Fields<'_>) {
 fn path_or_file(fields: &mut Fields<'_>) {
     let Some(path) = fields.take(Role::PathOrFile) else { return };
     let is_shipped = fields.has(Role::Message) || fields.is_from(Producer::MaybeShipper);
-    let may_be_file = if fields.has(Role::Method) {
-        is_shipped && fields.has_page()
-    } else {
-        is_shipped || fields.has_page()
-    };
+    let (has_method, has_page) = (fields.has(Role::Method), fields.has_page());
+    let may_be_file = if has_method { is_shipped && has_page } else { is_shipped || has_page };
     let is_file = (may_be_file && is_log_file(path.text.raw))
-        || (fields.has(Role::Message) && !fields.has(Role::Method) && fields.is_from(Producer::Shipper));
+        || (fields.has(Role::Message) && !has_method && fields.is_from(Producer::Shipper));
     if is_file {
         fields.take(Role::Machine);
     } else {

@@ -71,7 +71,7 @@ impl Decoder {
                 ));
                 *position += 1;
             };
-        Unpacker::new(detector, received, take).unpack_record(text, record.table, contents, fields);
+        Unpacker::new(detector, received, take).unpack_record(text, record.table, contents, &mut fields);
         Ok(())
     }
 

@@ -18,10 +18,11 @@ impl Description {
         let (fields, has_time) = (entry.fields, entry.time.is_ok());
         let first_of = |roles: &[Role]| roles.iter().find_map(|&role| fields.field(role));
         let event = first_of(&[Role::Event, Role::EventType, Role::Kind]);
+        let times = [Role::Time, Role::Date].into_iter().filter_map(|role| fields.field(role));
         // Each with the setting that may have chosen it.
         let found = [
             ("url", first_of(fields.page_role().as_slice()), settings.url_field.as_ref()),
-            ("time", first_of(&[Role::Time, Role::Date]), settings.time_field.name()),
+            ("time", times.min_by_key(|time| time.priority), settings.time_field.name()),
             ("event ID", fields.id(), settings.id_field.name()),
             ("method", fields.field(Role::Method), None),
             ("status", fields.field(Role::Status), None),

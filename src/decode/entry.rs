@@ -3,10 +3,10 @@
 use super::fault::Fault;
 use super::fields::Fields;
 use super::rejection::Rejection;
-use super::role::Role;
+use super::role::{Priority, Role};
 use super::settings::{Settings, TimeField};
-use super::text::{Text, to_str};
-use super::time::{EventTime, TimeParser};
+use super::text::{Text, is_digits, to_str};
+use super::time::{EventTime, TimeFormat, TimeParser};
 use super::url;
 use super::vocabulary::Tracker;
 use crate::engine::{Span, Timestamp};
@@ -74,20 +74,26 @@ impl EntryMaker {
         settings: &Settings,
     ) -> Result<EventTime, Fault> {
         let is_detected = matches!(settings.time_field, TimeField::Detected);
-        let time = match (fields.get(Role::Date), fields.get(Role::Time)) {
+        let time = match (fields.get(Role::Date), fields.field(Role::Time)) {
             _ if matches!(settings.time_field, TimeField::Kafka) => {
                 EventTime::exact(kafka_time.ok_or(Fault::NoKafkaTime)?.0)
             }
-            (Some(date), Some(clock)) if matches!(clock.raw, [_, b':', ..] | [_, _, b':', ..]) => {
+            (Some(date), Some(clock)) if matches!(clock.text.raw, [_, b':', ..] | [_, _, b':', ..]) => {
                 self.bytes.clear();
-                [date, Text::plain(b" "), clock]
+                [date, Text::plain(b" "), clock.text]
                     .iter()
-                    .try_for_each(|part| part.append_to(&mut self.bytes))?;
+                    .try_for_each(|it| it.append_to(&mut self.bytes))?;
                 self.times.parse(&self.bytes, fields.layout)?
             }
-            (date, time) if let Some(text) = time.or(date.filter(|_| is_detected)) => {
-                self.times.parse(text.bytes(&mut self.bytes)?, fields.layout)?
+            // A short number would be a time in 1970. Beside a date it is a duration, and as a date it is a day.
+            (Some(date), time) if is_detected && time.is_none_or(|time| time.priority == Priority::LAST) => {
+                let is_day = date.raw.len() < 9 && is_digits(date.raw);
+                if is_day && matches!(settings.time_format, TimeFormat::Detected) {
+                    return Err(Fault::PartialTime);
+                }
+                self.times.parse(date.bytes(&mut self.bytes)?, fields.layout)?
             }
+            (_, Some(time)) => self.times.parse(time.text.bytes(&mut self.bytes)?, fields.layout)?,
             _ => {
                 let is_left_to_server = is_detected && fields.tracker().is_some_and(Tracker::sends_no_time);
                 EventTime::exact(kafka_time.filter(|_| is_left_to_server).ok_or(Fault::NoTime)?.0)

@@ -11,16 +11,10 @@ use super::slots::Field;
 use super::text::Text;
 
 /// Roles that only page rules and lists look at.
-const DETAILS: Roles = Roles::of(&[
-    Role::Status,
-    Role::Agent,
-    Role::Address,
-    Role::Forwarded,
-    Role::Host,
-    Role::Machine,
-    Role::Referrer,
-    Role::Subrequest,
-]);
+const DETAILS: Roles = {
+    use Role::{Address, Agent, Forwarded, Host, Machine, Referrer, Status, Subrequest};
+    Roles::of(&[Status, Agent, Address, Forwarded, Host, Machine, Referrer, Subrequest])
+};
 /// Roles that only exist so that a log's unnamed fields can be named.
 const POSITIONAL_ONLY: Roles = Roles::of(&[Role::Size, Role::User]);
 

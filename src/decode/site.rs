@@ -14,13 +14,12 @@ pub fn split_origin(url: &[u8]) -> (&[u8], &[u8]) {
     url.split_at(scheme + 3 + authority)
 }
 
-/// The origin, the path, and the query and the fragment with their marks.
+/// The origin, the path, and the query with the fragment.
 #[inline]
-pub fn parts(url: &str) -> [&str; 4] {
+pub fn parts(url: &str) -> [&str; 3] {
     let (origin, rest) = url.split_at(split_origin(url.as_bytes()).0.len());
     let (path, tail) = rest.split_at(memchr::memchr2(b'?', b'#', rest.as_bytes()).unwrap_or(rest.len()));
-    let (query, fragment) = tail.split_at(tail.bytes().position(|byte| byte == b'#').unwrap_or(tail.len()));
-    [origin, path, query, fragment]
+    [origin, path, tail]
 }
 
 #[inline]

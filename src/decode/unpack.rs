@@ -64,7 +64,7 @@ impl<'u> Unpacker<'u> {
     }
 
     /// Goes on from what the detector made of the record's text. It calls `take` at least once.
-    pub fn unpack_record(self, text: &'u [u8], table: Option<&Table>, read: Read, fields: Fields<'u>) {
+    pub fn unpack_record(self, text: &'u [u8], table: Option<&Table>, read: Read, fields: &mut Fields<'u>) {
         // That there are too many entries must be known before the first is counted. Between two of them there is
         // a comma, a line end, or the escape of one.
         let (entries, mut separators) = (Cell::new(0), memchr::memchr3_iter(b',', b'\n', b'\\', text));
@@ -88,10 +88,10 @@ impl<'u> Unpacker<'u> {
 
     fn read(self, text: &'u [u8], table: Option<&Table>) {
         let mut fields = self.detector.fields();
-        self.unpack(text, self.detector.read(text, table, false, &mut fields), fields);
+        self.unpack(text, self.detector.read(text, table, false, &mut fields), &mut fields);
     }
 
-    fn unpack(self, text: &'u [u8], read: Read, fields: Fields<'u>) {
+    fn unpack(self, text: &'u [u8], read: Read, fields: &mut Fields<'u>) {
         match read {
             Ok(Contents::Fields) => self.open(fields),
             Ok(Contents::Lines) => self.lines(text),
@@ -147,7 +147,7 @@ impl<'u> Unpacker<'u> {
                 }
                 _ => Err(Fault::UnknownFormat),
             };
-            if let Err(fault) = read { item.reject(fault) } else { item.open(fields) }
+            if let Err(fault) = read { item.reject(fault) } else { item.open(&mut fields) }
         }
     }
 
@@ -156,35 +156,36 @@ impl<'u> Unpacker<'u> {
     }
 
     /// Gives the entry that these fields are, or the entries that they hold.
-    fn open(self, mut fields: Fields<'u>) {
+    fn open(self, fields: &mut Fields<'u>) {
         if let Some((outer, relation)) = self.outer {
-            inherit(&mut fields, outer, relation);
+            inherit(fields, outer, relation);
         }
-        if is_other_change(&mut fields) {
+        if is_other_change(fields) {
             return self.give(Err(Decoded::Change));
         }
         if self.level < MAX_LEVELS {
-            if let Some(mut inner) = self.envelope(&fields) {
-                if is_the_record(&inner, &fields) {
-                    inner.fill_in(&fields, &[Role::Message]);
-                    return self.inside(&fields, Relation::SameRequest).open(inner);
+            if let Some(inner) = self.envelope(fields) {
+                if is_the_record(&inner, fields) {
+                    let mut record = inner;
+                    record.fill_in(fields, &[Role::Message]);
+                    return self.inside(fields, Relation::SameRequest).open(&mut record);
                 } else if !self.detector.settings.needs_url {
-                    complete(&mut fields, &inner);
+                    complete(fields, &inner);
                 }
             }
-            if let Some(items) = self.batch(&fields) {
-                return self.inside(&fields, Relation::Batch).items(&items);
+            if let Some(items) = self.batch(fields) {
+                return self.inside(fields, Relation::Batch).items(&items);
             }
         }
         let message = fields.get(Role::Message).filter(|_| !fields.is_chosen(Role::Url));
         let message = message.filter(|&message| !fields.has_page() || may_hold_url(message));
         // A message that reads as a view replaces the record around it. Any other is just a remark.
-        match message.map(|message| self.message(message, &fields)) {
+        match message.map(|message| self.message(message, fields)) {
             Some(Ok(())) => {}
             // A shipper may have taken a URL out of such a line.
             Some(Err(fault @ (Fault::ErrorLogLine | Fault::NoRequest))) => self.reject(fault),
-            Some(Err(fault)) if !self.stands_alone(&fields) => self.reject(fault),
-            _ => self.give(Ok(&fields)),
+            Some(Err(fault)) if !self.stands_alone(fields) => self.reject(fault),
+            _ => self.give(Ok(fields)),
         }
     }
 
@@ -205,8 +206,8 @@ impl<'u> Unpacker<'u> {
         }
         let mut first = self.detector.fields();
         self.detector.read_object(items[0].text.raw, &mut first).ok()?;
-        let (is_timed, holds_page) =
-            (first.has_any(Roles::TIME), first.has_any(Roles::PAGE.and(Roles::CONTAINERS)));
+        let is_timed = first.has_any(Roles::TIME);
+        let holds_page = first.has_any(Roles::PAGE.and(Roles::CONTAINERS));
         let is_batch = if has_usual_name {
             is_timed || holds_page || first.event_names().next().is_some() || fields.has(Role::Operation)
         } else {
@@ -243,7 +244,7 @@ impl<'u> Unpacker<'u> {
         };
         let relation = if outer.has_page() { Relation::SameRequest } else { Relation::Carrier };
         let unpacker = Self { wrappers: self.wrappers + 1, ..self.inside(outer, relation) };
-        is_record.then(|| unpacker.unpack(text, read, inner)).ok_or(Fault::UnknownMessage)
+        is_record.then(|| unpacker.unpack(text, read, &mut inner)).ok_or(Fault::UnknownMessage)
     }
 
     fn is_readable(self, line: &[u8], needs_page: bool) -> bool {

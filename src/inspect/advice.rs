@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::inspection::Inspection;
+use super::Inspection;
 use crate::config::{Layers, ProcessedList};
 use crate::output::text::Printable;
 use crate::scan::Origin;

@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use super::choices::Choice;
 use super::disorder::Disorder;
-use super::inspection::{Inspection, Period};
+use super::{Inspection, Period};
 use crate::engine::Span;
 use crate::output::text::{Plural, Printable, grouped};
 use crate::scan::{Partition, Verdicts, percent};
@@ -71,7 +71,10 @@ impl Inspection<'_> {
         writeln!(f, "\nLists")?;
         write_row(f, ["views", "on time", "corrected", "late", "list"])?;
         self.processing.lists.iter().zip(&self.verdicts).try_for_each(|(list, verdicts)| {
-            write_row(f, [&[grouped(verdicts.timed())][..], &shares(verdicts), &[list.name.clone()]].concat())
+            write_row(
+                f,
+                [&grouped(verdicts.timed())].into_iter().chain(&shares(verdicts)).chain([&list.name]),
+            )
         })
     }
 
@@ -147,11 +150,8 @@ fn shares(verdicts: &Verdicts) -> [String; 3] {
 
 /// The views in each of `BANDS`.
 fn histogram(disorder: &Disorder) -> impl Iterator<Item = u64> {
-    let mut below = 0;
-    BANDS.iter().map(move |&(_, bound)| {
-        let within = disorder.views_within(bound);
-        within - std::mem::replace(&mut below, within)
-    })
+    let within = BANDS.map(|(_, bound)| disorder.views_within(bound));
+    within.into_iter().zip([0].into_iter().chain(within)).map(|(within, below)| within - below)
 }
 
 fn write_row(f: &mut Formatter<'_>, cells: impl IntoIterator<Item = impl Display>) -> fmt::Result {

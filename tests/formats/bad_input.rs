@@ -15,6 +15,8 @@ fn each_cause_is_named_and_the_rest_still_counts() {
         (r#"{"timestamp":1e300,"url":"/"}"#, "after 9999"),
         (r#"[{"timestamp":1,"url":"/"},{"timestamp":1,"url":"/"}"#, "invalid JSON"),
         (r#"{"timestamp":"2024-03-05","url":"/"}"#, "lacks its year, its date or its time of day"),
+        (r#"{"date":20240305,"url":"/"}"#, "lacks its year"),
+        (r#"{"date":"2024-03-05","time":100001,"url":"/"}"#, "lacks its year"),
         (r#"{"timestamp":"Mar  5 10:00:01","url":"/"}"#, "lacks its year"),
         (
             r#"{"@timestamp":1,"@version":"1","host":"web1","path":"/srv/out","message":"up"}"#,

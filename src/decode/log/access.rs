@@ -6,8 +6,8 @@
 
 use memchr::memmem;
 
-use super::line::{Line, bare_time, bracketed_time};
-use super::{balancers, request};
+use super::balancers;
+use super::line::{Line, bare_time, bracketed_time, quoted_strings};
 use crate::decode::fault::Fault;
 use crate::decode::fields::Fields;
 use crate::decode::form::{self, is_standard_method};
@@ -166,7 +166,7 @@ fn read_response<'a>(tail: &'a [u8], fields: &mut Fields<'a>) {
 /// So a bare host is the referrer only in that very place.
 fn read_headers<'a>(tail: &'a [u8], fields: &mut Fields<'a>) {
     let is_other = |text| text == b"-" || is_absolute(text) || is_host(text) || is_address(text);
-    let strings = request::quoted_strings(tail).filter(|text| !is_digits(text));
+    let strings = quoted_strings(tail).filter(|text| !is_digits(text));
     for (index, text) in strings.take(4).enumerate() {
         let role = if is_address(text) {
             // With a port, a private address is the server that the request was passed on to.

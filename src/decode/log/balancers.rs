@@ -4,8 +4,7 @@
 
 use memchr::memchr;
 
-use super::line::Line;
-use super::request;
+use super::line::{Line, quoted_strings};
 use crate::decode::fields::Fields;
 use crate::decode::layout::Layout;
 use crate::decode::role::{Priority, Role};
@@ -49,7 +48,7 @@ pub fn read_aws<'a>(line: &Line<'a>, fields: &mut Fields<'a>) -> bool {
     fields.found(Role::Status, status);
     fields.found(Role::Size, size);
     fields.found(Role::Address, without_port(client));
-    let agent = request::quoted_strings(line.tail).next().unwrap_or_default();
+    let agent = quoted_strings(line.tail).next().unwrap_or_default();
     fields.offer(Role::Agent, Priority::POSITIONAL, Text::logged(agent));
     read_request(line, fields);
     true
@@ -63,7 +62,7 @@ pub fn read_envoy<'a>(line: &Line<'a>, fields: &mut Fields<'a>) -> bool {
     let is_flags = |word: &[u8]| word.iter().all(|byte| matches!(byte, b'A'..=b'Z' | b',' | b'-'));
     let sent = columns.next().is_some_and(is_flags).then(|| columns.filter(|word| is_digits(word)).nth(1));
     let Some(Some(sent)) = sent else { return false };
-    let mut strings = request::quoted_strings(&line.tail[sent.as_ptr().addr() - line.tail.as_ptr().addr()..]);
+    let mut strings = quoted_strings(&line.tail[sent.as_ptr().addr() - line.tail.as_ptr().addr()..]);
     let strings = std::array::from_fn(|_| strings.next());
     let [Some(forwarded), Some(agent), _, Some(host), Some(_)] = strings else { return false };
     fields.layout = Layout::Envoy;

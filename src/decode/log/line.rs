@@ -1,6 +1,5 @@
-//! Cuts a log line at its request and at its time.
+//! Cuts a log line at its request, its quoted strings and its time.
 
-use super::request;
 use crate::decode::block::{find, find_by, find_last};
 use crate::decode::fault::Fault;
 use crate::decode::form::is_standard_method;
@@ -22,8 +21,8 @@ impl<'a> Line<'a> {
         let mut rest = line;
         while let Some(quote) = find(rest, b'"') {
             let head = &line[..line.len() - rest.len() + quote];
-            let (request, tail) = request::until_quote(&rest[quote + 1..]);
-            if let Some((method, target)) = request::split(request) {
+            let (request, tail) = until_quote(&rest[quote + 1..]);
+            if let Some((method, target)) = split_request(request) {
                 return Ok(Some(Self { head, request, method, target, tail }));
             }
             // This is the request's place. What follows is up to the client, and must not pass for one.
@@ -38,7 +37,7 @@ impl<'a> Line<'a> {
     /// The protocol, if any, starts the tail.
     pub fn at_bare_request(line: &'a [u8]) -> Option<Self> {
         let request_at = |start: usize| {
-            let (method, rest) = line[start..].split_at(request::method_length(&line[start..])?);
+            let (method, rest) = line[start..].split_at(method_length(&line[start..])?);
             let rest = rest.trim_ascii_start();
             let (target, tail) = rest.split_at(find(rest, b' ').unwrap_or(rest.len()));
             let fits = matches!(target, [b'/', ..] | b"*") || is_absolute(target);
@@ -49,6 +48,51 @@ impl<'a> Line<'a> {
         let capitals = std::iter::successors(next_capital(1), |at| next_capital(at + 1));
         capitals.filter(|at| line[at - 1] == b' ').find_map(request_at)
     }
+}
+
+/// The method and target of `GET /path HTTP/1.1`. The protocol is optional, and the target may hold spaces.
+#[inline]
+pub fn split_request(line: &[u8]) -> Option<(&[u8], &[u8])> {
+    let (method, rest) = line.split_at(method_length(line)?);
+    let rest = rest.trim_ascii();
+    let tail = rest.len().saturating_sub(" HTTP/1.1".len());
+    let target = match rest[tail..].iter().rposition(|&byte| byte == b' ') {
+        Some(space) if rest[tail + space..].starts_with(b" HTTP/") => rest[..tail + space].trim_ascii_end(),
+        _ => rest,
+    };
+    (!target.is_empty() && !target.starts_with(b"HTTP/")).then_some((method, target))
+}
+
+/// The length of a leading word in capitals that a space follows.
+#[inline]
+fn method_length(line: &[u8]) -> Option<usize> {
+    let length = line.iter().position(|byte| !matches!(byte, b'A'..=b'Z' | b'-' | b'_'))?;
+    (length >= 3 && line[length] == b' ').then_some(length)
+}
+
+/// Splits at the closing quote. A line that was cut short has none.
+#[inline]
+pub fn until_quote(text: &[u8]) -> (&[u8], &[u8]) {
+    let mut from = 0;
+    while let Some(quote) = find(&text[from..], b'"').map(|found| from + found) {
+        if !is_escaped(text, quote) {
+            return (&text[..quote], &text[quote + 1..]);
+        }
+        from = quote + 1;
+    }
+    (text, &[])
+}
+
+pub fn is_escaped(text: &[u8], at: usize) -> bool {
+    text[..at].iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 1
+}
+
+pub fn quoted_strings(mut text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || {
+        let (string, rest) = until_quote(&text[find(text, b'"')? + 1..]);
+        text = rest;
+        Some(string)
+    })
 }
 
 /// What is before the time, the time, and what is after it.

@@ -5,9 +5,9 @@ mod balancers;
 mod line;
 mod pairs;
 pub mod prefix;
-pub mod request;
 mod template;
 
 pub use access::{diagnose, is_error_line, read_plain, read_quoted};
+pub use line::split_request;
 pub use pairs::read_pairs;
 pub use template::Template;

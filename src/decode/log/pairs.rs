@@ -2,7 +2,7 @@
 
 use memchr::{memchr, memmem};
 
-use super::request::until_quote;
+use super::line::until_quote;
 use crate::decode::escape::Escape;
 use crate::decode::fields::Fields;
 use crate::decode::layout::Layout;

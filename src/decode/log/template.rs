@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use memchr::memmem;
 
-use super::request::is_escaped;
+use super::line::is_escaped;
 use crate::decode::block::find_by;
 use crate::decode::escape::Escape;
 use crate::decode::fault::Fault;

@@ -5,8 +5,8 @@ use std::cell::OnceCell;
 use memchr::memchr_iter;
 use smallvec::SmallVec;
 
+use super::Table;
 use super::cells::Dialect;
-use super::columns::Table;
 use crate::decode::block;
 use crate::decode::form::status;
 use crate::decode::layout::Layout;

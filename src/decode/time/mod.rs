@@ -35,21 +35,19 @@ impl FromStr for TimeFormat {
         if let Some(&(_, unit)) = epoch::UNITS.iter().find(|(name, _)| *name == text) {
             return Ok(Self::Epoch(unit));
         }
-        let items = StrftimeItems::new(text).parse_to_owned().ok().filter(|items| is_complete(items));
-        items.map(Self::Pattern).or((text == "auto").then_some(Self::Detected)).ok_or_else(|| {
-            format!(
+        // A pattern must be able to read back what it prints.
+        let (items, mut example) =
+            (StrftimeItems::new(text).parse_to_owned().unwrap_or_default(), String::new());
+        let is_printed = DateTime::UNIX_EPOCH.format_with_items(items.iter()).write_to(&mut example).is_ok();
+        match text {
+            "auto" => Ok(Self::Detected),
+            _ if is_printed && by_pattern(example.as_bytes(), &items).is_some() => Ok(Self::Pattern(items)),
+            _ => Err(format!(
                 "{text:?} is not auto, epoch-s, epoch-ms, epoch-us, epoch-ns or a strftime pattern with a full \
                  date and a time of day, such as '%d/%m/%Y %H:%M:%S'"
-            )
-        })
+            )),
+        }
     }
-}
-
-/// Whether a pattern can read back what it prints.
-fn is_complete(items: &[Item<'static>]) -> bool {
-    let mut example = String::new();
-    DateTime::UNIX_EPOCH.format_with_items(items.iter()).write_to(&mut example).is_ok()
-        && by_pattern(example.as_bytes(), items).is_some()
 }
 
 fn by_pattern(text: &[u8], items: &[Item<'static>]) -> Option<WallTime> {
@@ -125,7 +123,8 @@ impl TimeParser {
                 let text = text.strip_prefix(b"[").and_then(|text| text.strip_suffix(b"]")).unwrap_or(text);
                 // As a number, `20240305100001` would be centuries away.
                 let is_compact = text.len() == 14 && text.starts_with(b"20");
-                // Read as seconds, the day numbers of 1982 to 2091 fall on one day of 1970. `1.70963E+12` is hours off.
+                // Read as seconds, a spreadsheet's day numbers of 1982 to 2091 would all fall on one day of 1970.
+                // Its `1.70963E+12` is hours off.
                 let is_spoilt = |millis| {
                     matches!(millis, 30_000_000..70_000_000) || (text.len() < 14 && text.contains(&b'+'))
                 };

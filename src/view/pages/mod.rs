@@ -2,13 +2,13 @@
 
 mod bots;
 mod events;
-mod pattern;
 mod requests;
 mod rewrite;
 mod rules;
 mod static_files;
 
-pub use pattern::{Collapse, agent_patterns, pattern_set};
 pub use requests::{Evidence, RequestFilter};
 pub use rewrite::Rewriter;
-pub use rules::{OriginRule, OtherEvents, PageRules, Query, TrailingSlash};
+pub use rules::{
+    Collapse, OriginRule, OtherEvents, PageRules, Query, TrailingSlash, agent_patterns, pattern_set,
+};

@@ -20,9 +20,9 @@ pub struct Rewriter {
 impl Rewriter {
     /// The page that `url` counts for. `host` is only for `--origin add`, and may be empty.
     pub fn page(&mut self, url: &str, host: &[u8], rules: &PageRules) -> Result<(&str, Applied), Filter> {
-        let (page, mut applied) = (&mut self.page, Applied::default());
+        let (page, (tidied, mut applied)) = (&mut self.page, tidied_parts(url, host, rules));
         page.clear();
-        page.extend(tidied_parts(url, host, rules, &mut applied));
+        page.extend(tidied);
         for Template { regex, text } in &rules.rewrites {
             if let Cow::Owned(replaced) = regex.replace(page, text) {
                 applied[Rewrite::Replace as usize] |= replaced != *page;
@@ -43,13 +43,10 @@ impl Rewriter {
     }
 }
 
-fn tidied_parts<'u>(
-    url: &'u str,
-    host: &[u8],
-    rules: &PageRules,
-    applied: &mut Applied,
-) -> [Cow<'u, str>; 4] {
-    let [mut origin, mut path, mut query, mut fragment] = parts(url).map(Cow::from);
+fn tidied_parts<'u>(url: &'u str, host: &[u8], rules: &PageRules) -> ([Cow<'u, str>; 4], Applied) {
+    let ([origin, path, tail], mut applied) = (parts(url), Applied::default());
+    let (query, fragment) = tail.split_at(tail.find('#').unwrap_or(tail.len()));
+    let [mut origin, mut path, mut query, mut fragment] = [origin, path, query, fragment].map(Cow::from);
     let mut apply = |is_set, rule: Rewrite, part: &mut Cow<'_, str>, tidy: &dyn Fn(&str) -> Cow<'_, str>| {
         if is_set && let Some(changed) = Some(tidy(part)).filter(|tidied| tidied != part) {
             (*part, applied[rule as usize]) = (changed.into_owned().into(), true);
@@ -72,7 +69,7 @@ fn tidied_parts<'u>(
         apply(true, Rewrite::Query, &mut query, &|query| with_only(names, query).into());
     }
     apply(rules.drop_fragment, Rewrite::Fragment, &mut fragment, &|_| "".into());
-    [origin, path, query, fragment]
+    ([origin, path, query, fragment], applied)
 }
 
 /// A client may send anything as its host, and what is added here ends up in links.
