@@ -23,14 +23,13 @@ impl Decision {
     }
 
     pub fn read(bytes: &[u8]) -> Result<Self, Unreadable> {
-        let decision = if V2.starts(bytes) {
-            V2.read::<RulesV2>(bytes)?.read().map(Self::Rules)
-        } else {
-            Some(V3.read(bytes)?)
-        };
-        decision
-            .filter(|it| !matches!(it, Self::Rules(rules) if !are_sound(rules)))
-            .ok_or(Unreadable::Damaged)
+        if V2.starts(bytes) {
+            return V2.read::<RulesV2>(bytes)?.read().map(Self::Rules).ok_or(Unreadable::Damaged);
+        }
+        match V3.read(bytes)? {
+            Self::Rules(rules) if !are_sound(&rules) => Err(Unreadable::Damaged),
+            decision => Ok(decision),
+        }
     }
 }
 

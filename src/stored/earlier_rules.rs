@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 
+use super::decision::are_sound;
 use crate::engine::hidden::check_pattern;
 use crate::engine::{Hidden, RankBy, Rankings, Rules, Span, Updates};
 
@@ -33,9 +34,10 @@ pub struct RulesV1 {
 pub struct RulesV2(pub RulesV1, pub ((u8, u64), Vec<String>, Vec<String>));
 
 impl RulesV2 {
+    /// `None` for damage.
     pub fn read(self) -> Option<Rules> {
         let Self(first, (_, labels, topics)) = self;
-        Some(Rules {
+        let rules = Rules {
             lateness: first.lateness,
             top: first.top as usize,
             updates: *UPDATES.get(usize::from(first.updates))?,
@@ -48,7 +50,8 @@ impl RulesV2 {
             idle_after: first.idle_after,
             labels,
             topics,
-        })
+        };
+        Some(rules).filter(are_sound)
     }
 }
 

@@ -49,39 +49,22 @@ impl<'a> Entry<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::stored::tests::fixture;
 
     #[test]
-    fn version_1_is_read_whole() {
+    fn every_version_is_read_whole_and_the_newest_written_unchanged() {
         let chunk =
-            Entry::Chunk { partials_offset: 300, epoch: 2, index: 1, is_last: false, bytes: b"state" };
-        assert_eq!(Entry::read(include_bytes!("../../tests/fixtures/v1/chunk.bin")), Ok(chunk));
-    }
-
-    #[test]
-    fn version_2_is_read_whole_and_written_unchanged() {
-        let fixtures: [(&[u8], _); 4] = [
-            (
-                include_bytes!("../../tests/fixtures/v2/journal-last-word.bin"),
-                Entry::NewestHeader { partial: b"partial" },
-            ),
-            (
-                include_bytes!("../../tests/fixtures/v2/journal-chunk.bin"),
-                Entry::Chunk { partials_offset: 300, epoch: 2, index: 1, is_last: true, bytes: b"state" },
-            ),
-            (
-                include_bytes!("../../tests/fixtures/v2/journal-rules.bin"),
-                Entry::Decision { partials_offset: 300, epoch: 3, bytes: b"rules" },
-            ),
-            (
-                include_bytes!("../../tests/fixtures/v2/journal-position.bin"),
-                Entry::Position { partials_offset: 300, checkpoint: "{}" },
-            ),
-        ];
-        for (fixture, entry) in fixtures {
-            let mut written = Vec::new();
+            |is_last| Entry::Chunk { partials_offset: 300, epoch: 2, index: 1, is_last, bytes: b"state" };
+        assert_eq!(Entry::read(&fixture("v1/chunk.bin")), Ok(chunk(false)));
+        for (name, entry) in [
+            ("chunk", chunk(true)),
+            ("rules", Entry::Decision { partials_offset: 300, epoch: 3, bytes: b"rules" }),
+            ("position", Entry::Position { partials_offset: 300, checkpoint: "{}" }),
+            ("last-word", Entry::NewestHeader { partial: b"partial" }),
+        ] {
+            let (stored, mut written) = (fixture(&format!("v2/journal-{name}.bin")), Vec::new());
             entry.write(&mut written);
-            assert_eq!(written, fixture);
-            assert_eq!(Entry::read(fixture), Ok(entry));
+            assert_eq!((&written, Entry::read(&stored)), (&stored, Ok(entry)));
         }
     }
 }

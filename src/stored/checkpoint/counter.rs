@@ -123,21 +123,15 @@ mod tests {
         assert_eq!((position.life, position.offset), (0, 77));
         assert_eq!(position.counter.watermark, Timestamp(1_700_000_000_100));
         let CountersOrigin { origin, settings: tied_to } = CountersOrigin::read(V1).unwrap();
-        assert_eq!(
-            (origin.since, origin.partitions_of("page-views")),
-            (Some(Timestamp(1_699_999_000_000)), Some(6))
-        );
+        assert_eq!(origin.since, Some(Timestamp(1_699_999_000_000)));
+        assert_eq!(origin.partitions_of("page-views"), Some(6));
         assert_eq!((&*tied_to, CountersOrigin::read(V2)), (settings, None));
     }
 
     #[test]
     fn version_2_is_read_whole_and_written_unchanged() {
-        let counter = CounterState {
-            watermark: Timestamp(1_700_000_000_100),
-            last_closed: WindowId(9),
-            after_gap: true,
-            gap_watch: 8,
-        };
+        let (watermark, last_closed) = (Timestamp(1_700_000_000_100), WindowId(9));
+        let counter = CounterState { watermark, last_closed, after_gap: true, gap_watch: 8 };
         let first =
             ListPosition { list: 1, identity: 2, life: 3, offset: 4, is_orphaned: false, counter, lead: 5 };
         let second = ListPosition { list: 6, is_orphaned: true, counter: CounterState::default(), ..first };
@@ -149,15 +143,7 @@ mod tests {
     #[test]
     fn the_most_lists_fit_kafkas_limit() {
         let counter = CounterState { gap_watch: 1000, ..CounterState::default() };
-        let position = ListPosition {
-            list: 1,
-            identity: 2,
-            life: 3,
-            offset: 1 << 47,
-            is_orphaned: true,
-            counter,
-            lead: 1 << 27,
-        };
+        let position = ListPosition { offset: 1 << 47, counter, lead: 1 << 27, ..ListPosition::default() };
         let lists = vec![position; CounterCheckpoint::MAX_LISTS];
         assert!(CounterCheckpoint { topic_id: Some(u32::MAX), lists }.write().len() <= 4096);
     }

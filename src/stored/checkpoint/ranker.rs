@@ -124,26 +124,14 @@ mod tests {
 
     #[test]
     fn every_version_is_read_whole_and_the_newest_written_unchanged() {
-        let first = RankerCheckpoint {
-            settings: "--window 10m --slide 5s".into(),
-            sent: None,
-            epoch: 2,
-            watermark: Timestamp(1_700_000_000_000),
-            origin: Origin { v1_input: Some("page-views".into()), ..Origin::default() },
-            freshness: Freshness::default(),
-        };
+        let origin = Origin { v1_input: Some("page-views".into()), ..Origin::default() };
+        let mut first = RankerCheckpoint::first("--window 10m --slide 5s".into(), origin.clone());
+        (first.epoch, first.watermark) = (2, Timestamp(1_700_000_000_000));
         let [since, heard_at, current_at] = [1, 2, 3].map(|time| Some(Timestamp(time)));
-        let second = RankerCheckpoint {
-            origin: Origin { life: 4, since, is_at_end: true, inputs: vec![(5, 6)], ..first.origin.clone() },
-            freshness: Freshness {
-                heard_at,
-                current_at,
-                unread_records: 7,
-                is_behind_others: true,
-                is_mixed: false,
-            },
-            ..first.clone()
-        };
+        let origin = Origin { life: 4, since, is_at_end: true, inputs: vec![(5, 6)], ..origin };
+        let freshness =
+            Freshness { heard_at, current_at, unread_records: 7, is_behind_others: true, is_mixed: false };
+        let second = RankerCheckpoint { origin, freshness, ..first.clone() };
         let cause = parse(r#"{"Window":[9,"Final"]}"#).unwrap();
         let sent = Some(Place { step: 8, epoch: 0, cause, results: 10 });
         let third = RankerCheckpoint { sent, ..second.clone() };

@@ -4,13 +4,12 @@
 //! anywhere. Since version 2 the body is a sequence of records, each a length in four bytes and a `postcard`
 //! value. So a state is taken apart as it is written and built as it is read, with little more memory than its own.
 
+mod earlier;
 #[cfg(test)]
 mod tests;
 mod v1;
 mod v2;
 mod v3;
-
-use serde::de::DeserializeOwned;
 
 use super::checkpoint::Origin;
 use super::envelope::{Unreadable, append};
@@ -63,7 +62,7 @@ pub struct Restore {
     /// Version 1 has no records, so all of it waits here. The last four bytes may be the checksum.
     unread: Vec<u8>,
     checksum: crc32fast::Hasher,
-    second: v2::Assembly,
+    second: Option<earlier::Assembly>,
     third: Option<Restoring>,
 }
 
@@ -81,16 +80,16 @@ impl Restore {
             self.consume(header.len());
         }
         let body = &self.unread[..self.unread.len().saturating_sub(CHECKSUM_BYTES)];
-        let read = match self.header {
-            Some([KIND, 2]) => read_records(body, |record| self.second.add(record, &self.shape))?,
+        let rest = match self.header {
+            Some([KIND, 2]) => read_records(body, |record| v2::add(&mut self.second, record, &self.shape)),
             Some([KIND, VERSION]) => {
-                read_records(body, |record| v3::add(&mut self.third, record, &self.shape))?
+                read_records(body, |it| v3::add(&mut self.third, postcard::from_bytes(it).ok()?, &self.shape))
             }
-            None | Some([KIND, 1]) => 0,
+            None | Some([KIND, 1]) => Some(body.len()),
             // Only the checksum can tell a later version from a damaged one.
-            Some(_) => body.len(),
+            Some(_) => Some(0),
         };
-        self.consume(read);
+        self.consume(body.len() - rest.ok_or(Unreadable::Damaged)?);
         Ok(())
     }
 
@@ -98,11 +97,8 @@ impl Restore {
         let (body, checksum) = self.unread.split_last_chunk().ok_or(Unreadable::Damaged)?;
         self.checksum.update(body);
         let ranker = match self.header.filter(|_| self.checksum.finalize() == u32::from_le_bytes(*checksum)) {
-            Some([KIND, 1]) => v1::records(body, &self.v1_topic).and_then(|records| {
-                records.into_iter().try_for_each(|record| self.second.add(record, &self.shape))?;
-                self.second.finish()
-            }),
-            Some([KIND, 2]) if body.is_empty() => self.second.finish(),
+            Some([KIND, 1]) => v1::read(body, &self.v1_topic, &self.shape),
+            Some([KIND, 2]) if body.is_empty() => self.second.and_then(earlier::Assembly::finish),
             Some([KIND, VERSION]) if body.is_empty() => self.third.map(Restoring::finish),
             Some([KIND, version]) if version > VERSION => return Err(Unreadable::Newer(version)),
             _ => None,
@@ -115,26 +111,21 @@ impl Restore {
     }
 }
 
-/// Takes the whole records at the start of `bytes`, and returns their length.
-fn read_records<T: DeserializeOwned>(
-    bytes: &[u8],
-    mut add: impl FnMut(T) -> Option<()>,
-) -> Result<usize, Unreadable> {
-    let mut rest = bytes;
+/// Takes the whole records at the start of `rest`, and returns how many bytes are left. `None` for damage.
+fn read_records(mut rest: &[u8], mut add: impl FnMut(&[u8]) -> Option<()>) -> Option<usize> {
     while let Some((length, after)) = rest.split_first_chunk()
         && let Some((record, after)) = after.split_at_checked(u32::from_le_bytes(*length) as usize)
     {
-        postcard::from_bytes(record).ok().and_then(&mut add).ok_or(Unreadable::Damaged)?;
-        rest = after;
+        rest = add(record).map(|()| after)?;
     }
-    Ok(bytes.len() - rest.len())
+    Some(rest.len())
 }
 
 /// A whole snapshot at once.
 #[cfg(any(test, fuzzing))]
 pub fn to_bytes(ranker: &mut Ranker) -> Vec<u8> {
-    let (mut writer, mut bytes) = (Writer::begin(ranker), Vec::new());
-    while !writer.next_chunk(&mut bytes, usize::MAX) {}
+    let mut bytes = Vec::new();
+    assert!(Writer::begin(ranker).next_chunk(&mut bytes, usize::MAX));
     bytes
 }
 

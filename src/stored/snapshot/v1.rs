@@ -1,4 +1,4 @@
-//! Version 1, which is read and never written: one `postcard` value, turned here into the records of version 2.
+//! Version 1, which is read and never written: one `postcard` value.
 //!
 //! ```text
 //! rules, frontier, incomplete, history from, partitions, clock, highest, [group], lost by groups
@@ -8,11 +8,9 @@
 //! visitors: series, [page, visitor, runs], swept at
 //! ```
 
-use serde::Deserialize;
-
-use super::v2::{Record, WireChange, WireCounts, WireGroup, WirePage, WireRanker};
-use crate::engine::state::{Frontier, visitor_key};
-use crate::engine::{ProgressState, Run, TopicProgress, WindowId};
+use super::earlier::{Assembly, Changes, Counts, Fields};
+use crate::engine::state::{Frontier, Marks, visitor_key};
+use crate::engine::{ProgressState, Ranker, Run, Shape, TopicProgress, WindowId};
 use crate::stored::earlier_rules::RulesV2;
 
 /// Above every page's id, which stands for its serial.
@@ -25,129 +23,66 @@ type Totals = [u64; 3];
 /// A window, its totals, its top with each page's id and counts, and its next revision.
 type Fired = (WindowId, Totals, Option<Vec<(u32, [u64; 3])>>, u32);
 
-struct Fields<'a> {
-    rest: &'a [u8],
-    records: Vec<Record>,
-}
-
 /// `None` if it is damaged.
-pub fn records(body: &[u8], topic: &str) -> Option<Vec<Record>> {
-    let mut fields = Fields { rest: body, records: Vec::new() };
-    let (rules, frontier, incomplete, history_from) = fields.next()?;
+pub fn read(body: &[u8], topic: &str, shape: &Shape) -> Option<Ranker> {
+    let (fields, mut marks) = (&mut Fields(body), Marks { next_serial: NEXT_SERIAL, ..Marks::default() });
+    let rules = RulesV2(fields.next()?, Default::default());
+    (marks.frontier, marks.incomplete, marks.history_from) = fields.next()?;
     let (partitions, clock, highest) = fields.next()?;
     let topic = TopicProgress { name: topic.into(), heard_at: clock, partitions };
-    (0..fields.next::<u64>()?).try_for_each(|_| fields.group(frontier))?;
-    let ranker = WireRanker {
-        rules: RulesV2(rules, Default::default()),
-        frontier,
-        incomplete,
-        history_from,
-        quiet_spell: None,
-        progress: ProgressState {
-            topics: Vec::from_iter((!topic.partitions.is_empty()).then_some(topic)),
-            clock,
-            highest,
-        },
-        lost_by_groups: fields.next()?,
-        ranked_by_evicted: WindowId::BEFORE_ALL,
-        next_serial: NEXT_SERIAL,
-        ticked_at: None,
-    };
-    fields.records.insert(0, Record::Ranker(Box::new(ranker)));
-    Some(fields.records)
+    let topics = Vec::from_iter((!topic.partitions.is_empty()).then_some(topic));
+    let mut assembly = Assembly::new(shape, rules, ProgressState { topics, clock, highest }, marks)?;
+    (0..fields.next::<u64>()?).try_for_each(|_| group(fields, &mut assembly))?;
+    assembly.ranker.marks().lost_by_groups = fields.next()?;
+    assembly.finish()
 }
 
-impl<'a> Fields<'a> {
-    fn next<T: Deserialize<'a>>(&mut self) -> Option<T> {
-        let value;
-        (value, self.rest) = postcard::take_from_bytes(self.rest).ok()?;
-        Some(value)
-    }
-
-    fn group(&mut self, Frontier { passed, closed, .. }: Frontier) -> Option<()> {
-        let (first, name) = (self.records.len(), self.next()?);
-        let pages = self.next::<Vec<(String, i64, bool)>>()?.into_iter().zip(0..).skip(1);
-        let page = |((url, last_window, _), serial)| {
-            (last_window != WindowId::BEFORE_ALL.0).then(|| WirePage {
-                url,
-                serial,
-                _last_window: 0,
-                labels: Vec::new(),
-            })
-        };
-        self.records.push(Record::Pages(pages.map(page).collect()));
-        let _vacant_and_expiring: (Vec<u32>, Vec<(i64, Vec<u32>)>) = self.next()?;
-        self.series(0)?;
-        if self.next()? {
-            self.series(1).and_then(|()| self.visitors())?;
-        }
-        if self.next()? {
-            self.series(2)?;
-        }
-        let (cursor, _, fired, due): (i64, Totals, Vec<Fired>, Vec<WindowId>) = self.next()?;
-        let group = WireGroup {
-            name,
-            _viewed_and_wakes_at: (0, None),
-            cursor,
-            first_window: WindowId::BEFORE_ALL,
-            _totals: [0; 4],
-            fired: fired
-                .into_iter()
-                .map(|(at, _, _, revision)| (at, [0; 4], revision, due.contains(&at)))
-                .collect(),
-            settled: due
-                .first()
-                .map_or(closed, |&first| (first - 1).max(WindowId::BEFORE_ALL))
-                .min(closed)
-                .min(passed),
-            incomplete: self.next()?,
-            latest: self.next()?,
-            _visitors: None,
-        };
-        self.records.insert(first, Record::Group(Box::new(group)));
-        self.records.push(Record::EndOfGroup);
-        Some(())
-    }
-
-    fn series(&mut self, series: u8) -> Option<()> {
-        let counts = |(counts, _): Slice| WireCounts {
-            packed: Vec::new(),
-            loose: Some((counts.into_iter().map(|(page, count)| (page, count.into())).collect(), 0)),
-        };
-        let (_table, entering): (Vec<u64>, Vec<(Run, Slice)>) = self.next()?;
-        let leaving: Vec<(i64, Slice)> = self.next()?;
-        let history: Vec<(i64, [Vec<WireChange>; 2])> = self.next()?;
-        let records = &mut self.records;
-        records.extend(entering.into_iter().map(|(run, slice)| Record::Entering {
-            series,
-            run,
-            counts: counts(slice),
-        }));
-        // These were listed under the first window that lacks them.
-        let left = |(window, slice): (i64, _)| Record::Entered {
-            series,
-            last_window: window.saturating_sub(1),
-            counts: counts(slice),
-        };
-        records.extend(leaving.into_iter().map(left));
-        records.extend(history.into_iter().map(|(window, changes)| Record::Difference {
-            series,
-            window,
-            changes,
-        }));
-        Some(())
-    }
-
-    fn visitors(&mut self) -> Option<()> {
-        let (entries, swept_at): (Vec<(u32, u64, Vec<Run>)>, WindowId) = self.next()?;
-        let mut wire = Vec::new();
+fn group(fields: &mut Fields<'_>, assembly: &mut Assembly) -> Option<()> {
+    let (name, pages): (_, Vec<(&str, i64, bool)>) = fields.next()?;
+    let _vacant_and_expiring: (Vec<u32>, Vec<(i64, Vec<u32>)>) = fields.next()?;
+    series(0, fields, assembly)?;
+    let mut visitors = Vec::new();
+    if fields.next()? {
+        series(1, fields, assembly)?;
+        let (entries, swept_at): (Vec<(u32, u64, Vec<Run>)>, WindowId) = fields.next()?;
         for (page, visitor, runs) in entries {
             for Run { first, last } in runs.into_iter().filter(|run| run.last >= swept_at) {
                 let earlier = (last.0 - first.max(swept_at).0).try_into().ok()?;
-                wire.push((visitor_key(visitor, page.into()).to_le_bytes(), last, earlier));
+                visitors.push((visitor_key(visitor, page.into()).to_le_bytes(), last, earlier));
             }
         }
-        self.records.push(Record::Visitors(wire));
-        Some(())
     }
+    if fields.next()? {
+        series(2, fields, assembly)?;
+    }
+    let (cursor, _, fired, due): (i64, Totals, Vec<Fired>, Vec<WindowId>) = fields.next()?;
+    let fired = fired.into_iter().map(|(window, _, _, revision)| (window, revision, due.contains(&window)));
+    let Frontier { passed, closed, .. } = assembly.ranker.marks().frontier;
+    let before_due = due.first().map_or(closed, |&first| (first - 1).max(WindowId::BEFORE_ALL));
+    assembly.begin_group(
+        name,
+        (WindowId::BEFORE_ALL, cursor, before_due.min(closed).min(passed)),
+        fired,
+        fields,
+    )?;
+    let page = |((url, last, _), id)| (last != WindowId::BEFORE_ALL.0).then(|| (url, id, Box::default()));
+    assembly.add_pages(pages.into_iter().zip(0..).skip(1).map(page))?;
+    assembly.add_visitors(visitors)?;
+    assembly.end_group()
+}
+
+fn series(series: u8, fields: &mut Fields<'_>, assembly: &mut Assembly) -> Option<()> {
+    let counts = |first, last, (counts, _): Slice| {
+        let loose = counts.into_iter().map(|(page, count)| (page, count.into())).collect();
+        Counts { series, first, last, loose, packed: Vec::new() }
+    };
+    let (_table, entering): (Vec<u64>, Vec<(Run, Slice)>) = fields.next()?;
+    assembly.counts.extend(entering.into_iter().map(|(run, it)| counts(Some(run.first), run.last.0, it)));
+    // These were listed under the first window that lacks them.
+    let leaving = fields.next::<Vec<(i64, Slice)>>()?.into_iter();
+    assembly.counts.extend(leaving.map(|(window, slice)| counts(None, window.saturating_sub(1), slice)));
+    for (window, changes) in fields.next::<Vec<(i64, [Changes; 2])>>()? {
+        assembly.add_difference(series, window, &changes.concat());
+    }
+    Some(())
 }
