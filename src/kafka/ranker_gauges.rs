@@ -40,8 +40,8 @@ impl<'a> RankerGauges<'a> {
             if self.watermark.replace(watermark).is_none() {
                 self.gauges.set(&metrics.restore_duration, seconds);
                 self.gauges.set(&metrics.ranker_active, true);
-                let (list, pages) =
-                    (self.deployment.plan.lists[self.id.list].shown_name(), ranker.pages_held());
+                let list = self.deployment.plan.lists[self.id.list].shown_name();
+                let pages = ranker.pages_held();
                 tracing::info!(list, ranker = self.id.index, pages, %watermark, "ranking; restored in {seconds:.2} s");
             }
         }

@@ -15,7 +15,7 @@ use super::{Connection, caught_up, counter, ranker, setup};
 use crate::hide_file::HideFile;
 use crate::service::{Deployment, Plan, Refusal};
 use crate::sync::lock;
-use crate::telemetry::{Health, Metrics, Pulse};
+use crate::telemetry::{Health, Metrics};
 
 const RETRY_SETUP: Duration = Duration::from_secs(1);
 const NOT_CAUGHT_UP: &str = "stopped before it had caught up; the next run goes on from the last commit";
@@ -72,7 +72,15 @@ impl Service {
     pub fn run(&self, job: &Job, companion: impl FnOnce() + Send) -> Result<()> {
         job.plan.lists.iter().for_each(|list| self.metrics.start_list(list.label()));
         let (pulse, cluster) = (self.health.watch("Kafka"), &Cluster::new(job)?);
-        let Some(ref deployment) = self.set_up(cluster, &pulse)? else {
+        let prepared = self.stop.poll(RETRY_SETUP, || {
+            pulse.beat();
+            match setup::prepare(cluster, &self.metrics) {
+                Err(error) if !error.is::<Refusal>() => pulse.complain(job.connection.explain(&error)),
+                outcome => return Some(outcome),
+            }
+            None
+        });
+        let Some(ref deployment) = prepared.transpose()? else {
             ensure!(!job.until_caught_up, NOT_CAUGHT_UP);
             return Ok(());
         };
@@ -119,19 +127,5 @@ impl Service {
             }
         };
         thread.spawn_scoped(scope, guarded).expect("the system can start a thread")
-    }
-
-    /// `None` if the service is stopped first.
-    fn set_up<'a>(&'a self, cluster: &Cluster<'a>, pulse: &Pulse) -> Result<Option<Deployment<'a>>> {
-        while !self.stop.is_requested() {
-            pulse.beat();
-            match setup::prepare(cluster, &self.metrics) {
-                Ok(prepared) => return Ok(Some(prepared)),
-                Err(error) if error.is::<Refusal>() => return Err(error),
-                Err(error) => pulse.complain(cluster.job.connection.explain(&error)),
-            }
-            self.stop.sleep(RETRY_SETUP);
-        }
-        Ok(None)
     }
 }

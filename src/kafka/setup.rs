@@ -7,7 +7,7 @@ use super::Job;
 use super::admin::Cluster;
 use super::client::Observer;
 use crate::engine::Timestamp;
-use crate::service::{Deployment, List, ListLayout, Refusal, StartFrom};
+use crate::service::{Deployment, List, ListLayout, ListTopics, Refusal, StartFrom};
 use crate::stored::checkpoint::{CountersOrigin, RankerCheckpoint, id_of};
 use crate::telemetry::Metrics;
 
@@ -30,16 +30,14 @@ pub fn prepare<'a>(cluster: &Cluster<'a>, metrics: &'a Metrics) -> Result<Deploy
             "visitors are hashed with a key that any client of this cluster can derive; set --visitor-key-file"
         );
     }
-    for (list @ List { topics, engine, .. }, &ListLayout { rankers, .. }) in
-        plan.lists.iter().zip(&deployment.layouts)
-    {
-        if engine.shape.group_by.is_some() && rankers != list.rankers {
+    let (group, input) = (&plan.group, plan.inputs.join(","));
+    for (list, &ListLayout { rankers, .. }) in plan.lists.iter().zip(&deployment.layouts) {
+        let (ListTopics { partials, rankings, .. }, shape) = (&list.topics, &list.engine.shape);
+        if shape.group_by.is_some() && rankers != list.rankers {
             let hint = "--rankers applies only when it is created";
-            tracing::info!("there are {rankers} rankers, one per partition of {:?}; {hint}", topics.partials);
+            tracing::info!("there are {rankers} rankers, one per partition of {partials:?}; {hint}");
         }
-        let (group, list, input, rankings) =
-            (&plan.group, list.shown_name(), plan.inputs.join(","), &topics.rankings);
-        tracing::info!(group, list, input, rankings, "starting with {}", engine.shape);
+        tracing::info!(group, list = list.shown_name(), input, rankings, "starting with {shape}");
     }
     Ok(deployment)
 }
@@ -101,25 +99,25 @@ pub fn ensure_shared_input<'c>(
     let began_with = rankers.flat_map(|ranker| &ranker.origin.inputs).map(|&(topic, _)| topic);
     let theirs: Vec<_> = began_with.chain(assigned.iter().map(|topic| id_of(topic))).collect();
     let is_shared = theirs.is_empty() || plan.inputs.iter().any(|input| theirs.contains(&id_of(input)));
-    ensure!(is_shared || *replaces_input, Refusal::OtherInput(plan.group.clone(), plan.inputs.join(",")));
+    let (group, inputs) = (&plan.group, plan.inputs.join(","));
+    let refusal = format!(
+        "group {group:?} counts other topics than {inputs:?}, so this looks like a second deployment, whose pages \
+         would blend into its rankings.\nChoose another --group. To move the group to these topics, pass \
+         --replace-input once."
+    );
+    ensure!(is_shared || *replaces_input, Refusal::Settings(refusal));
     Ok(())
 }
 
-fn layout(
-    list @ List { topics, engine, .. }: &List,
-    observer: &Observer,
-    visitor_key: &[u8],
-) -> Result<ListLayout> {
-    let like = &topics.partials;
-    let rankers = if engine.shape.group_by.is_some() { observer.partitions(like)? } else { 1 };
-    for topic in [&topics.snapshots].into_iter().chain(list.history_topic()) {
-        ensure!(
-            observer.partitions(topic)? >= rankers,
-            "topic {topic:?} needs {rankers} partitions, like {like:?}"
-        );
+fn layout(list: &List, observer: &Observer, visitor_key: &[u8]) -> Result<ListLayout> {
+    let ListTopics { partials, snapshots, rankings, .. } = &list.topics;
+    let rankers = if list.engine.shape.group_by.is_some() { observer.partitions(partials)? } else { 1 };
+    for topic in [snapshots].into_iter().chain(list.history_topic()) {
+        let count = observer.partitions(topic)?;
+        ensure!(count >= rankers, "topic {topic:?} needs {rankers} partitions, like {partials:?}");
     }
-    let ([a, b, c, d, ..], rankings) = (digest(visitor_key), observer.partitions(&topics.rankings)?);
-    Ok(ListLayout::new(list, rankers, rankings, u32::from_be_bytes([a, b, c, d])))
+    let [a, b, c, d, ..] = digest(visitor_key);
+    Ok(ListLayout::new(list, rankers, observer.partitions(rankings)?, u32::from_be_bytes([a, b, c, d])))
 }
 
 fn has_visitors(job: &Job) -> bool {
@@ -127,10 +125,11 @@ fn has_visitors(job: &Job) -> bool {
 }
 
 fn announce_new_group(job: &Job, observer: &Observer) -> Result<()> {
-    let start =
-        job.plan.lists.iter().map(|list| list.start_from).min().flatten().unwrap_or(StartFrom::Earliest);
-    let hint =
-        if start == StartFrom::Earliest { "; --start-from skips it" } else { ", as --start-from says" };
+    let starts = job.plan.lists.iter().map(|list| list.start_from);
+    let (start, hint) = match starts.min().flatten() {
+        None | Some(StartFrom::Earliest) => (StartFrom::Earliest, "; --start-from skips it"),
+        Some(start) => (start, ", as --start-from says"),
+    };
     for input in &job.plan.inputs {
         let (ends, starts) = (observer.offsets(input, StartFrom::Latest)?, observer.offsets(input, start)?);
         let records: i64 = starts.iter().zip(ends).map(|(start, end)| (end - start).max(0)).sum();

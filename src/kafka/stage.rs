@@ -53,19 +53,18 @@ impl Stage<'_> {
         while !service.stop.is_requested() {
             pulse.beat();
             let mut committer = self.committer("");
-            let (pause, error) =
-                match committer.start().and_then(|_| Membership::join(&job.connection, group, &self.sources))
-                {
-                    Err(error) => (RETRY_PROOF, error.context(format!("not joining group {group:?}"))),
-                    Ok(membership) => {
-                        let joined_at = Instant::now();
-                        let Err(error) = self.follow_claims(&membership, committer, &pulse) else { return };
-                        service.health.note_unfit();
-                        // A new pulse, so that no lesser complaint keeps this one out of the log.
-                        (pulse, backoff) = (watch(), back_off(BACKOFF, backoff, joined_at));
-                        (backoff, error.context(format!("left group {group:?} for {} s", backoff.as_secs())))
-                    }
-                };
+            let join = |_| Membership::join(&job.connection, group, &self.sources);
+            let (pause, error) = match committer.start().and_then(join) {
+                Err(error) => (RETRY_PROOF, error.context(format!("not joining group {group:?}"))),
+                Ok(membership) => {
+                    let joined_at = Instant::now();
+                    let Err(error) = self.follow_claims(&membership, committer, &pulse) else { return };
+                    service.health.note_unfit();
+                    // A new pulse, so that no lesser complaint keeps this one out of the log.
+                    (pulse, backoff) = (watch(), back_off(BACKOFF, backoff, joined_at));
+                    (backoff, error.context(format!("left group {group:?} for {} s", backoff.as_secs())))
+                }
+            };
             pulse.complain(job.connection.explain(&error));
             pulse.beat();
             service.stop.sleep(pause);

@@ -25,6 +25,17 @@ impl Stop {
     pub fn sleep(&self, duration: Duration) {
         drop(self.changed.wait_timeout_while(lock(&self.requested), duration, |requested| !*requested));
     }
+
+    /// Tries again after each `pause`, until there is an outcome or a request to stop.
+    pub fn poll<T>(&self, pause: Duration, mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
+        while !self.is_requested() {
+            match attempt() {
+                None => self.sleep(pause),
+                outcome => return outcome,
+            }
+        }
+        None
+    }
 }
 
 /// The pause after one of `last`. It doubles up to the longest, and starts over after an attempt that far outlasted that.

@@ -62,8 +62,8 @@ impl Tail {
     /// One stretch, of a partition that no other stream of `reader` has.
     pub(super) fn over(reader: &Reader, topic: &str, partition: u32, offsets: Range<i64>) -> Result<Self> {
         let stream = (!offsets.is_empty()).then(|| reader.open(&[topic], [(0, partition, offsets.start)]));
-        let (stream, topics, unread) =
-            (stream.transpose()?, vec![topic.into()], vec![((0, partition), offsets)]);
+        let (stream, topics) = (stream.transpose()?, vec![topic.into()]);
+        let unread = vec![((0, partition), offsets)];
         Ok(Self { reader: reader.clone(), stream, topics, unread, waited: Duration::ZERO })
     }
 

@@ -37,8 +37,8 @@ impl TopicReader {
             let open = |index: usize| {
                 let (offsets, kept) = (starts[index]..ends[index].max(starts[index]), &kept[index]);
                 let starts_after_deletion = kept.start > 0 && offsets.start <= kept.start;
-                let (stops_early, tail) =
-                    (offsets.end < kept.end, Tail::over(&reader, topic, index as u32, offsets)?);
+                let stops_early = offsets.end < kept.end;
+                let tail = Tail::over(&reader, topic, index as u32, offsets)?;
                 Ok(Self { tail, connection: connection.clone(), starts_after_deletion, stops_early })
             };
             (0..kept.len()).map(open).collect()

@@ -1,10 +1,16 @@
 //! The plan, together with what an instance learns from the cluster at its start.
 
-use super::plan::{List, Plan};
-use super::refusal::Refusal;
+use anyhow::Result;
+
+use super::logs::Logs;
+use super::plan::{DEFAULT_LIST, List, Plan, StartFrom};
+use super::refusal::{Owner, Refusal};
 use super::transaction::Committed;
+use crate::engine::Timestamp;
 use crate::stored::Unreadable;
-use crate::stored::checkpoint::{CounterCheckpoint, CountersOrigin, ListPosition, RankerCheckpoint, id_of};
+use crate::stored::checkpoint::{
+    CounterCheckpoint, CountersOrigin, ListPosition, Origin, RankerCheckpoint, id_of,
+};
 use crate::telemetry::Metrics;
 
 pub struct Deployment<'a> {
@@ -84,6 +90,16 @@ impl Deployment<'_> {
         (index < self.layouts[list].rankers).then_some(RankerId { list, index })
     }
 
+    /// From the offset in its log of partials, and the metadata.
+    pub fn offset_of(&self, id: RankerId, (offset, metadata): (i64, String)) -> Committed {
+        Committed {
+            topic: self.plan.lists[id.list].topics.partials.clone(),
+            partition: id.index,
+            offset,
+            metadata,
+        }
+    }
+
     pub fn list_label(&self, list: usize) -> &str {
         self.plan.lists[list].label()
     }
@@ -91,6 +107,11 @@ impl Deployment<'_> {
     /// The value of a metric's label `topic`.
     pub fn topic_label<'t>(&self, topic: &'t str) -> &'t str {
         if self.plan.inputs.len() > 1 { topic } else { "" }
+    }
+
+    /// Of a list's state, or with `None` of the whole group's.
+    pub fn owner(&self, list: Option<usize>) -> Owner {
+        Owner::new(&self.plan.group, list.and_then(|list| self.plan.lists[list].shown_name()))
     }
 
     pub fn counter_checkpoint(&self, committed: &Committed) -> Result<CounterCheckpoint, Refusal> {
@@ -109,7 +130,7 @@ impl Deployment<'_> {
         let found = checkpoint.lists.iter().find(|position| (position.list, position.life) == (id, life));
         if found.is_some_and(|position| position.identity != self.layouts[list].identity()) {
             let stored = self.counters_origin.as_ref().map_or("other settings", |known| &known.settings);
-            return Err(self.refuse_settings(list, stored));
+            return Err(self.owner(Some(list)).refuse_settings(stored, &self.layouts[list].settings));
         }
         Ok(found.copied())
     }
@@ -117,15 +138,37 @@ impl Deployment<'_> {
     pub fn ranker_checkpoint(&self, list: usize, committed: &Committed) -> Result<RankerCheckpoint, Refusal> {
         let checkpoint = RankerCheckpoint::read(&committed.metadata, self.counters_origin.as_ref())
             .map_err(|cause| self.unreadable_offset(Some(list), committed, &cause))?;
-        if checkpoint.settings != self.layouts[list].settings {
-            return Err(self.refuse_settings(list, &checkpoint.settings));
+        let (stored, current) = (&checkpoint.settings, &self.layouts[list].settings);
+        if stored != current {
+            return Err(self.owner(Some(list)).refuse_settings(stored, current));
         }
+        Ok(checkpoint)
+    }
+
+    /// For a ranker that has found nothing stored, but perhaps partials.
+    pub fn begin(
+        &self,
+        list: usize,
+        life: u32,
+        has_partials: bool,
+        logs: &dyn Logs,
+        now: Timestamp,
+    ) -> Result<RankerCheckpoint> {
+        let (settings, list) = (self.layouts[list].settings.clone(), &self.plan.lists[list]);
+        let inputs = self.plan.inputs.iter().map(|it| Ok((id_of(it), logs.retained(it)?.len() as u32)));
+        let (since, is_at_end) = (list.since(!self.is_new, now), list.start_from == Some(StartFrom::Latest));
+        let origin = match &self.counters_origin {
+            Some(counters) if list.name == DEFAULT_LIST && has_partials => counters.origin.clone(),
+            _ => Origin::new(life, since, is_at_end, inputs.collect::<Result<_>>()?),
+        };
+        let mut checkpoint = RankerCheckpoint::first(settings, origin);
+        checkpoint.freshness.is_behind_others = !self.is_new;
         Ok(checkpoint)
     }
 
     fn unreadable_offset(&self, list: Option<usize>, at: &Committed, cause: &Unreadable) -> Refusal {
         let what = format!("the offset committed for partition {} of {:?}", at.partition, at.topic);
         let damage = "was not written by hotpages, so it was reset or another program uses the group";
-        self.refuse_unreadable(list, &what, cause, damage)
+        self.owner(list).refuse_unreadable(&what, cause, damage)
     }
 }

@@ -41,8 +41,8 @@ impl ListWatch {
         let any_is_live = statuses.iter().any(|status| status.state == ListState::Live);
         for (list, mut status) in statuses.into_iter().enumerate() {
             status.is_behind_others |= any_is_live && status.state != ListState::Live;
-            let (metrics, name, label) =
-                (deployment.metrics, &deployment.plan.lists[list].name, deployment.list_label(list));
+            let (metrics, name) = (deployment.metrics, &deployment.plan.lists[list].name);
+            let label = deployment.list_label(list);
             let (is_mixed, watermark) = (freshness(outlook, list).is_mixed, outlook.watermark(list));
             health.set_list(name, status);
             for state in ListState::ALL {

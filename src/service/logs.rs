@@ -14,10 +14,6 @@ pub trait Logs {
     /// From the first offset that is still kept to the high watermark.
     fn retained(&self, topic: &str) -> Result<Vec<Range<i64>>>;
 
-    fn retained_in(&self, topic: &str, partition: u32) -> Result<Range<i64>> {
-        Ok(self.retained(topic)?.get(partition as usize).cloned().unwrap_or_default())
-    }
-
     /// The first offset with a Kafka timestamp from `time` on, or the end.
     fn offsets_at(&self, topic: &str, time: Timestamp) -> Result<Vec<i64>>;
 
@@ -26,4 +22,8 @@ pub trait Logs {
 
     /// Hands over each committed record among `offsets`, waiting for open transactions to end.
     fn read(&self, topic: &str, partition: u32, offsets: Range<i64>, each: EachRecord<'_>) -> Result<()>;
+
+    fn retained_in(&self, topic: &str, partition: u32) -> Result<Range<i64>> {
+        Ok(self.retained(topic)?.get(partition as usize).cloned().unwrap_or_default())
+    }
 }

@@ -12,6 +12,7 @@
 
 mod counter;
 mod deployment;
+mod journal;
 mod list_watch;
 mod logs;
 mod newest_headers;
@@ -26,10 +27,11 @@ mod transaction;
 
 pub use counter::{COMMON, CounterSession, InputRecord, PartitionId};
 pub use deployment::{Deployment, ListLayout, RankerId};
+pub use journal::Kept;
 pub use list_watch::ListWatch;
 pub use logs::{EachRecord, Logs};
 pub use outlook::Outlook;
 pub use plan::{DEFAULT_LIST, List, ListTopics, Plan, StartFrom};
-pub use ranker::{Kept, RankerSession};
+pub use ranker::RankerSession;
 pub use refusal::Refusal;
 pub use transaction::{Committed, Outlet, Transaction};

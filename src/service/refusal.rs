@@ -1,79 +1,66 @@
 //! The failures that retrying cannot cure. Every other error is retried.
 
-use std::fmt::Display;
-
-use super::deployment::Deployment;
 use crate::stored::Unreadable;
 
 /// Stored state or topics that the service will not run on.
 #[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
 pub enum Refusal {
-    #[error("{0}")]
     Settings(String),
-    #[error("{0}")]
     State(String),
-    #[error("{0}")]
     Newer(String),
-    #[error(
-        "group {0:?} counts other topics than {1:?}, so this looks like a second deployment, whose pages would \
-         blend into its rankings.\nChoose another --group. To move the group to these topics, pass \
-         --replace-input once."
-    )]
-    OtherInput(String, String),
-    #[error("{0}.\nTo run all the same, pass --allow-lossy-topics.")]
-    LossyTopic(String),
 }
 
 impl Refusal {
     pub fn is_about_settings(&self) -> bool {
-        !matches!(self, Self::State(_) | Self::Newer(_))
+        matches!(self, Self::Settings(_))
     }
 }
 
-/// Each is about the state of a list, or with `None` of the whole group.
-impl Deployment<'_> {
-    pub(super) fn refuse(&self, list: Option<usize>, cause: impl Display) -> Refusal {
-        let (owner, ways_out) = self.owner(list);
+/// Whose state is refused.
+pub struct Owner {
+    name: String,
+    /// How to do without the state.
+    ways_out: String,
+}
+
+impl Owner {
+    /// `list` is `None` for the whole group's, and where lists have no names.
+    pub fn new(group: &str, list: Option<&str>) -> Self {
+        let Some(list) = list else {
+            let ways_out = "choose another --group, or start afresh with `hotpages reset`".into();
+            return Self { name: format!("group {group:?}"), ways_out };
+        };
+        let ways_out = format!(
+            "give the list a new name, which catches up by itself, or start it afresh with \
+             `hotpages reset --list {list}`"
+        );
+        Self { name: format!("list {list:?} of group {group:?}"), ways_out }
+    }
+
+    pub fn refuse(&self, cause: &str) -> Refusal {
+        let Self { name, ways_out } = self;
         Refusal::State(format!(
-            "cannot resume {owner}: {cause}.\nGoing on would skip or recount views. To go on all the same, {ways_out}."
+            "cannot resume {name}: {cause}.\nGoing on would skip or recount views. To go on all the same, {ways_out}."
         ))
     }
 
     /// `damage` is what to say of it unless it is only too new.
-    pub(super) fn refuse_unreadable(
-        &self,
-        list: Option<usize>,
-        what: &str,
-        cause: &Unreadable,
-        damage: &str,
-    ) -> Refusal {
-        let (owner, _) = self.owner(list);
+    pub fn refuse_unreadable(&self, what: &str, cause: &Unreadable, damage: &str) -> Refusal {
         match cause {
-            Unreadable::Damaged => self.refuse(list, format!("{what} {damage}")),
+            Unreadable::Damaged => self.refuse(&format!("{what} {damage}")),
             Unreadable::Newer(_) => Refusal::Newer(format!(
-                "cannot resume {owner}: {what} was written by a newer hotpages. Upgrade this instance."
+                "cannot resume {}: {what} was written by a newer hotpages. Upgrade this instance.",
+                self.name
             )),
         }
     }
 
-    pub(super) fn refuse_settings(&self, list: usize, stored: &str) -> Refusal {
-        let ((owner, ways_out), current) = (self.owner(Some(list)), &self.layouts[list].settings);
+    pub fn refuse_settings(&self, stored: &str, current: &str) -> Refusal {
+        let Self { name, ways_out } = self;
         Refusal::Settings(format!(
-            "these settings do not fit the state of {owner}\nstored:  {stored}\ncurrent: {current}\n\
+            "these settings do not fit the state of {name}\nstored:  {stored}\ncurrent: {current}\n\
              Restore the stored settings, {ways_out}."
         ))
-    }
-
-    /// Whose state it is, and the ways to do without it.
-    fn owner(&self, list: Option<usize>) -> (String, String) {
-        let group = format!("group {:?}", self.plan.group);
-        let Some(list) = list.and_then(|list| self.plan.lists[list].shown_name()) else {
-            return (group, "choose another --group, or start afresh with `hotpages reset`".into());
-        };
-        let rename = "give the list a new name, which catches up by itself";
-        (
-            format!("list {list:?} of {group}"),
-            format!("{rename}, or start it afresh with `hotpages reset --list {list}`"),
-        )
     }
 }

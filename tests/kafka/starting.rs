@@ -40,6 +40,14 @@ fn an_internal_topic_that_would_lose_state_is_repaired() {
 }
 
 #[test]
+fn a_topic_that_is_created_later_has_a_partition_for_each_ranker_that_there_is() {
+    let job = job("more-rankers", 1).with("--group-by site");
+    job.catch_up("--rankers 3");
+    assert_mentions(&job.catch_up("--rankers 2 --history 1d"), &["there are 3 rankers"]);
+    assert_eq!(job.client.partitions(&job.topic("history")), 3);
+}
+
+#[test]
 fn created_topics_keep_no_more_than_is_needed() {
     let job = Job::without_input(Cluster::shared(), "frugal").with_second_input(1);
     job.client.create_topic(&job.input, 1, &[("retention.ms", "3600000")]);

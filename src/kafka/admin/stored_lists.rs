@@ -16,8 +16,8 @@ impl Cluster<'_> {
     pub fn resting_lists(&self) -> Result<Vec<String>> {
         let (topics, mut resting) = (self.topics()?, Vec::new());
         for name in self.unconfigured_lists(&topics)? {
-            let (ListTopics { partials, snapshots, .. }, mut records) =
-                (ListTopics::of(&self.job.plan.group, name), 0);
+            let ListTopics { partials, snapshots, .. } = ListTopics::of(&self.job.plan.group, name);
+            let mut records = 0;
             for topic in [&partials, &snapshots].into_iter().filter(|topic| topics.contains(topic)) {
                 // Transaction markers count too.
                 records +=

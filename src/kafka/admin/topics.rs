@@ -71,9 +71,9 @@ impl Topic {
     }
 
     /// For the late topic, whose records are copies of the input and must not outlive it.
-    pub fn expiring_with_input(self, millis: i64) -> Self {
-        let topic = self.with(Wish::Needed, "retention.ms", millis.min(WEEK_MILLIS));
-        topic.with(Wish::SmallSegments, "segment.ms", millis.min(SEGMENT_MILLIS))
+    pub fn expire_within(&mut self, millis: i64) {
+        self.settings.push((Wish::Needed, "retention.ms", millis.min(WEEK_MILLIS).to_string()));
+        self.settings.push((Wish::SmallSegments, "segment.ms", millis.min(SEGMENT_MILLIS).to_string()));
     }
 
     /// It is compacted if its readers need only the last record of each key.

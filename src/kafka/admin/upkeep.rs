@@ -1,12 +1,12 @@
 //! Creates the service's topics, with as many of their settings as the cluster allows, and keeps those right.
 
-use anyhow::{Context as _, Error, Result, ensure};
+use anyhow::{Context as _, Error, Result, bail, ensure};
 use rdkafka::error::RDKafkaErrorCode as Code;
 
 use super::cluster::{Cluster, PROPAGATION, Settings, patiently, repeat};
 use super::topics::{Topic, Wish};
 use crate::kafka::client::error_code;
-use crate::service::Refusal;
+use crate::service::{List, Refusal};
 
 const REPLICAS: u32 = 3;
 /// The service writes no larger record.
@@ -62,11 +62,7 @@ impl Cluster<'_> {
         if topics.is_empty() {
             return Ok(Vec::new());
         }
-        if let Some(late) = topics.iter_mut().find(|it| self.job.plan.late_topic.as_ref() == Some(&it.name))
-            && let Some(millis) = self.input_retention_millis()?
-        {
-            *late = late.clone().expiring_with_input(millis);
-        }
+        topics.iter_mut().try_for_each(|topic| self.fit(topic))?;
         let (replicas, mut errors) = (self.better_replicas()?, Vec::new());
         for wish in [Wish::SmallSegments, Wish::Useful, Wish::Needed] {
             let outcomes =
@@ -82,19 +78,27 @@ impl Cluster<'_> {
         Ok(topics.into_iter().zip(errors).collect())
     }
 
+    /// Gives a new topic what follows from those that exist.
+    fn fit(&self, topic: &mut Topic) -> Result<()> {
+        let (plan, name) = (&self.job.plan, Some(&topic.name));
+        let is_its = |list: &&List| [Some(&list.topics.snapshots), list.history_topic()].contains(&name);
+        if let Some(list) = plan.lists.iter().find(is_its) {
+            // Each ranker needs a partition, and their number is that of the partials, whatever --rankers says now.
+            topic.partitions = self.observer.topic(&list.topics.partials)?.or(topic.partitions);
+        } else if name == plan.late_topic.as_ref() {
+            let inputs: Result<Vec<_>> = plan.inputs.iter().map(|input| self.topic_settings(input)).collect();
+            let retentions = inputs?.into_iter().filter_map(|settings| settings.number("retention.ms"));
+            retentions.filter(|&millis| millis >= 0).min().inspect(|&millis| topic.expire_within(millis));
+        }
+        Ok(())
+    }
+
     /// `None` unless we can ask for more than the brokers' default.
     fn better_replicas(&self) -> Result<Option<u32>> {
         let replicas = REPLICAS.min(self.brokers()?.len() as u32);
         let default = self.broker_settings()?.number("default.replication.factor");
         // A broker that is down is not listed, so beside a hidden default only the full number is a gain.
         Ok(default.map_or(replicas == REPLICAS, |default| default < replicas.into()).then_some(replicas))
-    }
-
-    /// The shortest that is known and limited.
-    fn input_retention_millis(&self) -> Result<Option<i64>> {
-        let all: Result<Vec<_>> =
-            self.job.plan.inputs.iter().map(|input| self.topic_settings(input)).collect();
-        Ok(all?.iter().filter_map(|settings| settings.number("retention.ms")).filter(|&it| it >= 0).min())
     }
 
     /// Why the topic could not be created, in the broker's words, and what to do about it.
@@ -112,6 +116,7 @@ impl Cluster<'_> {
 
     /// Sets the retention of the service's own topics, refuses one that still loses records, and warns of dangers.
     pub fn vet_topics(&self) -> Result<()> {
+        const WAY_OUT: &str = "To run all the same, pass --allow-lossy-topics.";
         for topic in Topic::all(&self.job.plan) {
             let mut settings = self.topic_settings(&topic.name)?;
             let unmet = topic.unmet(&settings);
@@ -128,7 +133,7 @@ impl Cluster<'_> {
             }
             match topic.loss(&settings) {
                 Some(loss) if self.job.allows_lossy_topics => tracing::warn!("{loss}"),
-                Some(loss) => return Err(Refusal::LossyTopic(loss).into()),
+                Some(loss) => bail!(Refusal::Settings(format!("{loss}.\n{WAY_OUT}"))),
                 None => {}
             }
             self.dangers(&topic, &settings)?.iter().for_each(|danger| tracing::warn!("{danger}"));

@@ -123,8 +123,8 @@ fn allows(resource: &str, rights: &Rights, needed: &[&str]) -> Result<String> {
 
 /// Joining a group would tell for sure, but would disturb its members. Many clusters hide these settings.
 fn check_session_timeout(cluster: &Cluster<'_>) -> Result<()> {
-    let (settings, ours) =
-        (cluster.broker_settings().unwrap_or_default(), cluster.job.connection.session_millis());
+    let settings = cluster.broker_settings().unwrap_or_default();
+    let ours = cluster.job.connection.session_millis();
     match ["min", "max"].map(|end| settings.number(&format!("group.{end}.session.timeout.ms"))) {
         [Some(min), Some(max)] if !(min..=max).contains(&ours) => {
             bail!("the brokers refuse session.timeout.ms={ours}; set it from {min} to {max} with -X")

@@ -39,15 +39,14 @@ impl Observer {
 
     /// Succeeds if the cluster lets us in, whatever our rights.
     pub fn ping(&self) -> Result<()> {
-        Ok(self
-            .ask(|consumer| consumer.fetch_metadata(Some("__consumer_offsets"), QUERY_TIMEOUT).map(drop))?)
+        self.served(self.consumer.fetch_metadata(Some("__consumer_offsets"), QUERY_TIMEOUT)).map(drop)
     }
 
     /// How many partitions it has, if it exists.
     pub fn topic(&self, topic: &str) -> Result<Option<u32>> {
         let asking = || format!("cannot look up topic {topic:?}");
-        let metadata =
-            self.ask(|consumer| consumer.fetch_metadata(Some(topic), QUERY_TIMEOUT)).with_context(asking)?;
+        let metadata = self.served(self.consumer.fetch_metadata(Some(topic), QUERY_TIMEOUT));
+        let metadata = metadata.with_context(asking)?;
         let found = metadata.topics().first().with_context(asking)?;
         match found.error().map(RDKafkaErrorCode::from) {
             None if !found.partitions().is_empty() => Ok(Some(found.partitions().len() as u32)),
@@ -79,13 +78,12 @@ impl Observer {
             StartFrom::Time(time) => (Offset::Offset(time.0.max(0)), self.offsets(topic, StartFrom::Latest)?),
         };
         let asking = || format!("cannot look up the offsets of topic {topic:?}");
-        let found = self
-            .look_up((0..self.partitions(topic)?).map(|index| (topic, index)), at)
-            .with_context(asking)?;
-        let offset = |(index, found): (_, KafkaResult<Option<_>>)| {
-            found?.or(ends.get(index).copied()).context("no offset")
-        };
-        found.into_iter().enumerate().map(offset).collect::<Result<_>>().with_context(asking)
+        let query = partition_list((0..self.partitions(topic)?).map(|index| (topic, index, at)))?;
+        let found =
+            self.served(self.consumer.offsets_for_times(query, QUERY_TIMEOUT)).with_context(asking)?;
+        found.elements().iter().try_for_each(|it| it.error()).with_context(asking)?;
+        let offsets = known_offsets(&found).into_iter().enumerate();
+        offsets.map(|(index, offset)| offset.or(ends.get(index).copied()).with_context(asking)).collect()
     }
 
     /// The high watermarks of many topics' partitions in one request. A missing topic has none.
@@ -93,21 +91,9 @@ impl Observer {
         &self,
         partitions: impl Iterator<Item = (&'t str, u32)>,
     ) -> Result<Vec<Option<i64>>> {
-        let found = self
-            .look_up(partitions, Offset::End)
-            .context("cannot look up the ends of the internal topics")?;
-        Ok(found.into_iter().map(|end| end.ok().flatten()).collect())
-    }
-
-    fn look_up<'t>(
-        &self,
-        partitions: impl Iterator<Item = (&'t str, u32)>,
-        at: Offset,
-    ) -> Result<Vec<KafkaResult<Option<i64>>>> {
-        let query = partition_list(partitions.map(|(topic, index)| (topic, index, at)))?;
-        let found = self.ask(|consumer| consumer.offsets_for_times(query, QUERY_TIMEOUT))?;
-        let offsets = found.elements().into_iter().map(|it| it.error().map(|()| it.offset().to_raw()));
-        Ok(offsets.map(|offset| Ok(offset?.filter(|&offset| offset >= 0))).collect())
+        let query = partition_list(partitions.map(|(topic, index)| (topic, index, Offset::End)))?;
+        let found = self.served(self.consumer.offsets_for_times(query, QUERY_TIMEOUT));
+        Ok(known_offsets(&found.context("cannot look up the ends of the internal topics")?))
     }
 
     /// None if the topic does not exist.
@@ -123,11 +109,9 @@ impl Observer {
     ) -> Result<Vec<Committed>> {
         let asking = || format!("cannot read the offsets of group {:?}", self.group);
         let query = partition_list(partitions.map(|(topic, index)| (topic, index, Offset::Invalid)))?;
-        let found = self
-            .ask(|consumer| consumer.committed_offsets(query, self.offsets_timeout))
-            .with_context(asking)?;
+        let found = self.served(self.consumer.committed_offsets(query, self.offsets_timeout));
         let mut committed = Vec::new();
-        for element in found.elements() {
+        for element in found.with_context(asking)?.elements() {
             element.error().with_context(asking)?;
             if let Offset::Offset(offset) = element.offset() {
                 let (topic, metadata) = (element.topic().into(), element.metadata().into());
@@ -137,13 +121,16 @@ impl Observer {
         Ok(committed)
     }
 
-    /// Serves the client's events afterwards, since they hold the reason for a failure.
-    fn ask<T>(&self, question: impl FnOnce(&BaseConsumer<Context>) -> KafkaResult<T>) -> KafkaResult<T> {
-        let answer = question(&self.consumer);
+    /// Serves the client's events after a question, since they hold the reason for a failure.
+    fn served<T>(&self, answer: KafkaResult<T>) -> Result<T> {
         let patience = if answer.is_err() { Duration::from_millis(10) } else { Duration::ZERO };
         while self.consumer.poll(patience).is_some() {}
-        answer
+        Ok(answer?)
     }
+}
+
+fn known_offsets(list: &TopicPartitionList) -> Vec<Option<i64>> {
+    list.elements().iter().map(|it| it.error().ok().and(it.offset().to_raw()).filter(|&at| at >= 0)).collect()
 }
 
 pub fn partition_list<'t>(

@@ -124,8 +124,8 @@ impl<'a> Writer<'a> {
         // librdkafka ignores this call's timeout while the group's coordinator is down, and may not look for
         // the new one until the old one is back. So the call has a thread that can be left behind, which is
         // safe: nobody will commit its transaction, and the next writer with this ID aborts it.
-        let (producer, generation, (report, sent)) =
-            (self.producer.clone(), generation.clone(), mpsc::channel());
+        let (producer, generation) = (self.producer.clone(), generation.clone());
+        let (report, sent) = mpsc::channel();
         thread::Builder::new().name("offsets".into()).spawn(move || {
             let outcome = producer.send_offsets_to_transaction(&offsets, &generation, STEP_TIMEOUT);
             // Before the report, so that the writer is not outlived by a client that it thinks gone.

@@ -8,12 +8,12 @@ use anyhow::{Context as _, Result, ensure};
 use super::cursor::ListCounter;
 use super::lead::Lead;
 use super::partition::{Partition, PartitionId};
-use crate::engine::{Counter, Header, Timestamp};
+use crate::engine::{Counter, Header, Report, Timestamp};
+use crate::service::journal::Journal;
 use crate::service::newest_headers::NewestHeaders;
-use crate::service::{Committed, Deployment, EachRecord, Logs, Outlook};
+use crate::service::{Committed, Deployment, Logs, Outlook};
 use crate::stored;
 use crate::stored::checkpoint::{CounterCheckpoint, ListPosition, RankerCheckpoint, id_of};
-use crate::stored::journal::Entry;
 
 /// Remembers what it has asked, since partitions and lists mostly ask the same.
 pub struct Starter<'s> {
@@ -83,8 +83,8 @@ impl<'s> Starter<'s> {
             if position.is_none() {
                 // The group's offsets may have expired since the list last ran.
                 position = self.position_in_partials(input, list, ranker)?;
-                common = common
-                    .max(position.filter(|at| committed.is_none() && !at.is_orphaned).map(|at| at.offset));
+                let usable = position.filter(|at| committed.is_none() && !at.is_orphaned);
+                common = common.max(usable.map(|at| at.offset));
             }
             lists.push(match position {
                 Some(position) => self.continue_list(input, list, position)?,
@@ -100,14 +100,13 @@ impl<'s> Starter<'s> {
         Ok(Partition::new(id, count, common.max(input.kept.start), lists, checkpoint))
     }
 
-    fn check_end(
-        &self,
-        &Input { topic, index, kept: Range { end, .. }, .. }: &Input<'_>,
-        offset: i64,
-    ) -> Result<()> {
-        let cause =
-            format!("partition {index} of {topic:?} ends at {end}, before the committed offset {offset}");
-        ensure!(offset <= end, self.deployment.refuse(None, cause + ", so it was recreated or truncated"));
+    fn check_end(&self, input: &Input<'_>, offset: i64) -> Result<()> {
+        let (topic, index, end) = (input.topic, input.index, input.kept.end);
+        let cause = format!(
+            "partition {index} of {topic:?} ends at {end}, before the committed offset {offset}, so it was \
+             recreated or truncated"
+        );
+        ensure!(offset <= end, self.deployment.owner(None).refuse(&cause));
         Ok(())
     }
 
@@ -139,8 +138,8 @@ impl<'s> Starter<'s> {
     ) -> Result<ListCounter> {
         let (origin, engine) = (&ranker.origin, &self.deployment.plan.lists[list].engine);
         let at_origin = origin.partitions_of(input.topic);
-        let (was_there, is_added_topic) =
-            (at_origin.is_some_and(|count| input.index < count), at_origin.is_none());
+        let was_there = at_origin.is_some_and(|count| input.index < count);
+        let is_added_topic = at_origin.is_none();
         let (offset, since) = match origin.since {
             // An added topic's older events could only go to the late topic.
             _ if is_added_topic && ranker.watermark > Timestamp::BEFORE_ALL => {
@@ -163,12 +162,9 @@ impl<'s> Starter<'s> {
         Ok(begun)
     }
 
-    fn list_counter(
-        &self,
-        list: usize,
-        ListPosition { life, offset, counter, .. }: ListPosition,
-    ) -> ListCounter {
+    fn list_counter(&self, list: usize, position: ListPosition) -> ListCounter {
         let Deployment { plan, layouts, .. } = self.deployment;
+        let ListPosition { life, offset, counter, .. } = position;
         let counter = Counter::new(&plan.lists[list].engine, layouts[list].rankers, counter);
         let lead = Lead::new(plan, &plan.lists[list], self.partitions());
         ListCounter { list, life, counter, from: offset, sealed_to: offset, lead }
@@ -196,10 +192,9 @@ impl<'s> Starter<'s> {
         let Some((Header { report, offsets, .. }, _)) = newest else { return Ok(None) };
         let cause =
             "its input offsets have expired or were deleted, and its partials are too old to tell them";
-        let report = report.ok_or_else(|| self.deployment.refuse(Some(list), cause))?;
+        let report = report.ok_or_else(|| self.deployment.owner(Some(list)).refuse(cause))?;
         // Kafka deletes a topic's offsets with it.
-        let (life, counter, is_orphaned) =
-            (report.life, report.counter, input.is_recreated_since(report.topic_id));
+        let (Report { life, counter, .. }, is_orphaned) = (report, input.is_recreated_since(report.topic_id));
         let position = ListPosition { life, offset: offsets.end, is_orphaned, counter, ..Default::default() };
         Ok((life == ranker.origin.life).then_some(position))
     }
@@ -209,19 +204,14 @@ impl<'s> Starter<'s> {
     fn read_newest_headers(&self, list: usize, ranker: &RankerCheckpoint) -> Result<NewestHeaders> {
         let (topics, logs) = (&self.deployment.plan.lists[list].topics, self.logs);
         // Every ranker hears of every partition, so the first one will do.
-        let read = |topic, each: EachRecord<'_>| logs.read(topic, 0, logs.retained_in(topic, 0)?, each);
-        let [mut logged, mut journalled] = <[NewestHeaders; 2]>::default();
-        // One that is unreadable stops its own list's ranker, and must not stop the counting of the others.
-        read(&topics.partials, &mut |_, it| {
-            _ = stored::partial::read_of(ranker, it).map(|it| logged.note(it.header))
+        let (mut logged, kept) = (NewestHeaders::default(), logs.retained_in(&topics.partials, 0)?);
+        logs.read(&topics.partials, 0, kept, &mut |_, record| {
+            // One that is unreadable stops its own list's ranker, and must not stop the counting of the others.
+            let _ = stored::partial::read_of(ranker, record).map(|partial| logged.note(partial.header));
         })?;
-        read(&topics.snapshots, &mut |_, record| {
-            if let Ok(Entry::NewestHeader { partial }) = Entry::read(record) {
-                // If this was the only copy, the ranker will refuse the repeated input.
-                let _ = journalled.restore(partial);
-            }
-        })?;
-        journalled.0.extend(logged.0);
-        Ok(journalled)
+        // If the only copy is unreadable, the ranker will refuse the repeated input.
+        let mut headers = Journal::read(logs, &topics.snapshots, 0)?.newest_headers;
+        headers.0.extend(logged.0);
+        Ok(headers)
     }
 }

@@ -11,7 +11,7 @@ use crate::mark::mark;
 use crate::output::json::JsonWriter;
 use crate::service::newest_headers::NewestHeaders;
 use crate::service::transaction::Destination;
-use crate::service::{Committed, DEFAULT_LIST, Deployment, List, Outlet, RankerId, Transaction};
+use crate::service::{DEFAULT_LIST, Deployment, List, Outlet, RankerId, Transaction};
 use crate::stored::Decision;
 use crate::stored::checkpoint::{Place, RankerCheckpoint};
 use crate::stored::journal::Entry;
@@ -45,7 +45,6 @@ impl<'a> Outbox<'a> {
         id: RankerId,
         offset: i64,
         checkpoint: RankerCheckpoint,
-        newest_headers: NewestHeaders,
     ) -> Self {
         let list = &deployment.plan.lists[id.list];
         let key_prefix = if list.name == DEFAULT_LIST { String::new() } else { format!("{}|", list.name) };
@@ -56,7 +55,7 @@ impl<'a> Outbox<'a> {
             key_prefix,
             offset,
             checkpoint,
-            newest_headers,
+            newest_headers: NewestHeaders::default(),
             submitted: None,
             transaction: Transaction::new(deployment.sizes.transaction_records),
             json: deployment.plan.json_writer(),
@@ -160,18 +159,8 @@ impl<'a> Outbox<'a> {
                 let key = key(prefix, update.window.group, update.url);
                 self.transaction.push(to, &key, |out| self.json.update(out, list, update));
             }
-            // Each ranker has a partition, which is thus in order of window and group. Readers search it by that.
-            Output::History(ranking) => _ = self.ranking(&topics.history, self.id.index, false, ranking),
-            Output::Ranking(ranking) => {
-                // A group's rankings stay in order however many partitions the topic was given.
-                let (group, layout) =
-                    (ranking.window.group.unwrap_or_default(), &self.deployment.layouts[list]);
-                let partition = shard_of(group, layout.rankings_partitions);
-                let is_latest =
-                    self.list.engine.rules.rankings.is_latest_only() && ranking.status != Status::Final;
-                let is_incomplete = self.ranking(&topics.rankings, partition, is_latest, ranking);
-                self.count(&self.deployment.metrics.incomplete_rankings, None, is_incomplete.into());
-            }
+            Output::Ranking(ranking) => self.ranking(ranking, false),
+            Output::History(ranking) => self.ranking(ranking, true),
             Output::Dropped(dropped) => self.dropped(dropped, place),
         }
     }
@@ -206,39 +195,41 @@ impl<'a> Outbox<'a> {
             let records = transaction.records().filter(|(to, ..)| to.topic == topic).count();
             self.count(&self.deployment.metrics.emitted, Some(kind), records as u64);
         }
-        let (topic, unpublished) = (topics.partials.clone(), std::mem::take(&mut self.unpublished));
-        transaction.offsets.push(Committed {
-            topic,
-            partition: self.id.index,
-            offset: self.offset,
-            metadata,
-        });
-        transaction.on_commit =
-            Some(Box::new(move || unpublished.iter().for_each(|(it, count)| it.inc_by(*count))));
+        transaction.offsets.push(self.deployment.offset_of(self.id, (self.offset, metadata)));
+        let counts = std::mem::take(&mut self.unpublished);
+        transaction.on_commit = Some(Box::new(move || counts.iter().for_each(|(it, by)| it.inc_by(*by))));
         self.submitted = Some(self.position());
         outlet.submit(transaction)
     }
 
-    /// Returns whether it is incomplete. With `replaces_last`, its key is the same for every window.
-    fn ranking(
-        &mut self,
-        topic: &'a str,
-        partition: u32,
-        replaces_last: bool,
-        ranking: &Ranking<'_>,
-    ) -> bool {
+    fn ranking(&mut self, ranking: &Ranking<'_>, is_history: bool) {
+        let (List { topics, engine, .. }, group) = (self.list, ranking.window.group);
+        // A group's rankings stay in order however many partitions the topic was given. In the history each ranker
+        // has a partition, which is thus in order of window and group. Readers search it by that.
+        let partitions = self.deployment.layouts[self.id.list].rankings_partitions;
+        let (topic, partition) = match is_history {
+            true => (&topics.history, Some(self.id.index)),
+            false => (&topics.rankings, Some(shard_of(group.unwrap_or_default(), partitions))),
+        };
+        let replaces_last =
+            !is_history && engine.rules.rankings.is_latest_only() && ranking.status != Status::Final;
         let name = if replaces_last { "latest".into() } else { ranking.window.end.to_string() };
-        let (key, mut is_cut) = (key(&self.key_prefix, ranking.window.group, &name), false);
-        let write = |out: &mut _| is_cut = write_to_fit(&mut self.json, out, self.id.list, ranking);
-        self.transaction.push(Destination { topic, partition: Some(partition) }, &key, write);
-        is_cut || ranking.incomplete
+        let mut is_incomplete = ranking.incomplete;
+        self.transaction.push(
+            Destination { topic, partition },
+            &key(&self.key_prefix, group, &name),
+            |out| {
+                is_incomplete |= write_to_fit(&mut self.json, out, self.id.list, ranking);
+            },
+        );
+        self.count(&self.deployment.metrics.incomplete_rankings, None, (is_incomplete && !is_history).into());
     }
 
     fn dropped(&mut self, dropped: &Dropped<'_>, Place { step, epoch, cause, results }: Place) {
         if let Some(topic) = &self.deployment.plan.late_topic {
             // A compacted topic refuses a record without a key, and keeps all whose keys differ.
-            let (log, ranker, life) =
-                (&self.list.topics.partials, self.id.index, self.checkpoint.origin.life);
+            let (log, ranker) = (&self.list.topics.partials, self.id.index);
+            let life = self.checkpoint.origin.life;
             let index = if let Cause::Count(index) = cause { index } else { results };
             let key = format!("{log}/{ranker}/{}/{step}.{epoch}.{index}/{life}", self.offset);
             let write = |out: &mut Vec<u8>| self.json.dropped(out, self.id.list, dropped);
@@ -246,9 +237,9 @@ impl<'a> Outbox<'a> {
         }
         let (list, reason) = (self.list.shown_name(), dropped.reason.name());
         self.count(&self.deployment.metrics.dropped_views, Some(reason), dropped.views);
-        self.complaints
-            .pass()
-            .inspect(|suppressed| tracing::warn!(list, reason, suppressed, "views dropped"));
+        if let Some(suppressed) = self.complaints.pass() {
+            tracing::warn!(list, reason, suppressed, "views dropped");
+        }
     }
 }
 

@@ -1,19 +1,15 @@
 //! Runs one ranker over its log of partials.
 
-use std::ops::Range;
+use anyhow::{Result, ensure};
 
-use anyhow::{Result, bail};
-
-use super::journal::{Decisions, Journal};
 use super::outbox::Outbox;
-use super::snapshots::{Kept, Snapshots};
+use super::snapshots::Snapshots;
 use crate::engine::{Allowance, Cause, Continuity, Partial, Ranker, Rules, Timestamp};
 use crate::mark::mark;
+use crate::service::journal::{Decisions, Journal, Kept};
 use crate::service::timer::Timer;
-use crate::service::{
-    Committed, DEFAULT_LIST, Deployment, Logs, Outlet, Outlook, RankerId, Refusal, StartFrom,
-};
-use crate::stored::checkpoint::{Origin, Place, RankerCheckpoint, id_of};
+use crate::service::{Committed, Deployment, List, Logs, Outlet, Outlook, RankerId, Refusal};
+use crate::stored::checkpoint::Place;
 use crate::stored::{self, Decision};
 
 /// Other lists' results wait for a transaction, and it is in memory several times over.
@@ -22,7 +18,7 @@ const CHUNKS_PER_TRANSACTION: usize = 2;
 pub struct RankerSession<'a> {
     deployment: &'a Deployment<'a>,
     id: RankerId,
-    ranker: Ranker,
+    pub(in crate::service) ranker: Ranker,
     allowance: Allowance,
     /// The next offset to read.
     position: i64,
@@ -46,61 +42,60 @@ impl<'a> RankerSession<'a> {
         logs: &dyn Logs,
         now: Timestamp,
     ) -> Result<Self> {
-        let (list, mut journal) = (&deployment.plan.lists[id.list], Journal::default());
-        let (topic, kept) = (&list.topics.snapshots, logs.retained_in(&list.topics.snapshots, id.index)?);
-        logs.read(topic, id.index, kept, &mut |offset, record| journal.add(offset, record))?;
-        let (log, partials) =
-            (list.topics.partials.clone(), logs.retained_in(&list.topics.partials, id.index)?);
-        let copy = |(offset, metadata)| Committed { topic: log, partition: id.index, offset, metadata };
-
-        let (offset, checkpoint, ranker, snapshot, decisions);
-        if let Some(committed) = committed.or(journal.position.take().map(copy)) {
-            (offset, checkpoint) = (committed.offset, deployment.ranker_checkpoint(id.list, &committed)?);
-            let restored = journal.restore(deployment, id, (offset, &checkpoint), partials, logs)?;
-            (ranker, snapshot, decisions) = (restored.0, Some(restored.1), restored.2);
-        } else if journal.has_records {
-            // The first snapshot commits with the first offset.
-            let cause = format!(
-                "the offset of ranker {} has expired or was deleted, and {topic:?} has no copy",
-                id.index
-            );
-            bail!(deployment.refuse(Some(id.list), cause));
-        } else {
-            (offset, checkpoint) =
-                (partials.start, begin(deployment, id.list, new_life, &partials, logs, now)?);
-            (ranker, (snapshot, decisions)) =
-                (Ranker::new(&list.engine.shape, &list.engine.rules), Default::default());
-        }
+        let List { topics, engine, .. } = &deployment.plan.lists[id.list];
+        let mut journal = Journal::read(logs, &topics.snapshots, id.index)?;
+        let partials = logs.retained_in(&topics.partials, id.index)?;
+        let committed = committed.or(journal.position.take().map(|copy| deployment.offset_of(id, copy)));
+        let (offset, checkpoint) = match &committed {
+            Some(at) => (at.offset, deployment.ranker_checkpoint(id.list, at)?),
+            None => (partials.start, deployment.begin(id.list, new_life, !partials.is_empty(), logs, now)?),
+        };
         let mut session = Self {
             deployment,
             id,
-            ranker,
-            allowance: Allowance::new(&list.engine),
-            position: snapshot.map_or(offset, |snapshot| snapshot.partials_offset),
+            ranker: Ranker::new(&engine.shape, &engine.rules),
+            allowance: Allowance::new(engine),
+            position: offset,
             is_replaying: true,
-            decisions,
-            wanted_rules: Some(list.engine.rules.clone()),
-            outbox: Outbox::new(deployment, id, offset, checkpoint, journal.newest_headers),
-            snapshots: Snapshots::new(snapshot, now),
+            decisions: Decisions::new(),
+            wanted_rules: Some(engine.rules.clone()),
+            outbox: Outbox::new(deployment, id, offset, checkpoint),
+            snapshots: Snapshots::new(None, now),
             since_commit: Timer { started: Timestamp::BEFORE_ALL },
         };
-        if snapshot.is_none() {
-            // Nothing may be committed that no snapshot can replay to.
+        let (owner, ranker, topic) = (deployment.owner(Some(id.list)), id.index, &topics.snapshots);
+        if committed.is_none() {
+            let cause = format!(
+                "the offset of ranker {ranker} has expired or was deleted, and {topic:?} has no copy"
+            );
+            ensure!(!journal.has_records, owner.refuse(&cause));
+            // The first snapshot commits with the first offset, since nothing may be committed that none can replay to.
             session.snapshots.begin(&mut session.ranker, offset, 0, now);
             while session.snapshots.is_underway() {
                 session.write_chunk();
             }
+            return Ok(session);
         }
+        let can_replay_from = |start| [partials.start, start, offset, partials.end].is_sorted();
+        let restored = journal.restore(logs, &engine.shape, &session.outbox.checkpoint, can_replay_from)?;
+        let what = format!("the snapshot of ranker {ranker} in {topic:?}");
+        let kept;
+        (session.ranker, kept, session.decisions) = restored.ok_or_else(|| match &journal.trouble {
+            Some(cause) => owner.refuse_unreadable(&what, cause, "is damaged, and no earlier one is usable"),
+            None => {
+                owner.refuse(&(what + " or the partials after it are gone; both topics need retention.ms=-1"))
+            }
+        })?;
+        if let Some(trouble) = journal.trouble {
+            tracing::warn!(ranker, "passed over a record in {topic:?}: {trouble}; restoring without it");
+        }
+        (session.position, session.snapshots) = (kept.partials_offset, Snapshots::new(Some(kept), now));
+        session.outbox.newest_headers = journal.newest_headers;
         Ok(session)
     }
 
     pub fn ranker(&self) -> &Ranker {
         &self.ranker
-    }
-
-    #[cfg(test)]
-    pub fn ranker_mut(&mut self) -> &mut Ranker {
-        &mut self.ranker
     }
 
     /// The next offset to read.
@@ -270,7 +265,7 @@ impl<'a> RankerSession<'a> {
         let what = || format!("offset {offset} in partition {index} of {log:?}");
         let damage = "is damaged, or was not written by hotpages";
         let partial = stored::partial::read_of(checkpoint, record)
-            .map_err(|cause| deployment.refuse_unreadable(Some(list), &what(), &cause, damage))?;
+            .map_err(|cause| deployment.owner(Some(list)).refuse_unreadable(&what(), &cause, damage))?;
         let life = partial.header.report.unwrap_or_default().life;
         let cause = match self.ranker.continuity(&partial.header) {
             _ if index == 0 && life != checkpoint.origin.life => "belongs to state that is gone",
@@ -279,28 +274,6 @@ impl<'a> RankerSession<'a> {
             Continuity::Skips => "skips input, so partials were lost or the group's offsets moved",
             Continuity::Follows => return Ok(partial),
         };
-        Err(deployment.refuse(Some(list), format!("{} {cause}", what())))
+        Err(deployment.owner(Some(list)).refuse(&format!("{} {cause}", what())))
     }
-}
-
-/// The checkpoint of a ranker that has found nothing stored but `partials`.
-fn begin(
-    deployment: &Deployment<'_>,
-    list: usize,
-    life: u32,
-    partials: &Range<i64>,
-    logs: &dyn Logs,
-    now: Timestamp,
-) -> Result<RankerCheckpoint> {
-    let Deployment { plan, layouts, is_new, counters_origin, .. } = deployment;
-    let (settings, list) = (layouts[list].settings.clone(), &plan.lists[list]);
-    let inputs = plan.inputs.iter().map(|topic| Ok((id_of(topic), logs.retained(topic)?.len() as u32)));
-    let (since, is_at_end) = (list.since(!is_new, now), list.start_from == Some(StartFrom::Latest));
-    let origin = match counters_origin {
-        Some(counters) if list.name == DEFAULT_LIST && !partials.is_empty() => counters.origin.clone(),
-        _ => Origin::new(life, since, is_at_end, inputs.collect::<Result<_>>()?),
-    };
-    let mut checkpoint = RankerCheckpoint::first(settings, origin);
-    checkpoint.freshness.is_behind_others = !is_new;
-    Ok(checkpoint)
 }

@@ -5,6 +5,7 @@
 use std::time::Duration;
 
 use crate::engine::{Ranker, Timestamp};
+use crate::service::Kept;
 use crate::service::timer::Timer;
 use crate::stored::journal::Entry;
 use crate::stored::snapshot::Writer;
@@ -13,15 +14,6 @@ use crate::stored::snapshot::Writer;
 const REPLAY_BYTES_AT_LEAST: usize = 32 << 20;
 /// What reading a record costs, in bytes of replay.
 const RECORD_OVERHEAD: usize = 512;
-
-/// Where a snapshot is kept. Nothing before either offset is needed to restore from it.
-#[derive(Clone, Copy, Debug)]
-pub struct Kept {
-    /// In the journal, no later than its first chunk.
-    pub offset: i64,
-    pub partials_offset: i64,
-    pub bytes: usize,
-}
 
 pub struct Snapshots {
     newest: Option<Kept>,

@@ -102,12 +102,12 @@ impl Audit {
                 }
                 continue;
             };
-            let (list, spec, partial) =
-                (&mut self.lists[index], &scenario.lists[index], stored::partial::read(value).unwrap());
+            let (list, spec) = (&mut self.lists[index], &scenario.lists[index]);
+            let partial = stored::partial::read(value).unwrap();
             unaccounted[index] -= partial.views() as i64 + i64::from(partial.copies);
             if to.partition == Some(0) && partial.header.link != Link::Continues {
-                let (place, offsets) =
-                    ((partial.header.topic, partial.header.partition), partial.header.offsets);
+                let place = (partial.header.topic, partial.header.partition);
+                let offsets = partial.header.offsets;
                 let (log, start) = (&cluster[&place], offsets.start);
                 if !list.counted.contains_key(&place) && scenario.kind != Kind::Wild {
                     spec.check_start(list.since, start, log);
@@ -197,8 +197,8 @@ impl ListAudit {
 
     fn compare_with_model(&self, spec @ ListSpec { name, .. }: &ListSpec, cluster: &Cluster) {
         const NOT_TAKEN: &str = "not taken";
-        let (mut model, mut late, mut all) =
-            (Model::new(spec.model.clone(), self.counted.len()), BTreeSet::new(), Vec::new());
+        let (mut model, mut late) = (Model::new(spec.model.clone(), self.counted.len()), BTreeSet::new());
+        let mut all = Vec::new();
         for (index, (place, counted)) in self.counted.iter().enumerate() {
             all.extend(
                 cluster[place].arrivals.range(counted.start..).map(|(&at, it)| (at, index, place, &it.0)),
@@ -226,8 +226,8 @@ impl ListAudit {
         }
 
         let time = |millis| Timestamp(millis).to_string();
-        let (closed, until) =
-            (model.closed_by(model.watermark()), time(model.watermark() - spec.model.lateness.max(1)));
+        let closed = model.closed_by(model.watermark());
+        let until = time(model.watermark() - spec.model.lateness.max(1));
         let modelled = |is_wanted: &dyn Fn(i64) -> bool| {
             let tables = closed.iter().filter(|((end, group), _)| group != NOT_TAKEN && is_wanted(*end));
             BTreeMap::from_iter(

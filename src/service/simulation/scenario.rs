@@ -64,8 +64,8 @@ pub fn record(arrival: &Arrival) -> String {
 
 impl Scenario {
     pub fn random(kind: Kind, rng: &mut Rng) -> Self {
-        let (topics, is_backlog) =
-            (&["web", "app"].map(String::from)[..rng.usize(1..=2)], kind == Kind::Backlog);
+        let topics = &["web", "app"].map(String::from)[..rng.usize(1..=2)];
+        let is_backlog = kind == Kind::Backlog;
         let partitions =
             |topic: &String| std::iter::repeat(topic.clone()).zip(0..rng.u32(1..=2) + u32::from(is_backlog));
         let inputs = Vec::from_iter(topics.iter().flat_map(partitions));

@@ -152,7 +152,7 @@ impl<'a> Worker<'_, 'a> {
                 _ => {}
             }
             let mut session = RankerSession::resume(deployment, id, at, rng.u32(1..), logs, now)?;
-            session.ranker_mut().disguise(rng);
+            session.ranker.disguise(rng);
             return Ok(Some(Session::Ranker(Box::new(session))));
         }
         let lists = deployment.layouts.len();
@@ -246,8 +246,8 @@ fn journal_of((partials, index): &Place) -> Place {
 
 impl World<'_, '_> {
     fn run(&mut self) {
-        let (scenario, is_backlog, mut is_damage_due) =
-            (self.scenario, self.scenario.kind == Kind::Backlog, false);
+        let (scenario, is_backlog) = (self.scenario, self.scenario.kind == Kind::Backlog);
+        let mut is_damage_due = false;
         self.produce(if is_backlog { usize::MAX } else { 0 });
         self.restart_all(Some(0));
         for _ in 0..self.rng.usize(60..if is_backlog { 1500 } else { 260 }) {

@@ -1,37 +1,47 @@
-//! Finds the snapshot, and the decisions since, from which a ranker can replay to its position.
+//! Reads a ranker's journal, for the snapshot and the decisions from which it can replay to its position.
 //!
 //! The journal is read twice, first for its table of contents, so that only the ranker is ever in memory.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::ops::Range;
 
 use anyhow::Result;
 
-use super::snapshots::Kept;
-use crate::engine::Ranker;
-use crate::service::newest_headers::NewestHeaders;
-use crate::service::{Deployment, List, Logs, RankerId};
+use super::logs::Logs;
+use super::newest_headers::NewestHeaders;
+use crate::engine::{Ranker, Shape};
 use crate::stored::checkpoint::RankerCheckpoint;
 use crate::stored::journal::Entry;
 use crate::stored::snapshot::Restore;
 use crate::stored::{Decision, Unreadable};
+
+/// Where a snapshot is kept. Nothing before either offset is needed to restore from it.
+#[derive(Clone, Copy, Debug)]
+pub struct Kept {
+    /// In the journal, no later than its first chunk.
+    pub offset: i64,
+    pub partials_offset: i64,
+    pub bytes: usize,
+}
 
 /// Each with the offset of its partial and its number.
 pub type Decisions = VecDeque<(i64, u32, Decision)>;
 
 /// A table of contents. A writer that died leaves the first chunks of a snapshot, which is no damage.
 #[derive(Default)]
-pub struct Journal {
+pub struct Journal<'a> {
+    topic: &'a str,
+    partition: u32,
     pub has_records: bool,
     /// The newest offset and its metadata, unless a record that may have been a newer one is unreadable.
     pub position: Option<(i64, String)>,
     pub newest_headers: NewestHeaders,
+    /// Why a record was passed over, if one was.
+    pub trouble: Option<Unreadable>,
     /// The complete ones, oldest first.
     snapshots: Vec<Snapshot>,
     begun: Option<Snapshot>,
     /// By number.
     decisions: BTreeMap<u32, (i64, Vec<u8>)>,
-    trouble: Option<Unreadable>,
 }
 
 struct Snapshot {
@@ -42,8 +52,15 @@ struct Snapshot {
     end: i64,
 }
 
-impl Journal {
-    pub fn add(&mut self, offset: i64, record: &[u8]) {
+impl<'a> Journal<'a> {
+    pub fn read(logs: &dyn Logs, topic: &'a str, partition: u32) -> Result<Self> {
+        let mut journal = Self { topic, partition, ..Self::default() };
+        let kept = logs.retained_in(topic, partition)?;
+        logs.read(topic, partition, kept, &mut |offset, record| journal.add(offset, record))?;
+        Ok(journal)
+    }
+
+    fn add(&mut self, offset: i64, record: &[u8]) {
         self.has_records = true;
         if let Err(unreadable) = Entry::read(record).and_then(|entry| self.add_entry(offset, entry)) {
             (self.trouble, self.position) = (Some(unreadable), None);
@@ -76,51 +93,33 @@ impl Journal {
         Ok(())
     }
 
-    /// The newest snapshot that is intact and from which the kept `partials` lead to the committed `offset`.
+    /// From the newest snapshot that is intact, and that is of an offset of the partials which `can_replay_from`.
     pub fn restore(
         &mut self,
-        deployment: &Deployment<'_>,
-        RankerId { list, index }: RankerId,
-        (offset, checkpoint): (i64, &RankerCheckpoint),
-        partials: Range<i64>,
         logs: &dyn Logs,
-    ) -> Result<(Ranker, Kept, Decisions)> {
-        let List { topics, engine, .. } = &deployment.plan.lists[list];
-        let (journal, trouble) = (&topics.snapshots, &mut self.trouble);
+        shape: &Shape,
+        checkpoint: &RankerCheckpoint,
+        can_replay_from: impl Fn(i64) -> bool,
+    ) -> Result<Option<(Ranker, Kept, Decisions)>> {
         for &Snapshot { kept, epoch, end, .. } in self.snapshots.iter().rev() {
             let decisions = (epoch + 1..=checkpoint.epoch).map(|epoch| {
                 let (offset, bytes) = self.decisions.get(&epoch)?;
-                Some((*offset, epoch, Decision::read(bytes).map_err(|cause| *trouble = Some(cause)).ok()?))
+                Some((*offset, epoch, Decision::read(bytes).map_err(|it| self.trouble = Some(it)).ok()?))
             });
-            let leads_there = [partials.start, kept.partials_offset, offset, partials.end].is_sorted();
-            let can_replay = leads_there && epoch <= checkpoint.epoch;
+            let can_replay = can_replay_from(kept.partials_offset) && epoch <= checkpoint.epoch;
             let Some(decisions) = decisions.collect::<Option<_>>().filter(|_| can_replay) else { continue };
-            let (mut restore, mut outcome) = (Restore::new(&engine.shape, &checkpoint.origin), Ok(()));
-            logs.read(journal, index, kept.offset..end, &mut |_, record| {
+            let (mut restore, mut outcome) = (Restore::new(shape, &checkpoint.origin), Ok(()));
+            logs.read(self.topic, self.partition, kept.offset..end, &mut |_, record| {
                 if let (Ok(()), Ok(Entry::Chunk { bytes, .. })) = (&outcome, Entry::read(record)) {
                     outcome = restore.push(bytes);
                 }
             })?;
-            if let Ok(ranker) =
-                outcome.and_then(|()| restore.finish()).map_err(|cause| *trouble = Some(cause))
-            {
-                if let Some(trouble) = trouble {
-                    tracing::warn!(
-                        ranker = index,
-                        "passed over a record in {journal:?}: {trouble}; restoring without it"
-                    );
-                }
-                return Ok((ranker, kept, decisions));
+            match outcome.and_then(|()| restore.finish()) {
+                Ok(ranker) => return Ok(Some((ranker, kept, decisions))),
+                Err(unreadable) => self.trouble = Some(unreadable),
             }
         }
-        let (list, what) = (Some(list), format!("the snapshot of ranker {index} in {journal:?}"));
-        Err(anyhow::Error::new(match trouble {
-            Some(cause) => {
-                deployment.refuse_unreadable(list, &what, cause, "is damaged, and no earlier one is usable")
-            }
-            None => deployment
-                .refuse(list, what + " or the partials after it are gone; both topics need retention.ms=-1"),
-        }))
+        Ok(None)
     }
 }
 
