@@ -28,23 +28,20 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; i
 pub fn router(feed: &Arc<Feed>, access: Access) -> Router {
     let api = Api::new(feed, access);
     let mut router = page::router().route("/api/v1/lists", get(lists::lists).with_state(api.clone()));
+    let of_the_past = &["list", "group", "at", "from", "to", "limit", "format"];
+    let of_a_stretch = &["list", "group", "search", "offset", "limit", "format"];
     for (path, handler, open_to, parameters) in [
-        ("rankings/latest", get(rankings::latest), Public, &["list", "group", "top", "format"][..]),
-        ("rankings/trend", get(rankings::trend), Public, &["list", "group"]),
-        ("rankings/recent", get(rankings::recent), Public, &["list", "group", "limit", "format"]),
-        ("rankings/stream", get(stream::follow), Public, &["list", "group", "recent"]),
-        ("groups", get(rankings::groups), Public, &["list", "search"]),
-        (
-            "rankings",
-            get(past::rankings),
-            Insiders,
-            &["list", "group", "at", "from", "to", "limit", "format"],
-        ),
-        ("page", get(pages::page), Insiders, &["list", "group", "url", "key"]),
-        ("pages", get(pages::pages), Insiders, &["list", "group", "search", "offset", "limit", "format"]),
+        ("/api/v1/rankings/latest", get(rankings::latest), Public, &["list", "group", "top", "format"][..]),
+        ("/api/v1/rankings/trend", get(rankings::trend), Public, &["list", "group"]),
+        ("/api/v1/rankings/recent", get(rankings::recent), Public, &["list", "group", "limit", "format"]),
+        ("/api/v1/rankings/stream", get(stream::follow), Public, &["list", "group", "recent"]),
+        ("/api/v1/groups", get(rankings::groups), Public, &["list", "search"]),
+        ("/api/v1/rankings", get(past::rankings), Insiders, of_the_past),
+        ("/api/v1/page", get(pages::page), Insiders, &["list", "group", "url", "key"]),
+        ("/api/v1/pages", get(pages::pages), Insiders, of_a_stretch),
     ] {
         let admission = from_fn_with_state((api.clone(), open_to, parameters), admit);
-        router = router.route(&format!("/api/v1/{path}"), handler.layer(admission));
+        router = router.route(path, handler.layer(admission));
     }
     with_metrics(router, api)
 }
