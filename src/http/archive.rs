@@ -65,7 +65,10 @@ fn search(searcher: &mut Searcher, list: &List, wanted: &Wanted, time: Duration)
         Some(group) => shard_of(group, searcher.partitions(&list.topics.partials)?),
         None => 0,
     };
-    let (mut log, windows) = (searcher.open(&list.topics.history, partition)?, list.engine.shape.windows);
+    // Parsing all that is fetched would take longer than the search.
+    let has_window = |json: &[u8]| memchr::memmem::find(json, br#""window_end""#).is_some();
+    let mut log = searcher.open(&list.topics.history, partition, has_window)?;
+    let windows = list.engine.shape.windows;
     let (mut found, mut after, mut bytes, began) = (Found::default(), wanted.from, 0, Instant::now());
     loop {
         let end = windows.end(windows.first_kept_after(after));
@@ -75,7 +78,6 @@ fn search(searcher: &mut Searcher, list: &List, wanted: &Wanted, time: Duration)
         if found.rankings.len() == wanted.limit || bytes > MAX_BYTES || began.elapsed() > time {
             return Ok(Found { next: Some(after), ..found });
         }
-        // What is not a ranking is passed over.
         let is_before = |it: Ranking| (it.window_end, &it.group) < (end, &wanted.group);
         let Some(json) = log.seek(|json| Ranking::parse(json).ok().is_none_or(is_before))? else {
             return Ok(Found { is_at_end: true, ..found });

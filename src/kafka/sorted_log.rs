@@ -25,6 +25,7 @@ pub struct SortedLog<'a> {
     reader: &'a Reader,
     topic: &'a str,
     partition: u32,
+    is_sorted: fn(&[u8]) -> bool,
     /// What follows `fetched`.
     unread: Range<i64>,
     fetched: VecDeque<Record>,
@@ -47,11 +48,17 @@ impl Searcher {
         Ok(self.0.retained(topic)?.len() as u32)
     }
 
-    pub fn open<'a>(&'a mut self, topic: &'a str, partition: u32) -> Result<SortedLog<'a>> {
+    /// A record for which `is_sorted` does not hold is a stray one. It would mislead a search, and is left out.
+    pub fn open<'a>(
+        &'a mut self,
+        topic: &'a str,
+        partition: u32,
+        is_sorted: fn(&[u8]) -> bool,
+    ) -> Result<SortedLog<'a>> {
         let unread = self.0.retained(topic)?.into_iter().nth(partition as usize);
         let unread = unread.with_context(|| format!("topic {topic:?} has no partition {partition}"))?;
-        let (fetched, reach, last_found, expected) = Default::default();
-        Ok(SortedLog { reader: &self.0, topic, partition, unread, fetched, reach, last_found, expected })
+        let (reader, (fetched, reach, last_found, expected)) = (&self.0, Default::default());
+        Ok(SortedLog { reader, topic, partition, is_sorted, unread, fetched, reach, last_found, expected })
     }
 }
 
@@ -99,7 +106,8 @@ impl SortedLog<'_> {
         while records.is_empty() && !tail.has_read_stretches() {
             ensure!(began.elapsed() < FETCH_TIMEOUT, "no answer in time from topic {:?}", self.topic);
             tail.read(|message| {
-                records.extend(message.value.map(|value| (message.offset, value.to_vec())));
+                let value = message.value.filter(|value| (self.is_sorted)(value));
+                records.extend(value.map(|value| (message.offset, value.to_vec())));
                 Ok(())
             })?;
         }

@@ -139,6 +139,7 @@ fn history_is_searched_exported_hidden_from_and_reset() {
     assert_eq!(["title", "history"].map(|key| &lists["lists"][0]["settings"][key]), ["Heute", "30d"]);
     let taken_back = format!(r#"{{"window_end":"{}"}}"#, at(1_004_400));
     job.client.begin(&job.topic("history"), [(0, taken_back)]).abort();
+    job.client.produce(&job.topic("history"), [(0, "a stray record")]);
     assert_eq!(all(&mut instance, "list=default").len(), 1);
     // Only the history has this group, and only escaped.
     let old = json!({
