@@ -50,7 +50,7 @@ pub fn check(choice: u8, text: &[u8]) {
 /// Panics unless a decoder that has read other records reads this one as a new decoder does.
 pub fn assert_forgets(used: &mut Decoder, settings: &Settings, bytes: &[u8]) {
     let kafka =
-        KafkaRecord { topic: "views", timestamp: Some(Timestamp(1_709_632_801_000)), header: &|_| None };
+        KafkaRecord { topic: "views", timestamp: Some(Timestamp(1_709_632_801_000)), schema_id: &|| None };
     let [used, new] =
         [used, &mut Decoder::new(settings)].map(|it| readings(it, &Record::new(bytes), Some(kafka)));
     assert_eq!(used, new, "records before matter to {}", bytes.escape_ascii());

@@ -1,6 +1,5 @@
 //! What a decoder is given.
 
-use std::ffi::CStr;
 use std::fmt;
 
 use super::table::Table;
@@ -40,8 +39,8 @@ impl<'a> Record<'a> {
 pub struct KafkaRecord<'a> {
     pub topic: &'a str,
     pub timestamp: Option<Timestamp>,
-    /// Finds the last header of a name. Looking makes librdkafka parse them all, so it is done on demand.
-    pub header: &'a dyn Fn(&CStr) -> Option<&'a [u8]>,
+    /// Finds the header that names its schema. Looking makes librdkafka parse them all, so it is done on demand.
+    pub schema_id: &'a dyn Fn() -> Option<&'a [u8]>,
 }
 
 impl fmt::Debug for KafkaRecord<'_> {

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use serde_json::Value;
 
-use crate::kafka::{Job, Stop, Tail};
+use crate::kafka::{Job, Stop, Stretch, Tail};
 use crate::output::text::{Printable, grouped};
 
 const REDRAW: Duration = Duration::from_millis(500);
@@ -28,9 +28,10 @@ struct Console {
 /// Shows the first list until `stop`, or until nobody reads standard output any more.
 pub fn show_results(job: &Job, hints: &str, stop: &Stop) -> Result<()> {
     let list = &job.plan.lists[0];
-    let mut tail = Tail::new(&job.connection, &job.plan.group)?;
+    let reader = Tail::reader(&job.connection, &job.plan.group)?;
     let topics = [&list.topics.rankings].into_iter().chain(&job.plan.late_topic);
-    tail.start(topics.map(|topic| tail.stretches(topic)).collect::<Result<Vec<_>>>()?.concat())?;
+    let stretches = topics.map(|topic| Stretch::all(&reader, topic)).collect::<Result<Vec<_>>>()?;
+    let mut tail = Tail::open(&reader, stretches.concat())?;
     let is_terminal = io::stdout().is_terminal();
     let mut console = Console { shows_every_url: !is_terminal, ..Console::default() };
     while !stop.is_requested() {

@@ -40,12 +40,17 @@ impl Feed {
     }
 
     fn follow(&self, pulse: &Pulse) -> Result<()> {
-        let (stop, connect) = (&self.service.stop, || Tail::new(&self.job.connection, &self.job.plan.group));
-        let (mut tail, mut pasts) = (connect()?, BTreeMap::new());
+        let (stop, connect) =
+            (&self.service.stop, || Tail::reader(&self.job.connection, &self.job.plan.group));
+        let (reader, mut pasts) = (connect()?, BTreeMap::new());
         for topic in BTreeSet::from_iter(self.lists().iter().map(|list| list.topics.rankings.as_str())) {
-            pasts.insert(topic, Past { stretches: tail.stretches(topic)?, oldest: Timestamp::AFTER_ALL });
+            pasts.insert(
+                topic,
+                Past { stretches: Stretch::all(&reader, topic)?, oldest: Timestamp::AFTER_ALL },
+            );
         }
-        tail.start(pasts.values_mut().flat_map(|past| past.split_off_end(FIRST_STRETCH)).collect())?;
+        let newest = pasts.values_mut().flat_map(|past| past.split_off_end(FIRST_STRETCH));
+        let mut tail = Tail::open(&reader, newest.collect())?;
         self.clear();
         pulse.unready("reading to the newest ranking");
         while !tail.has_read_stretches() {
@@ -68,20 +73,19 @@ impl Feed {
         };
         // Each topic is read backwards, a stretch at a time, with a client that lasts only as long as the search.
         for (topic, mut past) in pasts {
-            let mut search = connect()?;
-            while keeps_up(Duration::ZERO)? {
-                if search.has_read_stretches() {
-                    search.start(past.split_off_end(OLDER_STRETCH))?;
+            let (reader, mut is_wanted) = (connect()?, true);
+            while is_wanted && keeps_up(Duration::ZERO)? {
+                let mut search = Tail::open(&reader, past.split_off_end(OLDER_STRETCH))?;
+                while !search.has_read_stretches() && keeps_up(Duration::ZERO)? {
+                    search.poll(SEARCH_POLL, |record| {
+                        if !record.is_past_end {
+                            past.note(record);
+                            self.add(record, true);
+                        }
+                    })?;
                 }
-                search.poll(SEARCH_POLL, |record| {
-                    if !record.is_past_end {
-                        past.note(record);
-                        self.add(record, true);
-                    }
-                })?;
-                if search.has_read_stretches() && !self.finish_stretch(topic, past.oldest, past.has_more()) {
-                    break;
-                }
+                is_wanted =
+                    search.has_read_stretches() && self.finish_stretch(topic, past.oldest, past.has_more());
             }
         }
         while keeps_up(POLL)? {}

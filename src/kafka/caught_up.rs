@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::client::Observer;
 use super::service::Instance;
-use crate::service::{Committed, Outlook};
+use crate::service::Committed;
 
 const POLL: Duration = Duration::from_millis(20);
 
@@ -17,12 +17,18 @@ pub fn wait(instance: Instance<'_>) -> Result<bool> {
     let (counters, stop) = (Observer::new(&job.connection, &job.plan.group)?, &service.stop);
     let caught_up = || {
         let goal = stop.poll(POLL, || Some(monitor.outlook()).filter(|it| it.asked_at.is_some()))?;
-        for (topic, ends) in job.plan.inputs.iter().zip(&goal.input_ends) {
+        for (topic, ends) in &goal.input_ends {
+            let has_reached_end = |at: &Committed| {
+                let end = ends[at.partition as usize];
+                let Ok(checkpoint) = deployment.counter_checkpoint(at) else { return false };
+                let positions = deployment.positions(&monitor.outlook(), &checkpoint);
+                checkpoint.topic_id.zip(goal.input_ids[topic]).is_none_or(|(counted, now)| counted == now)
+                    && at.offset >= end
+                    && positions.iter().all(|position| position.is_some_and(|it| it.offset >= end))
+            };
+            let committed = || counters.committed_in((0..ends.len() as u32).map(|it| (&**topic, it))).ok();
             stop.poll(POLL, || {
-                let committed =
-                    counters.committed_in((0..ends.len() as u32).map(|it| (&**topic, it))).ok()?;
-                let counted = committed.iter().filter_map(|at| has_reached(instance, at, &goal));
-                (counted.count() == ends.len()).then_some(())
+                committed().filter(|all| all.len() == ends.len() && all.iter().all(has_reached_end))
             })?;
         }
         let partials_ends =
@@ -33,21 +39,4 @@ pub fn wait(instance: Instance<'_>) -> Result<bool> {
         })
     };
     Ok(caught_up().is_some())
-}
-
-/// `None` until every list has.
-fn has_reached(
-    Instance { deployment, monitor, .. }: Instance<'_>,
-    at: &Committed,
-    goal: &Outlook,
-) -> Option<()> {
-    let id = deployment.plan.partition(&at.topic, at.partition)?;
-    let (checkpoint, outlook) = (deployment.counter_checkpoint(at).ok()?, monitor.outlook());
-    let (end, topic_id) = (goal.input_end(id.topic, id.index)?, goal.input_ids[id.topic]);
-    let position =
-        |list| deployment.position(list, outlook.checkpoint(list)?.origin.life, &checkpoint).ok()?;
-    let is_counted =
-        (0..deployment.layouts.len()).all(|list| position(list).is_some_and(|it| it.offset >= end));
-    let is_same_topic = checkpoint.topic_id.zip(topic_id).is_none_or(|(counted, now)| counted == now);
-    (is_same_topic && at.offset >= end && is_counted).then_some(())
 }

@@ -34,7 +34,7 @@ impl Logs for ClusterLogs<'_, '_> {
             ensure!(!self.worker.stop.is_requested(), "stopped while restoring");
             self.worker.pulse.beat();
             tail.read(|message| {
-                each(message.offset, message.value.unwrap_or_default());
+                each(message.offset, message.value);
                 Ok(())
             })?;
         }

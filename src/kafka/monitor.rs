@@ -4,6 +4,7 @@
 //! transaction. Idleness and `--until-caught-up` need the high watermark, fresh from the broker.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -12,7 +13,8 @@ use anyhow::Result;
 use super::admin::Cluster;
 use super::service::Service;
 use crate::clock::now;
-use crate::service::{Committed, Deployment, ListWatch, Outlook, PartitionId, StartFrom};
+use crate::engine::Timestamp;
+use crate::service::{Committed, Deployment, ListWatch, Outlook, StartFrom};
 use crate::sync::lock;
 use crate::telemetry::{Gauges, Pulse, Throttle};
 
@@ -23,13 +25,16 @@ pub struct Monitor<'a> {
     deployment: &'a Deployment<'a>,
     outlook: Mutex<Arc<Outlook>>,
     /// The partitions that this instance counts, each with its committed offset.
-    pub counted: Mutex<BTreeMap<PartitionId, (i64, Gauges)>>,
+    pub counted: Mutex<BTreeMap<(String, u32), (i64, Gauges)>>,
+    /// A counter of this process has committed, and so has told the rankers that the process is new.
+    pub has_counted: AtomicBool,
 }
 
 impl<'a> Monitor<'a> {
     pub fn new(cluster: &'a Cluster<'a>, deployment: &'a Deployment<'a>) -> Self {
         let outlook = Outlook::new(deployment.layouts.iter().map(|layout| layout.rankers));
-        Self { cluster, deployment, outlook: Mutex::new(Arc::new(outlook)), counted: Mutex::default() }
+        let (counted, has_counted) = Default::default();
+        Self { cluster, deployment, outlook: Mutex::new(Arc::new(outlook)), counted, has_counted }
     }
 
     /// Also says when Kafka stops and starts answering, and helps the clients to find it again.
@@ -51,7 +56,7 @@ impl<'a> Monitor<'a> {
                 connection.remind_clients_of_brokers();
             }
             // The lag must keep growing while a counter is stuck.
-            self.note_counters(&[]);
+            self.show_lag();
             ListWatch::review(&mut watches, self.deployment, &self.outlook(), health, now());
             stop.sleep(REFRESH_EVERY.min(plan.heartbeat()));
         }
@@ -71,29 +76,31 @@ impl<'a> Monitor<'a> {
         lock(&self.outlook).is_fresh(now())
     }
 
-    pub fn note_counters(&self, offsets: &[Committed]) {
-        let (mut counted, outlook, deployment) = (lock(&self.counted), self.outlook(), self.deployment);
-        for Committed { topic, partition, offset, .. } in offsets {
-            let Some(id) = deployment.plan.partition(topic, *partition) else { continue };
-            let gauges = || Gauges::new(&[deployment.topic_label(topic), &partition.to_string()]);
-            let (known, gauges) = counted.entry(id).or_insert_with(|| (0, gauges()));
-            gauges.own(&deployment.metrics.partition_watermark);
-            *known = *offset;
+    /// An offset that does not fit is for its session to refuse, and must not stop the other lists.
+    pub fn note_commit(&self, at @ Committed { topic, partition, offset, .. }: &Committed) {
+        let deployment = self.deployment;
+        if let Some(id) = deployment.ranker_of(topic, *partition) {
+            let Ok(checkpoint) = deployment.ranker_checkpoint(id.list, at) else { return };
+            return self.change(|outlook| outlook.note_commit(id, *offset, checkpoint));
         }
-        for (id, (offset, gauges)) in counted.iter_mut() {
-            if let Some(end) = outlook.input_end(id.topic, id.index) {
-                gauges.set(&deployment.metrics.consumer_lag, (end - *offset).max(0) as f64);
-            }
+        self.has_counted.store(true, Ordering::Relaxed);
+        let positions =
+            deployment.positions(&self.outlook(), &deployment.counter_checkpoint(at).unwrap_or_default());
+        let watermark = positions.iter().flatten().map(|position| position.counter.watermark).max();
+        let mut counted = lock(&self.counted);
+        let new = || (0, Gauges::new(&[deployment.topic_label(topic), &partition.to_string()]));
+        let (known, gauges) = counted.entry((topic.clone(), *partition)).or_insert_with(new);
+        *known = *offset;
+        if let Some(watermark) = watermark.filter(|&it| it > Timestamp::BEFORE_ALL) {
+            gauges.set(&deployment.metrics.partition_watermark, watermark.as_seconds());
         }
     }
 
-    /// An offset that does not fit is for its list's ranker to refuse, and must not stop the other lists.
-    pub fn note_rankers(&self, offsets: &[Committed]) {
-        for committed in offsets {
-            if let Some(id) = self.deployment.ranker_of(&committed.topic, committed.partition)
-                && let Ok(checkpoint) = self.deployment.ranker_checkpoint(id.list, committed)
-            {
-                self.change(|outlook| outlook.note_commit(id, committed.offset, checkpoint));
+    pub fn show_lag(&self) {
+        let outlook = self.outlook();
+        for ((topic, partition), (offset, gauges)) in lock(&self.counted).iter_mut() {
+            if let Some(end) = outlook.input_end(topic, *partition) {
+                gauges.set(&self.deployment.metrics.consumer_lag, (end - *offset).max(0) as f64);
             }
         }
     }
@@ -101,12 +108,13 @@ impl<'a> Monitor<'a> {
     fn refresh(&self) -> Result<()> {
         let (deployment, plan, observer) = (self.deployment, self.deployment.plan, &self.cluster.observer);
         // The counters start on this, so it comes before the ends that make the outlook fresh.
-        self.note_rankers(&observer.committed_in(deployment.partials())?);
+        observer.committed_in(deployment.partials())?.iter().for_each(|at| self.note_commit(at));
 
         let asked_at = now();
-        let ends = plan.inputs.iter().map(|topic| observer.offsets(topic, StartFrom::Latest));
+        let ends = plan.inputs.iter().map(|it| Ok((it.clone(), observer.offsets(it, StartFrom::Latest)?)));
         let ends = ends.collect::<Result<_>>()?;
-        let ids = plan.inputs.iter().map(|topic| self.cluster.topic_id(topic)).collect::<Result<_>>()?;
+        let ids = plan.inputs.iter().map(|it| Ok((it.clone(), self.cluster.topic_id(it)?)));
+        let ids = ids.collect::<Result<_>>()?;
         self.change(|outlook| {
             (outlook.asked_at, outlook.input_ends, outlook.input_ids) = (Some(asked_at), ends, ids);
             outlook.unwritable_until.retain(|_, until| asked_at < *until);

@@ -7,7 +7,7 @@ use anyhow::{Context as _, Result, bail};
 
 use super::client::{Committer, Receipt};
 use super::worker::Worker;
-use crate::service::{Committed, Outlet, Transaction};
+use crate::service::{Outlet, Transaction};
 use crate::stored::checkpoint::id_of;
 use crate::sync::lock;
 
@@ -15,20 +15,18 @@ use crate::sync::lock;
 const PROVEN_AFTER: Duration = Duration::from_secs(5);
 const RETRIES: usize = 2;
 
-pub struct KafkaOutlet<'w, 'a, F> {
+pub struct KafkaOutlet<'w, 'a> {
     worker: &'w Worker<'a>,
-    on_commit: F,
     started: Instant,
     pending: Option<Receiver<Receipt<'a>>>,
     /// It works on the session's thread, and has a writer only while it is needed.
     own: Committer<'a>,
 }
 
-impl<'w, 'a, F: FnMut(&[Committed])> KafkaOutlet<'w, 'a, F> {
-    /// `on_commit` hears of all offsets that are known to be committed.
-    pub fn new(worker: &'w Worker<'a>, on_commit: F) -> Self {
+impl<'w, 'a> KafkaOutlet<'w, 'a> {
+    pub fn new(worker: &'w Worker<'a>) -> Self {
         let own = worker.stage.committer(&format!(".{:08x}", id_of(&worker.claim.to_string())));
-        Self { worker, on_commit, started: Instant::now(), pending: None, own }
+        Self { worker, started: Instant::now(), pending: None, own }
     }
 
     /// Returns once all that was submitted is committed.
@@ -59,7 +57,8 @@ impl<'w, 'a, F: FnMut(&[Committed])> KafkaOutlet<'w, 'a, F> {
         }
         outcome.context("cannot commit a transaction")?;
         transaction.on_commit.into_iter().for_each(|on_commit| on_commit());
-        (self.on_commit)(&transaction.offsets);
+        transaction.offsets.iter().for_each(|at| instance.monitor.note_commit(at));
+        instance.monitor.show_lag();
         pulse.ready();
         if self.started.elapsed() >= PROVEN_AFTER {
             (*lock(failures), self.own.writer) = Default::default();
@@ -68,7 +67,7 @@ impl<'w, 'a, F: FnMut(&[Committed])> KafkaOutlet<'w, 'a, F> {
     }
 }
 
-impl<'a, F: FnMut(&[Committed])> Outlet<'a> for KafkaOutlet<'_, 'a, F> {
+impl<'a> Outlet<'a> for KafkaOutlet<'_, 'a> {
     fn is_free(&mut self) -> Result<bool> {
         match self.pending.as_ref().map(Receiver::try_recv) {
             None => Ok(true),
@@ -103,7 +102,7 @@ impl<'a, F: FnMut(&[Committed])> Outlet<'a> for KafkaOutlet<'_, 'a, F> {
     }
 }
 
-impl<F> Drop for KafkaOutlet<'_, '_, F> {
+impl Drop for KafkaOutlet<'_, '_> {
     /// The next session must not read the offsets while this one's last transaction has yet to begin.
     fn drop(&mut self) {
         if let Some(Ok((transaction, Ok(())))) = self.pending.take().map(|pending| pending.recv()) {

@@ -75,8 +75,8 @@ fn session<'scope>(
     let committed = reader.stable_offsets(claim.partitions())?.pop();
     let logs = ClusterLogs { worker, reader };
     let mut session = RankerSession::resume(deployment, id, committed, fastrand::u32(1..), &logs, now())?;
-    let stream = reader.open(&[&topics.partials], [(0, id.index, session.position())])?;
-    let mut outlet = KafkaOutlet::new(worker, |offsets| monitor.note_rankers(offsets));
+    let stream = reader.open([(0, &*topics.partials, id.index, session.position())])?;
+    let mut outlet = KafkaOutlet::new(worker);
     let desk = desks.open(id, stream.waker());
     let (mut trimming, mut hidden_version) = (None, None);
     while !stop.is_requested() {
@@ -106,13 +106,11 @@ fn session<'scope>(
         } else {
             QUIET_POLL
         };
-        stream.drain(timeout, |event| {
+        stream.drain(timeout, |_, event| {
+            pulse.beat();
             match event {
-                Event::Message(message) => {
-                    pulse.beat();
-                    session.take(message.offset, message.value.unwrap_or_default(), &mut outlet)?;
-                }
-                Event::End { offset, .. } => session.move_to(offset),
+                Event::Message(message) => session.take(message.offset, message.value, &mut outlet)?,
+                Event::End(offset) => session.move_to(offset),
             }
             Ok(())
         })?;

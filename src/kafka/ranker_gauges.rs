@@ -27,7 +27,7 @@ pub struct RankerGauges<'a> {
 
 impl<'a> RankerGauges<'a> {
     pub fn new(deployment: &'a Deployment<'a>, id: RankerId) -> Self {
-        let gauges = Gauges::new(&[deployment.list_label(id.list), &id.index.to_string()]);
+        let gauges = Gauges::new(&[deployment.plan.lists[id.list].label(), &id.index.to_string()]);
         let (updated_at, partitions, watermark, stalls) = Default::default();
         Self { deployment, id, gauges, updated_at, partitions, watermark, since: Instant::now(), stalls }
     }

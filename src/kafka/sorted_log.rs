@@ -106,7 +106,7 @@ impl SortedLog<'_> {
         while records.is_empty() && !tail.has_read_stretches() {
             ensure!(began.elapsed() < FETCH_TIMEOUT, "no answer in time from topic {:?}", self.topic);
             tail.read(|message| {
-                let value = message.value.filter(|value| (self.is_sorted)(value));
+                let value = Some(message.value).filter(|value| (self.is_sorted)(value));
                 records.extend(value.map(|value| (message.offset, value.to_vec())));
                 Ok(())
             })?;

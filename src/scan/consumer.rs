@@ -157,9 +157,9 @@ impl<'a> FoundBatch<'a> {
         for row in 0..self.items.len() {
             let (found, (timestamp, schema)) =
                 (self.found(row), self.records.kafka(self.items.rows.record(row)));
-            let header = &|_: &_| schema;
+            let schema_id = &|| schema;
             let kafka = match self.within {
-                Partition::Kafka { topic, .. } => Some(KafkaRecord { topic, timestamp, header }),
+                Partition::Kafka { topic, .. } => Some(KafkaRecord { topic, timestamp, schema_id }),
                 Partition::Lines { .. } => None,
             };
             take(&Found { kafka, ..found }, self.items.item(row, found.record.bytes));

@@ -12,7 +12,7 @@ use indicatif::ProgressBar;
 use super::consumer::{Fact, Feed, Partition, Records, VISITOR_KEY, furthest_time};
 use super::origin::Stretch;
 use crate::clock;
-use crate::decode::{KafkaRecord, Record, SCHEMA_ID_HEADER, Unavailable};
+use crate::decode::{KafkaRecord, Record, Unavailable};
 use crate::engine::Timestamp;
 use crate::kafka::{StartFrom, TopicReader};
 use crate::output::text::Printable;
@@ -86,16 +86,16 @@ impl Topics {
         let within = &self.partitions[number as usize];
         let (now, mut rows, mut kept) = (clock::now(), self.decoder.rows_for(0), Vec::new());
         let read = reader.read(|message| {
-            let (value, timestamp) = (message.value.unwrap_or_default(), message.timestamp);
+            let (value, timestamp) = (message.value, message.timestamp);
             let (kafka, mut outage) =
-                (KafkaRecord { topic, timestamp, header: &|name| message.header(name) }, None);
+                (KafkaRecord { topic, timestamp, schema_id: &|| message.schema_id() }, None);
             let record = (kept.len(), &Record::new(value));
             while let Err(Unavailable(cause)) =
                 self.decoder.read(record, Some(kafka), message.arrival(now), &mut rows)
             {
                 wait_for_registry(&mut outage, &cause, progress)?;
             }
-            let schema = message.header(SCHEMA_ID_HEADER).map(Box::from);
+            let schema = message.schema_id().map(Box::from);
             kept.push(Kept { value: value.into(), offset: message.offset, timestamp, schema });
             Ok(())
         });

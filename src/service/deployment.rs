@@ -2,10 +2,8 @@
 
 use anyhow::Result;
 
-use super::logs::Logs;
-use super::plan::{DEFAULT_LIST, List, Plan, StartFrom};
-use super::refusal::{Owner, Refusal};
-use super::transaction::Committed;
+use super::refusal::Owner;
+use super::{Committed, DEFAULT_LIST, List, Logs, Outlook, Plan, Refusal, StartFrom};
 use crate::engine::Timestamp;
 use crate::stored::Unreadable;
 use crate::stored::checkpoint::{
@@ -92,16 +90,8 @@ impl Deployment<'_> {
 
     /// From the offset in its log of partials, and the metadata.
     pub fn offset_of(&self, id: RankerId, (offset, metadata): (i64, String)) -> Committed {
-        Committed {
-            topic: self.plan.lists[id.list].topics.partials.clone(),
-            partition: id.index,
-            offset,
-            metadata,
-        }
-    }
-
-    pub fn list_label(&self, list: usize) -> &str {
-        self.plan.lists[list].label()
+        let topic = self.plan.lists[id.list].topics.partials.clone();
+        Committed { topic, partition: id.index, offset, metadata }
     }
 
     /// The value of a metric's label `topic`.
@@ -133,6 +123,11 @@ impl Deployment<'_> {
             return Err(self.owner(Some(list)).refuse_settings(stored, &self.layouts[list].settings));
         }
         Ok(found.copied())
+    }
+
+    /// That of each list, if it is counted and has one.
+    pub fn positions(&self, outlook: &Outlook, checkpoint: &CounterCheckpoint) -> Vec<Option<ListPosition>> {
+        (0..).zip(outlook.lives()).map(|(list, life)| self.position(list, life?, checkpoint).ok()?).collect()
     }
 
     pub fn ranker_checkpoint(&self, list: usize, committed: &Committed) -> Result<RankerCheckpoint, Refusal> {

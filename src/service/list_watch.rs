@@ -42,7 +42,7 @@ impl ListWatch {
         for (list, mut status) in statuses.into_iter().enumerate() {
             status.is_behind_others |= any_is_live && status.state != ListState::Live;
             let (metrics, name) = (deployment.metrics, &deployment.plan.lists[list].name);
-            let label = deployment.list_label(list);
+            let label = deployment.plan.lists[list].label();
             let (is_mixed, watermark) = (freshness(outlook, list).is_mixed, outlook.watermark(list));
             health.set_list(name, status);
             for state in ListState::ALL {

@@ -25,7 +25,7 @@ mod simulation;
 mod timer;
 mod transaction;
 
-pub use counter::{COMMON, CounterSession, InputRecord, PartitionId};
+pub use counter::{COMMON, CounterSession, InputRecord};
 pub use deployment::{Deployment, ListLayout, RankerId};
 pub use journal::Kept;
 pub use list_watch::ListWatch;

@@ -16,9 +16,9 @@ pub struct Outlook {
     /// When the ends were asked for.
     pub asked_at: Option<Timestamp>,
     /// The high watermarks, by input topic and partition.
-    pub input_ends: Vec<Vec<i64>>,
+    pub input_ends: BTreeMap<String, Vec<i64>>,
     /// Each input topic's ID, which is no older than its ends.
-    pub input_ids: Vec<Option<u32>>,
+    pub input_ids: BTreeMap<String, Option<u32>>,
     /// By list and ranker.
     pub rankers: Vec<Vec<RankerOutlook>>,
     /// The lists whose partials this instance could not write, and when it will try again.
@@ -49,8 +49,13 @@ impl Outlook {
         &self.rankers[id.list][id.index as usize]
     }
 
-    pub fn input_end(&self, topic: usize, partition: u32) -> Option<i64> {
+    pub fn input_end(&self, topic: &str, partition: u32) -> Option<i64> {
         self.input_ends.get(topic)?.get(partition as usize).copied()
+    }
+
+    /// How many partitions the whole input has, and at least one.
+    pub fn input_partitions(&self) -> usize {
+        self.input_ends.values().map(Vec::len).sum::<usize>().max(1)
     }
 
     /// That of the list's first ranker, whose origin counts. `None` while the list is not to be counted:
@@ -63,11 +68,14 @@ impl Outlook {
     /// Whether a ranker of the list stands still while its partials pile up. It gets no more until it moves
     /// again, and then the list catches up from the input.
     pub fn is_resting(&self, list: usize) -> bool {
-        let partitions = self.input_ends.iter().map(Vec::len).sum::<usize>().max(1) as i64;
+        let most = UNRANKED_OFFSETS_BEFORE_REST * self.input_partitions() as i64;
         let piled_up = |ranker: &RankerOutlook| ranker.partials_end.unwrap_or(0) - ranker.end_at_last_move;
-        self.rankers[list].iter().any(|ranker| {
-            ranker.committed.is_some() && piled_up(ranker) > UNRANKED_OFFSETS_BEFORE_REST * partitions
-        })
+        self.rankers[list].iter().any(|ranker| ranker.committed.is_some() && piled_up(ranker) > most)
+    }
+
+    /// That of each list, while it is to be counted.
+    pub fn lives(&self) -> impl Iterator<Item = Option<u32>> {
+        (0..self.rankers.len()).map(|list| Some(self.checkpoint(list)?.origin.life))
     }
 
     pub fn checkpoints(&self, list: usize) -> impl Iterator<Item = Option<&RankerCheckpoint>> + Clone {

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use super::counter::PartitionId;
 use crate::engine::{self, Span, Timestamp, Windows};
 use crate::output::json::JsonWriter;
 use crate::{output, view};
@@ -129,11 +128,6 @@ impl Plan {
     /// Of questions to rankers, and of their answers.
     pub fn question_topics(group: &str) -> [String; 2] {
         ["questions", "answers"].map(|name| format!("{group}.{name}"))
-    }
-
-    /// `None` unless the topic is an input.
-    pub fn partition(&self, topic: &str, index: u32) -> Option<PartitionId> {
-        Some(PartitionId { topic: self.inputs.iter().position(|input| input == topic)?, index })
     }
 
     pub fn json_writer(&self) -> JsonWriter {

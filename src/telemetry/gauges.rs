@@ -23,11 +23,6 @@ impl Gauges {
 
     pub fn set(&mut self, gauge: &GaugeVec, value: impl Into<f64>) {
         gauge.with_label_values(&self.labels).set(value.into());
-        self.own(gauge);
-    }
-
-    /// For one that is set elsewhere.
-    pub fn own(&mut self, gauge: &GaugeVec) {
         self.owned.entry(std::ptr::from_ref(gauge).addr()).or_insert_with(|| gauge.clone());
     }
 }

@@ -24,7 +24,7 @@ fn read<T>(list: Selection, fields: &Value, part: impl Fn(View<'_>) -> T) -> Opt
     let mut record = json!({"timestamp": 1_709_632_801, "url": "/"});
     record.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
     let (kafka, settings) =
-        (KafkaRecord { topic: "web", timestamp: None, header: &|_| None }, settings(list));
+        (KafkaRecord { topic: "web", timestamp: None, schema_id: &|| None }, settings(list));
     let (mut reader, mut viewer) = (Reader::new(&settings, KEY), Viewer::new(&settings, KEY));
     let (mut rows, record) = (reader.rows_for(1), record.to_string());
     reader.read((0, &Record::new(record.as_bytes())), Some(kafka), Timestamp::LATEST, &mut rows).unwrap();

@@ -135,7 +135,7 @@ fn registered<'a>(
     kafka: Option<KafkaRecord<'_>>,
     json: &'a mut Json,
 ) -> Transcoded<'a> {
-    let header = kafka.and_then(|kafka| (kafka.header)(SCHEMA_ID_HEADER));
+    let header = kafka.and_then(|kafka| (kafka.schema_id)());
     let no_id = || Rejection::malformed("its header __value_schema_id holds no schema ID");
     let (id, after_id) = match (header, wire::unframe(record)) {
         (Some(header), _) => wire::schema_id(header).ok_or_else(no_id)?,

@@ -41,7 +41,7 @@ fn the_kafka_timestamp_stands_in_when_asked() {
         (&always, 5, None, None),
     ] {
         let (record, mut time) = (format!(r#"{{"timestamp":{},"url":"/"}}"#, sent.0 + ahead), None);
-        let kafka = KafkaRecord { topic: "views", timestamp, header: &|_| None };
+        let kafka = KafkaRecord { topic: "views", timestamp, schema_id: &|| None };
         let take =
             |found: Decoded<'_>| time = if let Decoded::Entry(it) = found { it.time.ok() } else { None };
         Decoder::new(settings).read(&Record::new(record.as_bytes()), Some(kafka), take).unwrap();

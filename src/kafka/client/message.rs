@@ -1,102 +1,68 @@
 //! What a stream hands over.
 
-use std::ffi::{CStr, CString};
 use std::ptr;
 
 use rdkafka::bindings as sys;
 use rdkafka::types::RDKafkaRespErr::RD_KAFKA_RESP_ERR_NO_ERROR as NO_ERROR;
 
+use crate::decode::SCHEMA_ID_HEADER;
 use crate::engine::Timestamp;
 
 #[derive(Clone, Copy)]
 pub enum Event<'a> {
     Message(Message<'a>),
-    /// There is nothing more to read for now, and nothing committed before `offset` is unread.
-    End {
-        topic: usize,
-        partition: u32,
-        offset: i64,
-    },
+    /// There is nothing more to read for now, and nothing committed before this offset is unread.
+    End(i64),
 }
 
 #[derive(Clone, Copy)]
 pub struct Message<'a> {
-    /// Among those of its stream.
-    pub topic: usize,
-    pub partition: u32,
     pub offset: i64,
-    /// `None` for a tombstone.
-    pub value: Option<&'a [u8]>,
+    /// Empty for a tombstone.
+    pub value: &'a [u8],
     pub timestamp: Option<Timestamp>,
     /// The timestamp is the broker's, not the producer's.
     log_append_time: bool,
-    headers: Headers<'a>,
+    schema_id: SchemaId<'a>,
 }
 
 #[derive(Clone, Copy)]
-enum Headers<'a> {
-    /// They are parsed only when asked for.
+enum SchemaId<'a> {
+    /// Among this record's headers, which are parsed only when asked for.
     Native(&'a sys::rd_kafka_message_t),
-    Copied(&'a [CopiedHeader]),
+    Copied(Option<&'a [u8]>),
 }
-
-type CopiedHeader = (CString, Option<Box<[u8]>>);
 
 /// An event that outlives the call which handed it over.
 pub(super) struct OwnedEvent {
-    /// Without the value and the headers.
+    /// Without the other two.
     event: Event<'static>,
-    value: Option<Box<[u8]>>,
-    headers: Box<[CopiedHeader]>,
-}
-
-impl Event<'_> {
-    /// The topic and the partition.
-    #[inline]
-    pub fn place(&self) -> (usize, u32) {
-        match *self {
-            Self::Message(Message { topic, partition, .. }) | Self::End { topic, partition, .. } => {
-                (topic, partition)
-            }
-        }
-    }
+    value: Box<[u8]>,
+    schema_id: Option<Box<[u8]>>,
 }
 
 impl From<Event<'_>> for OwnedEvent {
     fn from(event: Event<'_>) -> Self {
         match event {
             Event::Message(message) => Self {
-                event: Event::Message(Message { value: None, headers: Headers::Copied(&[]), ..message }),
-                value: message.value.map(Box::from),
-                headers: message
-                    .headers
-                    .iter()
-                    .map(|(name, value)| (name.into(), value.map(Box::from)))
-                    .collect(),
+                event: Event::Message(Message { value: &[], schema_id: SchemaId::Copied(None), ..message }),
+                value: message.value.into(),
+                schema_id: message.schema_id().map(Box::from),
             },
-            Event::End { topic, partition, offset } => {
-                Self { event: Event::End { topic, partition, offset }, value: None, headers: Box::default() }
-            }
+            Event::End(offset) => Self { event: Event::End(offset), value: Box::default(), schema_id: None },
         }
     }
 }
 
 impl OwnedEvent {
     pub fn borrow(&self) -> Event<'_> {
-        match self.event {
-            Event::Message(bare) => Event::Message(Message {
-                value: self.value.as_deref(),
-                headers: Headers::Copied(&self.headers),
-                ..bare
-            }),
-            end @ Event::End { .. } => end,
-        }
+        let Event::Message(bare) = self.event else { return self.event };
+        let schema_id = SchemaId::Copied(self.schema_id.as_deref());
+        Event::Message(Message { value: &self.value, schema_id, ..bare })
     }
 
     pub fn bytes(&self) -> usize {
-        let length = |value: &Option<Box<[u8]>>| value.as_deref().map_or(0, <[u8]>::len);
-        let headers = self.headers.iter().map(|(name, value)| name.count_bytes() + length(value));
-        size_of::<Self>() + length(&self.value) + headers.sum::<usize>()
+        size_of::<Self>() + self.value.len() + self.schema_id.as_deref().map_or(0, <[u8]>::len)
     }
 }
 
@@ -104,21 +70,19 @@ impl<'a> Message<'a> {
     /// # Safety
     /// `native` is a record that librdkafka has fetched.
     #[inline]
-    pub(super) unsafe fn new(topic: usize, native: &'a sys::rd_kafka_message_t) -> Self {
+    pub(super) unsafe fn new(native: &'a sys::rd_kafka_message_t) -> Self {
         let mut kind = sys::rd_kafka_timestamp_type_t::RD_KAFKA_TIMESTAMP_NOT_AVAILABLE;
         // SAFETY: the message is valid, and a payload that is not null has `len` bytes.
         let (millis, value) = unsafe {
             (sys::rd_kafka_message_timestamp(native, &raw mut kind), bytes(native.payload.cast(), native.len))
         };
         Self {
-            topic,
-            partition: native.partition as u32,
             offset: native.offset,
-            value,
+            value: value.unwrap_or_default(),
             // Some producers write 0 for "none".
             timestamp: (millis > 0).then_some(Timestamp(millis).min(Timestamp::LATEST)),
             log_append_time: kind == sys::rd_kafka_timestamp_type_t::RD_KAFKA_TIMESTAMP_LOG_APPEND_TIME,
-            headers: Headers::Native(native),
+            schema_id: SchemaId::Native(native),
         }
     }
 
@@ -132,34 +96,20 @@ impl<'a> Message<'a> {
         }
     }
 
-    /// The last header of this name.
-    pub fn header(&self, name: &CStr) -> Option<&'a [u8]> {
-        self.headers.iter().filter(|&(own, _)| own == name).last()?.1
-    }
-}
-
-impl<'a> Headers<'a> {
-    fn iter(self) -> impl Iterator<Item = (&'a CStr, Option<&'a [u8]>)> {
-        (0..).map_while(move |index| match self {
-            Self::Copied(headers) => {
-                headers.get(index).map(|(name, value)| (name.as_c_str(), value.as_deref()))
-            }
-            Self::Native(message) => {
-                let (mut all, mut name, mut value, mut len) = (ptr::null_mut(), ptr::null(), ptr::null(), 0);
-                // SAFETY: the message is valid, and owns its headers with their names and values.
-                unsafe {
-                    let is_found = sys::rd_kafka_message_headers(message, &raw mut all) == NO_ERROR
-                        && sys::rd_kafka_header_get_all(
-                            all,
-                            index,
-                            &raw mut name,
-                            &raw mut value,
-                            &raw mut len,
-                        ) == NO_ERROR;
-                    is_found.then(|| (CStr::from_ptr(name), bytes(value.cast(), len)))
-                }
-            }
-        })
+    /// The last header that names the value's schema.
+    pub fn schema_id(&self) -> Option<&'a [u8]> {
+        let native = match self.schema_id {
+            SchemaId::Native(native) => native,
+            SchemaId::Copied(header) => return header,
+        };
+        let (name, mut all, mut value, mut len) =
+            (SCHEMA_ID_HEADER.as_ptr(), ptr::null_mut(), ptr::null(), 0);
+        // SAFETY: the message is valid, and owns its headers with their values.
+        unsafe {
+            let is_found = sys::rd_kafka_message_headers(native, &raw mut all) == NO_ERROR
+                && sys::rd_kafka_header_get_last(all, name, &raw mut value, &raw mut len) == NO_ERROR;
+            if is_found { bytes(value.cast(), len) } else { None }
+        }
     }
 }
 

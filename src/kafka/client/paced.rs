@@ -13,8 +13,8 @@ use super::reader::Stream;
 
 pub struct PacedStream {
     stream: Stream,
-    /// By topic and partition, for those that have events waiting.
-    lines: BTreeMap<(usize, u32), Line>,
+    /// By number, for the partitions that have events waiting.
+    lines: BTreeMap<usize, Line>,
     /// Fetching pauses at this size of a line, which one fetch may overshoot.
     full_bytes: usize,
 }
@@ -36,11 +36,11 @@ impl PacedStream {
     pub fn drain(
         &mut self,
         mut timeout: Duration,
-        mut take: impl FnMut(&Event<'_>) -> Result<bool>,
+        mut take: impl FnMut(usize, &Event<'_>) -> Result<bool>,
     ) -> Result<()> {
-        for line in self.lines.values_mut() {
+        for (&number, line) in &mut self.lines {
             while let Some(event) = line.events.front()
-                && take(&event.borrow())?
+                && take(number, &event.borrow())?
             {
                 line.bytes -= event.bytes();
                 line.events.pop_front();
@@ -48,19 +48,18 @@ impl PacedStream {
             }
         }
         self.lines.retain(|_, line| line.is_paused || !line.events.is_empty());
-        self.stream.drain(timeout, |event| {
-            let place = event.place();
-            if self.lines.contains_key(&place) || !take(&event)? {
-                let (line, copy) = (self.lines.entry(place).or_default(), OwnedEvent::from(event));
+        self.stream.drain(timeout, |number, event| {
+            if self.lines.contains_key(&number) || !take(number, &event)? {
+                let (line, copy) = (self.lines.entry(number).or_default(), OwnedEvent::from(event));
                 line.bytes += copy.bytes();
                 line.events.push_back(copy);
             }
             Ok(())
         })?;
-        for (&(topic, partition), line) in &mut self.lines {
+        for (&number, line) in &mut self.lines {
             let is_full = line.bytes > if line.is_paused { self.full_bytes / 2 } else { self.full_bytes };
             if std::mem::replace(&mut line.is_paused, is_full) != is_full {
-                self.stream.set_paused(topic, partition, is_full)?;
+                self.stream.set_paused(number, is_full)?;
             }
         }
         Ok(())

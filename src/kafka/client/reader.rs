@@ -4,12 +4,13 @@
 //! end-of-partition event, which is the only way to get past a trailing transaction marker. So records go
 //! to queues of our own, which librdkafka's callback interface empties under one lock.
 
-use std::any::Any;
+use std::collections::BTreeSet;
 use std::ffi::{CStr, CString, c_void};
 use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 use std::ptr::{self, NonNull};
 use std::sync::Arc;
+use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail};
@@ -18,13 +19,13 @@ use rdkafka::error::KafkaError;
 use rdkafka::types::RDKafkaRespErr;
 use rdkafka::{Offset, TopicPartitionList, bindings as sys};
 
-use super::connection::Connection;
-use super::message::{Event, Message};
-use super::queries::{Observer, QUERY_TIMEOUT, partition_list};
+use super::queries::QUERY_TIMEOUT;
+use super::{Connection, Event, Message, Observer, partition_list};
 use crate::service::Committed;
 
 /// Offsets are pending for as long as a dead instance's transaction is open.
 const STABLE_OFFSETS_TIMEOUT: Duration = Duration::from_secs(15);
+const NOT_ASKED_FOR: &str = "a record of a partition that was not asked for";
 
 /// A client that joins no group and commits nothing. Any number of threads may have streams from it.
 #[derive(Clone)]
@@ -35,7 +36,8 @@ pub struct Stream {
     /// Declared first, since librdkafka wants its queues gone before the client.
     queue: Arc<Queue>,
     reader: Reader,
-    topics: Vec<CString>,
+    /// Each one's number, topic and index.
+    partitions: Vec<(usize, CString, u32)>,
     assigned: TopicPartitionList,
 }
 
@@ -55,12 +57,8 @@ impl Waker {
 
 impl Reader {
     pub fn new(connection: &Connection, group: &str) -> Result<Self> {
-        Ok(Self(Arc::new(Observer::with_isolation(
-            connection,
-            group,
-            "read_committed",
-            STABLE_OFFSETS_TIMEOUT,
-        )?)))
+        let observer = Observer::with_isolation(connection, group, "read_committed", STABLE_OFFSETS_TIMEOUT)?;
+        Ok(Self(Arc::new(observer)))
     }
 
     /// Each partition's offsets, up to the first open transaction.
@@ -76,40 +74,29 @@ impl Reader {
         self.0.committed_in(partitions).context("a transaction with these offsets may still be open, or hang")
     }
 
-    /// Each start is an index into `topics`, a partition and an offset.
-    pub fn open(
-        &self,
-        topics: &[impl AsRef<str>],
-        starts: impl IntoIterator<Item = (usize, u32, i64)>,
-    ) -> Result<Stream> {
+    /// Each start is the number that a partition's events will come with, its topic, its index and an offset.
+    pub fn open<'t>(&self, starts: impl IntoIterator<Item = (usize, &'t str, u32, i64)>) -> Result<Stream> {
         let client = self.0.consumer.client().native_ptr();
         // SAFETY: the client is alive, and the stream keeps it so for longer than the queue.
         let queue = Queue::own(unsafe { sys::rd_kafka_queue_new(client) })?;
-        let mut names = Vec::new();
-        for topic in topics {
-            names.push(CString::new(topic.as_ref())?);
-            // Otherwise the first fetch waits for a periodic scan to find the partition leaders.
-            self.0.consumer.fetch_metadata(Some(topic.as_ref()), QUERY_TIMEOUT)?;
-        }
-        let mut assigned = TopicPartitionList::new();
-        for (topic, partition, offset) in starts {
+        let (mut partitions, mut assigned, mut topics) =
+            (Vec::new(), TopicPartitionList::new(), BTreeSet::new());
+        for (number, topic, index, offset) in starts {
+            let name = CString::new(topic)?;
+            if topics.insert(topic) {
+                // Otherwise the first fetch waits for a periodic scan to find the partition leaders.
+                self.0.consumer.fetch_metadata(Some(topic), QUERY_TIMEOUT)?;
+            }
             // SAFETY: the client and the name are alive. Forwarding outlasts the partition queue's handle.
             unsafe {
-                let own = Queue::own(sys::rd_kafka_queue_get_partition(
-                    client,
-                    names[topic].as_ptr(),
-                    partition as i32,
-                ))?;
+                let own = Queue::own(sys::rd_kafka_queue_get_partition(client, name.as_ptr(), index as i32))?;
                 sys::rd_kafka_queue_forward(own.0.as_ptr(), queue.0.as_ptr());
             }
-            assigned.add_partition_offset(
-                topics[topic].as_ref(),
-                partition as i32,
-                Offset::Offset(offset),
-            )?;
+            assigned.add_partition_offset(topic, index as i32, Offset::Offset(offset))?;
+            partitions.push((number, name, index));
         }
         self.0.consumer.incremental_assign(&assigned)?;
-        Ok(Stream { queue: Arc::new(queue), reader: self.clone(), topics: names, assigned })
+        Ok(Stream { queue: Arc::new(queue), reader: self.clone(), partitions, assigned })
     }
 }
 
@@ -119,22 +106,21 @@ impl Stream {
     }
 
     /// Discards what was fetched of the partition. It resumes after the last record that was handed over.
-    pub(super) fn set_paused(&self, topic: usize, partition: u32, is_paused: bool) -> Result<()> {
-        let (consumer, list) = (
-            &self.reader.0.consumer,
-            partition_list([(self.topics[topic].to_str()?, partition, Offset::Invalid)])?,
-        );
+    pub(super) fn set_paused(&self, number: usize, is_paused: bool) -> Result<()> {
+        let (_, topic, index) = self.partitions.iter().find(|it| it.0 == number).context(NOT_ASKED_FOR)?;
+        let list = partition_list([(topic.to_str()?, *index, Offset::Invalid)])?;
+        let consumer = &self.reader.0.consumer;
         Ok(if is_paused { consumer.pause(&list) } else { consumer.resume(&list) }?)
     }
 
     /// Waits up to `timeout` for events, and hands over all that are there. After an error the rest are
     /// lost, so the stream must be dropped.
-    pub fn drain<F>(&self, timeout: Duration, handle: F) -> Result<()>
-    where
-        F: FnMut(Event<'_>) -> Result<()>,
-    {
-        let mut call =
-            Call { handle, topics: &self.topics, last_topic: (ptr::null(), 0), outcome: Ok(Ok(())) };
+    pub fn drain<F: FnMut(usize, Event<'_>) -> Result<()>>(
+        &self,
+        timeout: Duration,
+        handle: F,
+    ) -> Result<()> {
+        let mut call = Call { handle, partitions: &self.partitions, last: None, outcome: Ok(Ok(())) };
         let (queue, timeout) = (self.queue.0.as_ptr(), timeout.as_millis() as i32);
         // SAFETY: `deliver` gets the `Call<F>` that it expects, and only during this call.
         unsafe {
@@ -160,35 +146,36 @@ impl Drop for Stream {
 
 struct Call<'a, F> {
     handle: F,
-    topics: &'a [CString],
-    /// Records come in long runs of one topic, so its name is seldom compared.
-    last_topic: (*const sys::rd_kafka_topic_t, usize),
+    partitions: &'a [(usize, CString, u32)],
+    /// Records come in long runs of one partition, so its number is seldom looked up.
+    last: Option<((*mut sys::rd_kafka_topic_t, u32), usize)>,
     /// A panic must not unwind through librdkafka, so it waits here like an error.
-    outcome: Result<Result<()>, Box<dyn Any + Send>>,
+    outcome: thread::Result<Result<()>>,
 }
 
-impl<F: FnMut(Event<'_>) -> Result<()>> Call<'_, F> {
+impl<F: FnMut(usize, Event<'_>) -> Result<()>> Call<'_, F> {
     #[inline]
     fn deliver(&mut self, message: &sys::rd_kafka_message_t) -> Result<()> {
-        if !message.rkt.is_null() && self.last_topic.0 != message.rkt {
-            // SAFETY: the message keeps its topic, and so the name, alive.
-            let name = unsafe { CStr::from_ptr(sys::rd_kafka_topic_name(message.rkt)) };
-            let index = self.topics.iter().position(|topic| **topic == *name);
-            self.last_topic = (message.rkt, index.context("a record of a topic that was not asked for")?);
-        }
-        let (topic, partition, offset) = (self.last_topic.1, message.partition as u32, message.offset);
-        match message.err {
+        let place @ (native, index) = (message.rkt, message.partition as u32);
+        // SAFETY: the message keeps its topic, and so the name, alive. Only an error may have none.
+        let topic = || {
+            if native.is_null() { c"" } else { unsafe { CStr::from_ptr(sys::rd_kafka_topic_name(native)) } }
+        };
+        let event = match message.err {
             // SAFETY: librdkafka made the message, and it is a record.
-            RDKafkaRespErr::RD_KAFKA_RESP_ERR_NO_ERROR => {
-                (self.handle)(Event::Message(unsafe { Message::new(topic, message) }))
+            RDKafkaRespErr::RD_KAFKA_RESP_ERR_NO_ERROR => Event::Message(unsafe { Message::new(message) }),
+            RDKafkaRespErr::RD_KAFKA_RESP_ERR__PARTITION_EOF => Event::End(message.offset),
+            error => Err(KafkaError::MessageConsumption(error.into()))
+                .with_context(|| format!("cannot read partition {index} of topic {:?}", topic()))?,
+        };
+        let number = match self.last {
+            Some((last, number)) if last == place => number,
+            _ => {
+                self.partitions.iter().find(|it| it.2 == index && *it.1 == *topic()).context(NOT_ASKED_FOR)?.0
             }
-            RDKafkaRespErr::RD_KAFKA_RESP_ERR__PARTITION_EOF => {
-                (self.handle)(Event::End { topic, partition, offset })
-            }
-            error => Err(KafkaError::MessageConsumption(error.into())).with_context(|| {
-                format!("cannot read partition {partition} of topic {:?}", self.topics[topic])
-            }),
-        }
+        };
+        self.last = Some((place, number));
+        (self.handle)(number, event)
     }
 }
 
@@ -196,7 +183,7 @@ impl<F: FnMut(Event<'_>) -> Result<()>> Call<'_, F> {
 /// `message` is valid, and `call` points to a `Call<F>` that nothing else is using.
 unsafe extern "C" fn deliver<F>(message: *mut sys::rd_kafka_message_t, call: *mut c_void)
 where
-    F: FnMut(Event<'_>) -> Result<()>,
+    F: FnMut(usize, Event<'_>) -> Result<()>,
 {
     // SAFETY: as the caller promises.
     let (message, call) = unsafe { (&*message, &mut *call.cast::<Call<'_, F>>()) };
@@ -236,9 +223,10 @@ mod tests {
         let cluster = MockCluster::new(1).unwrap();
         cluster.create_topic("empty", 1, 1).unwrap();
         let reader = Reader::new(&Connection::plain(cluster.bootstrap_servers()), "group").unwrap();
-        let stream = reader.open(&["empty"], [(0, 0, 0)]).unwrap();
-        let read =
-            || (0..600).try_for_each(|_| stream.drain(Duration::from_millis(100), |_| panic!("at the end")));
+        let stream = reader.open([(0, "empty", 0, 0)]).unwrap();
+        let read = || {
+            (0..600).try_for_each(|_| stream.drain(Duration::from_millis(100), |_, _| panic!("at the end")))
+        };
         let payload = panic::catch_unwind(AssertUnwindSafe(read)).unwrap_err();
         assert_eq!(payload.downcast_ref(), Some(&"at the end"));
     }

@@ -8,7 +8,7 @@ use rdkafka::producer::{BaseRecord, Producer as _, ThreadedProducer};
 
 use super::Questions;
 use crate::kafka::admin::Cluster;
-use crate::kafka::client::{Connected, Deliveries, Event, REFUSED, Reader, SILENT, has_code};
+use crate::kafka::client::{Connected, Deliveries, Event, Message, REFUSED, Reader, SILENT, has_code};
 use crate::kafka::stop::Stop;
 use crate::question::Declined;
 use crate::service::{Plan, StartFrom};
@@ -69,21 +69,21 @@ impl Questions {
         take: impl Fn(&[u8]),
     ) -> Result<()> {
         let topics = Plan::question_topics(&job.plan.group);
-        let end =
-            |topic: usize| observer.offsets(&topics[topic], StartFrom::Latest).map(|it| (topic, 0, it[0]));
+        let end = |it: usize| {
+            observer.offsets(&topics[it], StartFrom::Latest).map(|ends| (it, &*topics[it], 0, ends[0]))
+        };
         // A record ends a real broker's wait, but not the embedded one's.
         let connection =
             job.connection.with_default("fetch.wait.max.ms", if job.embedded { "50" } else { "500" });
         // With a full queue, the rest of a long answer would wait for a fetch of questions to time out.
         let connection = connection.with_default("queued.max.messages.kbytes", "32768");
-        let stream = Reader::new(&connection, &job.plan.group)?.open(&topics, [end(0)?, end(1)?])?;
+        let stream = Reader::new(&connection, &job.plan.group)?.open([end(0)?, end(1)?])?;
         let line = Arc::new(Line { producer: connection.plain_producer(PRODUCER)?, topics });
         *lock(&self.line) = Some(Ok(line.clone()));
         while !stop.is_requested() {
-            stream.drain(POLL, |event| {
-                if let Event::Message(message) = event {
-                    let record = message.value.unwrap_or_default();
-                    if message.topic == Line::QUESTIONS { take(record) } else { self.take_piece(record) }
+            stream.drain(POLL, |topic, event| {
+                if let Event::Message(Message { value, .. }) = event {
+                    if topic == Line::QUESTIONS { take(value) } else { self.take_piece(value) }
                 }
                 Ok(())
             })?;

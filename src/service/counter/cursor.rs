@@ -2,16 +2,16 @@
 
 use super::lead::Lead;
 use crate::engine::{Counter, Timestamp};
+use crate::stored::checkpoint::ListPosition;
 
 /// One list in one partition.
 pub struct ListCounter {
     pub list: usize,
-    pub life: u32,
     pub counter: Counter,
     /// The list wants no record before this offset. It may be ahead of its cursor.
     pub from: i64,
     /// Where its last partial ended.
-    pub sealed_to: i64,
+    pub sealed: ListPosition,
     pub lead: Lead,
 }
 

@@ -13,5 +13,5 @@ mod session;
 mod start;
 mod unpublished;
 
-pub use partition::{COMMON, PartitionId};
+pub use partition::COMMON;
 pub use session::{CounterSession, InputRecord};

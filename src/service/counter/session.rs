@@ -1,22 +1,21 @@
-//! Counts the partitions of one lease.
+//! Counts the partitions of one claim.
 
 use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::cursor::Floor;
+use super::cursor::{Floor, ListCounter};
 use super::late_topic::{LateTopic, Place};
-use super::partition::{COMMON, Partition, PartitionId, Sealing};
+use super::partition::{COMMON, Partition};
 use super::start::Starter;
 use super::unpublished::Unpublished;
 use crate::counting::{self, Counts, Miss};
 use crate::decode::{KafkaRecord, Record, Unavailable};
-use crate::engine::{Sealer, Timestamp};
-use crate::service::deployment::Deployment;
-use crate::service::logs::Logs;
-use crate::service::outlook::Outlook;
+use crate::engine::{Header, Link, Report, Sealer, Timestamp};
 use crate::service::timer::Timer;
-use crate::service::transaction::{Committed, Outlet, Transaction};
+use crate::service::transaction::Destination;
+use crate::service::{Committed, Deployment, Logs, Outlet, Outlook, Transaction};
+use crate::stored;
 use crate::view::{Notes, Reader, Rows, Viewer};
 
 /// With so many records to go, nobody is waiting for the next few, and fuller partials are cheaper.
@@ -28,7 +27,8 @@ const BATCH_ROWS: usize = 1024;
 const BATCH_BYTES: usize = 256 << 10;
 
 pub struct InputRecord<'r> {
-    pub partition: PartitionId,
+    /// Its partition's, among those of the session.
+    pub place: usize,
     pub offset: i64,
     /// Empty for a tombstone.
     pub value: &'r [u8],
@@ -38,14 +38,15 @@ pub struct InputRecord<'r> {
 
 pub struct CounterSession<'a> {
     deployment: &'a Deployment<'a>,
+    /// As it was at the start, and as it is.
+    first_outlook: Arc<Outlook>,
     outlook: Arc<Outlook>,
     partitions: Vec<Partition>,
-    /// Each partition's place in `partitions`, by topic and index.
-    places: Vec<Vec<Option<usize>>>,
     has_whole_input: bool,
-    /// The life of each list that is counted.
-    lives: Vec<Option<u32>>,
+    /// By list.
     filters: Vec<u32>,
+    /// What is sealed now is the first word of a new process.
+    is_restarted: bool,
     reader: Reader,
     viewer: Viewer,
     sealer: Sealer,
@@ -69,10 +70,10 @@ struct Batch {
 }
 
 impl<'a> CounterSession<'a> {
-    /// `committed` are the group's stable offsets of the `leased` partitions.
+    /// `committed` are the group's stable offsets of the `claimed` topics and partitions.
     pub fn resume(
         deployment: &'a Deployment<'a>,
-        leased: &[PartitionId],
+        claimed: &[(&str, u32)],
         committed: &[Committed],
         outlook: Arc<Outlook>,
         logs: &dyn Logs,
@@ -80,25 +81,15 @@ impl<'a> CounterSession<'a> {
     ) -> Result<Self> {
         let plan = deployment.plan;
         let mut starter = Starter::new(deployment, &outlook, logs, now)?;
-        let (mut partitions, mut places) = (Vec::new(), vec![Vec::new(); plan.inputs.len()]);
-        for &id in leased {
-            let is_its = |committed: &&Committed| {
-                committed.partition == id.index && committed.topic == plan.inputs[id.topic]
-            };
-            let places: &mut Vec<_> = &mut places[id.topic];
-            places.resize(places.len().max(id.index as usize + 1), None);
-            places[id.index as usize] = Some(partitions.len());
-            partitions.push(starter.resume(id, committed.iter().find(is_its))?);
-        }
-        let has_whole_input = leased.len() == starter.partitions();
+        let partitions = claimed.iter().map(|&(topic, index)| starter.resume(topic, index, committed));
         let reader = Reader::new(&plan.view, deployment.visitor_key);
         Ok(Self {
             deployment,
-            partitions,
-            places,
-            has_whole_input,
-            lives: lives(&outlook).collect(),
+            partitions: partitions.collect::<Result<_>>()?,
+            has_whole_input: claimed.len() == starter.partitions(),
+            first_outlook: outlook.clone(),
             outlook,
+            is_restarted: false,
             filters: (0..plan.lists.len()).map(|list| plan.view.fingerprint(list)).collect(),
             batch: Batch { of: (0, COMMON), offsets: Vec::new(), end: 0, rows: reader.rows_for(BATCH_ROWS) },
             reader,
@@ -113,17 +104,19 @@ impl<'a> CounterSession<'a> {
         })
     }
 
-    /// Where the reader of this cursor is. It is needless once there is no such partition.
-    pub fn positions(&self, cursor: usize) -> impl Iterator<Item = (PartitionId, i64)> {
-        self.partitions.iter().filter_map(move |partition| {
-            Some((partition.id, partition.cursors.get(cursor)?.as_ref()?.position))
+    /// Where the reader of this cursor is: each partition's place, topic, index and offset. It is needless once
+    /// there is no such partition.
+    pub fn positions(&self, cursor: usize) -> impl Iterator<Item = (usize, &str, u32, i64)> {
+        self.partitions.iter().enumerate().filter_map(move |(place, it)| {
+            Some((place, &*it.topic, it.index, it.cursors.get(cursor)?.as_ref()?.position))
         })
     }
 
     /// The first word, before any record: the rankers wait for every partition's. With `restarted` it also
     /// tells them that this is a new process, which may bring a backlog.
     pub fn announce(&mut self, restarted: bool, now: Timestamp, outlet: &mut dyn Outlet<'a>) -> Result<()> {
-        self.commit(true, restarted, now, outlet)
+        self.is_restarted = restarted;
+        self.commit(true, now, outlet)
     }
 
     /// Gives each view of the record exactly one outcome. After `Unavailable`, try the same record again.
@@ -131,25 +124,22 @@ impl<'a> CounterSession<'a> {
     pub fn take(
         &mut self,
         cursor: usize,
-        record: &InputRecord<'_>,
+        &InputRecord { place, offset, value, kafka, arrival }: &InputRecord<'_>,
         now: Timestamp,
         outlet: &mut dyn Outlet<'a>,
     ) -> Result<Result<(), Unavailable>> {
-        let Some(place) = self.place(cursor, record.partition, record.offset) else { return Ok(Ok(())) };
+        if !self.wants(cursor, place, offset) {
+            return Ok(Ok(()));
+        }
         if self.batch.of != (place, cursor) {
             self.count_batch(now, outlet)?;
             self.batch.of = (place, cursor);
         }
         let Batch { offsets, end, rows, .. } = &mut self.batch;
-        let read = self.reader.read(
-            (offsets.len(), &Record::new(record.value)),
-            Some(record.kafka),
-            record.arrival,
-            rows,
-        );
+        let read = self.reader.read((offsets.len(), &Record::new(value)), Some(kafka), arrival, rows);
         if read.is_ok() {
-            offsets.push(record.offset);
-            *end = record.offset + 1;
+            offsets.push(offset);
+            *end = offset + 1;
         }
         let room = self.partitions[place].cursor(cursor).map_or(0, |cursor| cursor.room());
         if rows.len() >= room.min(BATCH_ROWS) || rows.bytes_kept() >= BATCH_BYTES {
@@ -165,10 +155,9 @@ impl<'a> CounterSession<'a> {
         if offsets.is_empty() {
             return Ok(());
         }
-        let partition = &mut self.partitions[place];
-        let (topic, index, is_reread) =
-            (&plan.inputs[partition.id.topic], partition.id.index, number != COMMON);
-        let cursor = partition.cursor(number).expect("a cursor merges only once its batch is counted");
+        let (&mut Partition { ref topic, index, ref mut cursors, .. }, is_reread) =
+            (&mut self.partitions[place], number != COMMON);
+        let cursor = cursors[number].as_mut().expect("a cursor merges only once its batch is counted");
         let ((batch, notes), mut counts) = (viewer.view(rows), Counts::default());
         // Records that the common cursor has read before must not show twice.
         if let Some(first) = cursor.lists.first().filter(|_| !is_reread) {
@@ -201,21 +190,11 @@ impl<'a> CounterSession<'a> {
         self.batch.offsets.clear();
 
         if must_be_sealed {
-            let Self { deployment, ref outlook, ref filters, ref viewer, ref mut sealer, .. } = *self;
-            let mut sealing = Sealing {
-                deployment,
-                outlook,
-                filters,
-                dictionary: viewer.dictionary(),
-                sealer,
-                now,
-                restarted: false,
-            };
-            self.partitions[place].seal(number, &mut sealing, &mut self.transaction);
+            self.seal(place, number, now);
         }
-        self.move_to(place, number, end);
+        self.partitions[place].move_cursor(number, end);
         if self.transaction.is_full() || self.viewer.is_full() {
-            return self.commit(false, false, now, outlet);
+            return self.commit(false, now, outlet);
         }
         if must_be_sealed {
             self.pace(now);
@@ -224,13 +203,13 @@ impl<'a> CounterSession<'a> {
     }
 
     /// The cursor's reader has handed over all that is committed before `offset`.
-    pub fn reach_end(&mut self, cursor: usize, partition: PartitionId, offset: i64) {
-        match self.place(cursor, partition, offset) {
-            Some(place) if self.batch.of == (place, cursor) && !self.batch.offsets.is_empty() => {
+    pub fn reach_end(&mut self, cursor: usize, place: usize, offset: i64) {
+        match self.wants(cursor, place, offset) {
+            true if self.batch.of == (place, cursor) && !self.batch.offsets.is_empty() => {
                 self.batch.end = offset
             }
-            Some(place) => self.move_to(place, cursor, offset),
-            None => {}
+            true => self.partitions[place].move_cursor(cursor, offset),
+            false => {}
         }
     }
 
@@ -250,7 +229,7 @@ impl<'a> CounterSession<'a> {
         let is_large =
             unsealed.sum::<usize>() >= plan.lists[0].engine.memory.unsealed_bytes() && self.has_news();
         if (outlet.is_free()? && (reports_are_due || news_is_due)) || is_large {
-            self.commit(reports_are_due, false, now, outlet)?;
+            self.commit(reports_are_due, now, outlet)?;
         }
         Ok(())
     }
@@ -258,7 +237,7 @@ impl<'a> CounterSession<'a> {
     /// Hands out the last transaction.
     pub fn finish(&mut self, now: Timestamp, outlet: &mut dyn Outlet<'a>) -> Result<()> {
         self.count_batch(now, outlet)?;
-        self.commit(true, false, now, outlet)
+        self.commit(true, now, outlet)
     }
 
     /// What was noted about the records since the last call.
@@ -268,8 +247,8 @@ impl<'a> CounterSession<'a> {
 
     /// Whether the cursor would take the partition's next record now. If not, the record must wait.
     #[inline]
-    pub fn is_reading(&mut self, cursor: usize, partition: PartitionId) -> bool {
-        self.place(cursor, partition, i64::MAX).is_some()
+    pub fn is_reading(&mut self, cursor: usize, place: usize) -> bool {
+        self.wants(cursor, place, i64::MAX)
     }
 
     pub fn has_news(&self) -> bool {
@@ -277,15 +256,15 @@ impl<'a> CounterSession<'a> {
     }
 
     fn has_backlog(&self) -> bool {
-        self.partitions.iter().any(|Partition { id, cursors, .. }| {
-            let end = self.outlook.input_end(id.topic, id.index).unwrap_or(0);
+        self.partitions.iter().any(|Partition { topic, index, cursors, .. }| {
+            let end = self.outlook.input_end(topic, *index).unwrap_or(0);
             cursors[COMMON].as_ref().is_some_and(|it| !it.is_paused && end - it.position > BACKLOG_RECORDS)
         })
     }
 
-    /// Whether a list has begun since the session did, so that only a new session would count it.
-    pub fn is_outdated(&self) -> bool {
-        !lives(&self.outlook).eq(self.lives.iter().copied())
+    /// Whether a list has begun or an input topic was made anew since the session began, which takes a new one.
+    pub fn is_outdated(&self, outlook: &Outlook) -> bool {
+        !outlook.lives().eq(self.first_outlook.lives()) || outlook.input_ids != self.first_outlook.input_ids
     }
 
     pub fn paused_partitions(&self) -> usize {
@@ -294,74 +273,81 @@ impl<'a> CounterSession<'a> {
         self.partitions.iter().filter(is_paused).count()
     }
 
-    /// The partition's place, if this cursor is reading it and has not passed `offset`.
+    /// Whether the cursor is reading the partition, and has not passed `offset`.
     #[inline]
-    fn place(&mut self, cursor: usize, id: PartitionId, offset: i64) -> Option<usize> {
-        let place = (*self.places[id.topic].get(id.index as usize)?)?;
-        let cursor = self.partitions[place].cursor(cursor)?;
-        (!cursor.is_paused && offset >= cursor.position).then_some(place)
+    fn wants(&mut self, cursor: usize, place: usize, offset: i64) -> bool {
+        self.partitions[place].cursor(cursor).is_some_and(|it| !it.is_paused && offset >= it.position)
     }
 
-    #[inline]
-    fn move_to(&mut self, place: usize, cursor: usize, offset: i64) {
-        let partition = &mut self.partitions[place];
-        partition.cursor(cursor).into_iter().for_each(|cursor| cursor.move_to(offset));
-        if cursor != COMMON {
-            partition.merge(cursor);
+    /// Adds a partial for each ranker of each of the cursor's lists.
+    fn seal(&mut self, place: usize, number: usize, now: Timestamp) {
+        let Partition { topic, index, count, cursors, carried } = &mut self.partitions[place];
+        let (Some(cursor), end) = (&mut cursors[number], self.outlook.input_end(topic, *index)) else {
+            return;
+        };
+        cursor.unsealed = 0;
+        for ListCounter { list, counter, from, sealed, lead } in &mut cursor.lists {
+            let position = cursor.position.max(*from);
+            let report = Report {
+                life: sealed.life,
+                filters: self.filters[*list],
+                topic_id: carried.topic_id,
+                unread: end.map_or(0, |end| (end - position).max(0) as u64),
+                is_catching_up: number != COMMON,
+                counter: counter.state(),
+            };
+            let header = Header {
+                identity: sealed.identity,
+                topic: topic.clone(),
+                partition: *index,
+                partitions: *count,
+                offsets: std::mem::replace(&mut sealed.offset, position)..position,
+                link: Link::Follows,
+                clock: Some(now),
+                at_end: self.outlook.is_fresh(now) && end.is_some_and(|end| position >= end),
+                restarted: self.is_restarted,
+                report: Some(report),
+            };
+            let (topic, mut steps) = (&self.deployment.plan.lists[*list].topics.partials, 0);
+            counter.seal(&header, self.viewer.dictionary(), &mut self.sealer, |ranker, partial, _| {
+                steps += partial.weight();
+                let destination = Destination { topic, partition: Some(ranker) };
+                self.transaction.push(destination, &[], |out| stored::partial::write(&partial, out));
+            });
+            lead.add(counter.state().watermark, steps);
         }
     }
 
     /// Hands out all work so far. Partitions without news are left out unless `report_all`.
-    fn commit(
-        &mut self,
-        report_all: bool,
-        restarted: bool,
-        now: Timestamp,
-        outlet: &mut dyn Outlet<'a>,
-    ) -> Result<()> {
-        let Self { deployment, ref outlook, ref filters, ref viewer, ref mut sealer, .. } = *self;
-        let mut sealing =
-            Sealing { deployment, outlook, filters, dictionary: viewer.dictionary(), sealer, now, restarted };
-        let mut transaction = self.transaction.take();
-        let mut watermarks = Vec::new();
-        for partition in self.partitions.iter_mut().filter(|partition| report_all || partition.has_news()) {
-            for number in 0..partition.cursors.len() {
-                let has_news =
-                    partition.cursor(number).is_some_and(|cursor| std::mem::take(&mut cursor.has_news));
-                if has_news || report_all {
-                    partition.seal(number, &mut sealing, &mut transaction);
-                }
-            }
-            transaction.offsets.push(partition.checkpoint(deployment));
-            watermarks.extend(partition.lists().map(|list| (partition.id, list.lead.watermark())).max());
+    fn commit(&mut self, report_all: bool, now: Timestamp, outlet: &mut dyn Outlet<'a>) -> Result<()> {
+        for place in 0..self.partitions.len() {
+            let cursors = self.partitions[place].cursors.iter_mut().enumerate();
+            let due = Vec::from_iter(cursors.filter_map(|(number, cursor)| {
+                (std::mem::take(&mut cursor.as_mut()?.has_news) || report_all).then_some(number)
+            }));
+            due.iter().for_each(|&number| self.seal(place, number, now));
+            self.transaction.offsets.extend((!due.is_empty()).then(|| self.partitions[place].checkpoint()));
         }
         if self.viewer.is_full() {
             self.viewer.forget();
         }
-        let unpublished = std::mem::replace(&mut self.unpublished, Unpublished::new(deployment.metrics));
+        let metrics = self.deployment.metrics;
+        let unpublished = std::mem::replace(&mut self.unpublished, Unpublished::new(metrics));
         self.notes += unpublished.notes;
-        transaction.on_commit = Some(Box::new(move || {
-            unpublished.publish(deployment.metrics);
-            for (id, watermark) in
-                watermarks.into_iter().filter(|&(_, watermark)| watermark > Timestamp::BEFORE_ALL)
-            {
-                let labels =
-                    [deployment.topic_label(&deployment.plan.inputs[id.topic]), &id.index.to_string()];
-                deployment.metrics.partition_watermark.with_label_values(&labels).set(watermark.as_seconds());
-            }
-        }));
+        self.transaction.on_commit = Some(Box::new(|| unpublished.publish(metrics)));
+        self.is_restarted = false;
         self.since_commit.started = now;
         if report_all {
             self.since_report.started = now;
         }
         self.pace(now);
-        outlet.submit(transaction)
+        outlet.submit(self.transaction.take())
     }
 
     /// Pauses the cursors that are far ahead of the other partitions, until those come near.
     fn pace(&mut self, now: Timestamp) {
         let sealed = if self.has_whole_input { Timestamp::AFTER_ALL } else { Timestamp::BEFORE_ALL };
-        let mut floors: Vec<_> = (0..self.lives.len())
+        let mut floors: Vec<_> = (0..self.filters.len())
             .map(|list| Floor { ranked: self.outlook.watermark(list), sealed })
             .collect();
         for list in self.partitions.iter().flat_map(Partition::lists) {
@@ -370,8 +356,4 @@ impl<'a> CounterSession<'a> {
         let cursors = self.partitions.iter_mut().flat_map(|partition| &mut partition.cursors).flatten();
         cursors.for_each(|cursor| cursor.pace(&floors, now));
     }
-}
-
-fn lives(outlook: &Outlook) -> impl Iterator<Item = Option<u32>> {
-    (0..outlook.rankers.len()).map(|list| outlook.checkpoint(list).map(|checkpoint| checkpoint.origin.life))
 }

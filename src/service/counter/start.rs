@@ -7,7 +7,7 @@ use anyhow::{Context as _, Result, ensure};
 
 use super::cursor::ListCounter;
 use super::lead::Lead;
-use super::partition::{Partition, PartitionId};
+use super::partition::Partition;
 use crate::engine::{Counter, Header, Report, Timestamp};
 use crate::service::journal::Journal;
 use crate::service::newest_headers::NewestHeaders;
@@ -21,12 +21,14 @@ pub struct Starter<'s> {
     outlook: &'s Outlook,
     logs: &'s dyn Logs,
     now: Timestamp,
-    /// Each input topic's ID, and the offsets that its partitions keep.
-    topics: Vec<(Option<u32>, Vec<Range<i64>>)>,
+    topics: BTreeMap<&'s str, Topic>,
     offsets_at: BTreeMap<(&'s str, Timestamp), Vec<i64>>,
     /// By list.
     newest_headers: BTreeMap<usize, NewestHeaders>,
 }
+
+/// An input topic's ID, and the offsets that its partitions keep.
+type Topic = (Option<u32>, Vec<Range<i64>>);
 
 /// An input partition as it is now.
 struct Input<'s> {
@@ -49,24 +51,26 @@ impl<'s> Starter<'s> {
         logs: &'s dyn Logs,
         now: Timestamp,
     ) -> Result<Self> {
-        let topics = deployment.plan.inputs.iter().map(|it| Ok((logs.topic_id(it)?, logs.retained(it)?)));
+        let topics =
+            deployment.plan.inputs.iter().map(|it| Ok((&**it, (logs.topic_id(it)?, logs.retained(it)?))));
         let (topics, (offsets_at, newest_headers)) = (topics.collect::<Result<_>>()?, Default::default());
         Ok(Self { deployment, outlook, logs, now, topics, offsets_at, newest_headers })
     }
 
     /// How many partitions the whole input has.
     pub fn partitions(&self) -> usize {
-        self.topics.iter().map(|(_, partitions)| partitions.len()).sum()
+        self.topics.values().map(|(_, partitions)| partitions.len()).sum()
     }
 
     /// A list that has no origin yet is left out. It catches up in a later session.
-    pub fn resume(&mut self, id: PartitionId, committed: Option<&Committed>) -> Result<Partition> {
-        let (deployment, plan) = (self.deployment, self.deployment.plan);
-        let (topic, (topic_id, partitions)) = (&plan.inputs[id.topic], &self.topics[id.topic]);
-        let (count, kept) = (partitions.len() as u32, partitions.get(id.index as usize).cloned());
+    pub fn resume(&mut self, topic: &'s str, index: u32, committed: &[Committed]) -> Result<Partition> {
+        let (deployment, plan, (topic_id, partitions)) =
+            (self.deployment, self.deployment.plan, &self.topics[topic]);
+        let (count, kept) = (partitions.len() as u32, partitions.get(index as usize).cloned());
         let kept = kept.with_context(|| format!("the brokers disagree on the partitions of {topic:?}"))?;
-        let input = &Input { topic, topic_id: *topic_id, index: id.index, kept };
+        let input = &Input { topic, topic_id: *topic_id, index, kept };
 
+        let committed = committed.iter().find(|it| it.partition == index && it.topic == topic);
         let mut checkpoint =
             committed.map_or(Ok(Default::default()), |it| deployment.counter_checkpoint(it))?;
         let is_recreated = input.is_recreated_since(checkpoint.topic_id);
@@ -97,7 +101,8 @@ impl<'s> Starter<'s> {
         checkpoint.lists.truncate(CounterCheckpoint::MAX_LISTS - lists.len());
 
         let common = common.or_else(|| lists.iter().map(|list| list.from).min()).unwrap_or(0);
-        Ok(Partition::new(id, count, common.max(input.kept.start), lists, checkpoint))
+        let cursors = Partition::cursors_for(common.max(input.kept.start), lists);
+        Ok(Partition { topic: topic.into(), index, count, cursors, carried: checkpoint })
     }
 
     fn check_end(&self, input: &Input<'_>, offset: i64) -> Result<()> {
@@ -164,10 +169,21 @@ impl<'s> Starter<'s> {
 
     fn list_counter(&self, list: usize, position: ListPosition) -> ListCounter {
         let Deployment { plan, layouts, .. } = self.deployment;
-        let ListPosition { life, offset, counter, .. } = position;
-        let counter = Counter::new(&plan.lists[list].engine, layouts[list].rankers, counter);
-        let lead = Lead::new(plan, &plan.lists[list], self.partitions());
-        ListCounter { list, life, counter, from: offset, sealed_to: offset, lead }
+        let (own, layout) = (&plan.lists[list], &layouts[list]);
+        let sealed = ListPosition {
+            list: id_of(&own.name),
+            identity: layout.identity(),
+            is_orphaned: false,
+            ..position
+        };
+        let counter = Counter::new(&own.engine, layout.rankers, sealed.counter);
+        ListCounter {
+            list,
+            counter,
+            from: sealed.offset,
+            sealed,
+            lead: Lead::new(plan, own, self.partitions()),
+        }
     }
 
     fn offset_at(&mut self, input: &Input<'s>, time: Timestamp) -> Result<i64> {

@@ -106,7 +106,7 @@ impl<'a> Worker<'_, 'a> {
                 if counter.paused_partitions() > 0 {
                     mark!("a partition is paused");
                 }
-                if is_stopped || counter.is_outdated() {
+                if is_stopped || counter.is_outdated(outlook) {
                     return counter.finish(now, self).map(|()| None);
                 }
             }
@@ -160,8 +160,7 @@ impl<'a> Worker<'_, 'a> {
         if (0..lists).filter_map(|list| outlook.checkpoint(list)).count() < needed {
             return Ok(None);
         }
-        let leased =
-            Vec::from_iter(places.map(|(topic, index)| deployment.plan.partition(topic, *index).unwrap()));
+        let leased = Vec::from_iter(places.map(|(topic, index)| (&**topic, *index)));
         let mut session =
             CounterSession::resume(deployment, &leased, &committed, outlook.clone(), logs, now)?;
         drop(broker);
@@ -175,19 +174,19 @@ impl<'a> Worker<'_, 'a> {
         let cursor =
             rng.choice(Vec::from_iter((0..3).filter(|&it| counter.positions(it).count() > 0))).unwrap();
         let choices = Vec::from_iter(counter.positions(cursor));
-        let (partition, position) = choices[rng.usize(..choices.len()).min(rng.usize(..choices.len()))];
-        let topic = &self.deployment.plan.inputs[partition.topic];
+        let (place, _, _, position) = choices[rng.usize(..choices.len()).min(rng.usize(..choices.len()))];
+        let input @ (topic, _) = &self.lease[place].0.clone();
         let at_most = rng.usize(1..=self.broker.borrow().scenario.arrivals.len() / 8);
-        let (records, end) = self.fetch(&(topic.clone(), partition.index), position, at_most)?;
+        let (records, end) = self.fetch(input, position, at_most)?;
         for &(offset, ref value) in &records {
-            if !counter.is_reading(cursor, partition) {
+            if !counter.is_reading(cursor, place) {
                 return Ok(());
             }
-            let kafka = KafkaRecord { topic, timestamp: None, header: &|_| None };
-            let record = InputRecord { partition, offset, value, kafka, arrival: now };
+            let kafka = KafkaRecord { topic, timestamp: None, schema_id: &|| None };
+            let record = InputRecord { place, offset, value, kafka, arrival: now };
             assert!(counter.take(cursor, &record, now, self)?.is_ok());
         }
-        end.into_iter().for_each(|end| counter.reach_end(cursor, partition, end));
+        end.into_iter().for_each(|end| counter.reach_end(cursor, place, end));
         Ok(())
     }
 
@@ -402,9 +401,10 @@ impl World<'_, '_> {
     fn refresh_outlook(&mut self) {
         let (plan, cluster) = (self.rng.usize(..2), &self.broker.borrow().cluster);
         let (deployment, mut outlook) = (&self.deployments[plan], Outlook::clone(&self.outlooks[plan]));
-        let ends = |topic: &String| cluster.retained(topic).unwrap().iter().map(|kept| kept.end).collect();
+        let ends = |topic: &str| cluster.retained(topic).unwrap().iter().map(|kept| kept.end).collect();
         outlook.asked_at = Some(self.now);
-        outlook.input_ends = deployment.plan.inputs.iter().map(ends).collect();
+        outlook.input_ends =
+            deployment.plan.inputs.iter().map(|topic| (topic.clone(), ends(topic))).collect();
         for (id, log) in logs_of(deployment) {
             outlook.rankers[id.list][id.index as usize].journal_end =
                 Some(cluster[&journal_of(&log)].retained.end);
