@@ -28,8 +28,7 @@ pub fn binary(data: &[u8]) {
 pub fn stored(data: &[u8]) {
     let bytes = [data, &crc32fast::hash(data).to_le_bytes()].concat();
     if let Ok(partial) = crate::stored::partial::read(&bytes) {
-        let mut written = Vec::new();
-        crate::stored::partial::write(&partial, &mut written);
+        let written = crate::stored::partial::to_bytes(&partial);
         assert_eq!(crate::stored::partial::read(&written), Ok(partial));
     }
     let windows = Windows::Sliding { length: Span::seconds(60), slide: Span::seconds(5) };

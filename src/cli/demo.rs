@@ -29,7 +29,7 @@ impl DemoArgs {
         init_logs(false, Level::ERROR);
         let (_broker, job) = (demo::embed(&mut job)?, &job);
 
-        let (broker, topic) = (job.connection.brokers(), &job.plan.inputs[0]);
+        let (broker, topic) = (&job.connection.brokers, &job.plan.inputs[0]);
         let mut hints = format!("Add views of your own:  kcat -P -b {broker} -t {topic}\n");
         let server = match Server::bind(&args.http) {
             // A busy default port should not cost a newcomer the demo.

@@ -21,7 +21,7 @@ pub fn run(mut args: ServiceArgs, warnings: &[String], problems: Problems) -> Re
     init_logs(args.logs_json, args.log_level);
     warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
     serve(Arc::default(), job, Server::bind(&args.http)?).map_err(|error| {
-        let status = if error.downcast_ref().is_some_and(Refusal::is_about_settings) { 2 } else { 1 };
+        let status = if matches!(error.downcast_ref(), Some(Refusal::Settings(_))) { 2 } else { 1 };
         tracing::error!("{error:#}");
         Failure::Reported(status)
     })
@@ -36,7 +36,7 @@ pub fn serve(service: Arc<Service>, job: Job, server: Server) -> Result<()> {
         let mut signalled =
             async || tokio::select! { _ = terminate.recv() => (), _ = interrupt.recv() => () };
 
-        service.metrics.group_info.with_label_values(&[&job.plan.group, job.connection.brokers()]).set(1);
+        service.metrics.group_info.with_label_values(&[&job.plan.group, &job.connection.brokers]).set(1);
         if let Some(hide_file) = job.hide_file.clone() {
             let service = Arc::clone(&service);
             tokio::task::spawn_blocking(move || watch(&hide_file, &service));

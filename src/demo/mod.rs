@@ -81,7 +81,7 @@ pub fn send_traffic(job: &Job, stop: &Stop) -> Result<()> {
     let stragglers =
         Generation { seed: 2, rate: 1, late_share: 0.3, late_by: Span(3 * too_late.0), ..usual.clone() };
 
-    let producer: BaseProducer = job.connection.client_config().create()?;
+    let producer = job.connection.plain_producer(&[])?;
     let (mut sources, mut view) = ([Traffic::new(&usual), Traffic::new(&stragglers)], Vec::new());
     while !stop.is_requested() {
         let now = now();
@@ -93,7 +93,7 @@ pub fn send_traffic(job: &Job, stop: &Stop) -> Result<()> {
             let record = BaseRecord::<(), _>::to(&job.plan.inputs[0]).partition(partition).payload(&view);
             producer.send(record).map_err(|(error, _)| error)?;
         }
-        producer.poll(TICK);
+        stop.sleep(TICK);
     }
     Ok(())
 }

@@ -169,11 +169,11 @@ pub struct Vote {
 
 /// Steps are in input order, but for summed views. Those wait until just before the first step that can show
 /// them, so results do not depend on where a partial ends.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Step {
-    Views(Summed),
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Step<Rows = Range<usize>> {
+    Views(Summed<Rows>),
     /// They follow their pages' views.
-    Votes(Range<usize>),
+    Votes(Rows),
     /// The partition's watermark moved.
     Advance(Timestamp),
     /// Views of these windows were never read.
@@ -181,15 +181,15 @@ pub enum Step {
 }
 
 /// Views in one run of windows. No page is among the counts twice.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Summed {
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Summed<Rows = Range<usize>> {
     pub run: Run,
-    pub counts: Range<usize>,
-    pub visits: Range<usize>,
+    pub counts: Rows,
+    pub visits: Rows,
     /// Their groups have counted them under another key.
     pub is_repeat: bool,
     /// With the periods for which to remember them.
-    pub identified: Option<(Run, Range<usize>)>,
+    pub identified: Option<(Run, Rows)>,
 }
 
 impl Summed {

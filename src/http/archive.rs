@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::ranking::Ranking;
 use crate::engine::hidden::spellings;
 use crate::engine::{Span, Timestamp, shard_of};
-use crate::kafka::{Job, Searcher};
+use crate::kafka::{Job, Reader, SortedLog};
 use crate::service::List;
 
 /// Past either, the rest is left for the next read.
@@ -17,7 +17,7 @@ const MAX_TIME: Duration = Duration::from_secs(1);
 
 /// Its client is made for the first read, and again after a failure.
 #[derive(Default)]
-pub struct Archive(Option<Searcher>);
+pub struct Archive(Option<Reader>);
 
 /// At most `limit` of a group's kept windows that end in `(from, to]`.
 #[derive(Clone)]
@@ -40,17 +40,17 @@ pub struct Found {
 impl Archive {
     /// Waits for Kafka. A group that the feed has forgotten may be kept under any spelling of its name.
     pub fn read(&mut self, job: &Job, list: &List, wanted: &Wanted) -> Result<Found> {
-        let mut searcher =
-            self.0.take().map_or_else(|| Searcher::new(&job.connection, &job.plan.group), Ok)?;
+        let searcher =
+            self.0.take().map_or_else(|| SortedLog::reader(&job.connection, &job.plan.group), Ok)?;
         let others = wanted.group.iter().flat_map(|name| spellings(name)).map(Some);
         let others = BTreeSet::from_iter(others.filter(|other| *other != wanted.group));
         let time = MAX_TIME / (1 + others.len() as u32);
-        let mut found = search(&mut searcher, list, wanted, time)?;
+        let mut found = search(&searcher, list, wanted, time)?;
         for group in others {
             if found.rankings.is_empty() {
                 // It must not get ahead of the searches before it.
                 let to = found.next.unwrap_or(wanted.to);
-                let other = search(&mut searcher, list, &Wanted { group, to, ..*wanted }, time)?;
+                let other = search(&searcher, list, &Wanted { group, to, ..*wanted }, time)?;
                 let is_at_end = found.is_at_end || other.is_at_end;
                 found = Found { next: other.next.or(found.next), is_at_end, ..other };
             }
@@ -60,14 +60,14 @@ impl Archive {
     }
 }
 
-fn search(searcher: &mut Searcher, list: &List, wanted: &Wanted, time: Duration) -> Result<Found> {
+fn search(searcher: &Reader, list: &List, wanted: &Wanted, time: Duration) -> Result<Found> {
     let partition = match &wanted.group {
-        Some(group) => shard_of(group, searcher.partitions(&list.topics.partials)?),
+        Some(group) => shard_of(group, searcher.retained(&list.topics.partials)?.len() as u32),
         None => 0,
     };
     // Parsing all that is fetched would take longer than the search.
     let has_window = |json: &[u8]| memchr::memmem::find(json, br#""window_end""#).is_some();
-    let mut log = searcher.open(&list.topics.history, partition, has_window)?;
+    let mut log = SortedLog::open(searcher, &list.topics.history, partition, has_window)?;
     let windows = list.engine.shape.windows;
     let (mut found, mut after, mut bytes, began) = (Found::default(), wanted.from, 0, Instant::now());
     loop {

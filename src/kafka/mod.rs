@@ -25,10 +25,10 @@ mod turns;
 mod worker;
 
 pub use admin::{Reset, check, requirements};
-pub use client::{Connected, Connection, Deliveries, Properties, TokenSource};
+pub use client::{Connected, Connection, Deliveries, Properties, Reader, TokenSource};
 pub use questions::QUESTIONS_PER_SECOND;
 pub use service::{Job, Service};
-pub use sorted_log::Searcher;
+pub use sorted_log::SortedLog;
 pub use stop::Stop;
 pub use tail::{Stretch, Tail, TailRecord};
 pub use topic_reader::TopicReader;

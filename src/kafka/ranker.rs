@@ -84,7 +84,8 @@ fn session<'scope>(
         if let Some(file) = &job.hide_file
             && hidden_version.replace(file.version()) != hidden_version
         {
-            session.want_rules(Rules { hide: file.current(&engine.rules.hide), ..engine.rules.clone() });
+            session.wanted_rules =
+                Some(Rules { hide: file.current(&engine.rules.hide), ..engine.rules.clone() });
         }
         let outlook = monitor.outlook();
         if let Some(fallback) = session.tick(&outlook, now(), &mut outlet)? {
@@ -97,7 +98,7 @@ fn session<'scope>(
         // Another instance may have taken over, and got further.
         let committed = outlook.ranker(id).committed.as_ref();
         let is_current = !session.is_replaying() && committed.is_some_and(|it| it.0 <= session.position());
-        desk.serve(is_current.then(|| session.ranker()));
+        desk.serve(is_current.then_some(&session.ranker));
         drop(outlook);
         let timeout = if session.is_busy() {
             BUSY_POLL
@@ -117,7 +118,7 @@ fn session<'scope>(
     }
     if job.until_caught_up {
         // Otherwise a run with an empty partition would end without a ranking and without a word.
-        gauges.name_holder(session.ranker());
+        gauges.name_holder(&session.ranker);
     }
     session.finish(now(), &mut outlet)?;
     outlet.wait()

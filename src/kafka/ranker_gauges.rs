@@ -33,7 +33,7 @@ impl<'a> RankerGauges<'a> {
     }
 
     pub fn update(&mut self, session: &RankerSession<'_>, outlook: &Outlook) {
-        let (metrics, ranker) = (self.deployment.metrics, session.ranker());
+        let (metrics, ranker) = (self.deployment.metrics, &session.ranker);
         if !session.is_replaying() && self.watermark != Some(ranker.watermark()) {
             let (seconds, watermark) = (self.since.elapsed().as_secs_f64(), ranker.watermark());
             self.since = Instant::now();

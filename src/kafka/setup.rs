@@ -43,7 +43,7 @@ pub fn prepare<'a>(cluster: &Cluster<'a>, metrics: &'a Metrics) -> Result<Deploy
 }
 
 pub fn lack_of_input(job: &Job, input: &str) -> Error {
-    let brokers = job.connection.brokers();
+    let brokers = &job.connection.brokers;
     anyhow!("the input topic {input:?} does not exist at {brokers} (create it, or set --input-topic)")
 }
 

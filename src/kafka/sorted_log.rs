@@ -16,16 +16,14 @@ const FETCH_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// An offset and a value.
 type Record = (i64, Vec<u8>);
-
-/// A client for short reads all over a topic.
-pub struct Searcher(Reader);
+type IsSorted = fn(&[u8]) -> bool;
 
 /// It only moves forwards, and ends where the partition did when it was opened.
 pub struct SortedLog<'a> {
     reader: &'a Reader,
     topic: &'a str,
     partition: u32,
-    is_sorted: fn(&[u8]) -> bool,
+    is_sorted: IsSorted,
     /// What follows `fetched`.
     unread: Range<i64>,
     fetched: VecDeque<Record>,
@@ -36,33 +34,23 @@ pub struct SortedLog<'a> {
     expected: Option<i64>,
 }
 
-impl Searcher {
-    pub fn new(connection: &Connection, group: &str) -> Result<Self> {
+impl<'a> SortedLog<'a> {
+    /// A client for short reads all over a topic.
+    pub fn reader(connection: &Connection, group: &str) -> Result<Reader> {
         // Each fetch waits for the one before, which librdkafka may have sent to read ahead.
         let connection =
             connection.with_default("fetch.wait.max.ms", "1").with_default("queued.min.messages", "1");
-        Reader::new(&connection.with_default("max.partition.fetch.bytes", "16384"), group).map(Self)
-    }
-
-    pub fn partitions(&self, topic: &str) -> Result<u32> {
-        Ok(self.0.retained(topic)?.len() as u32)
+        Reader::new(&connection.with_default("max.partition.fetch.bytes", "16384"), group)
     }
 
     /// A record for which `is_sorted` does not hold is a stray one. It would mislead a search, and is left out.
-    pub fn open<'a>(
-        &'a mut self,
-        topic: &'a str,
-        partition: u32,
-        is_sorted: fn(&[u8]) -> bool,
-    ) -> Result<SortedLog<'a>> {
-        let unread = self.0.retained(topic)?.into_iter().nth(partition as usize);
+    pub fn open(reader: &'a Reader, topic: &'a str, partition: u32, is_sorted: IsSorted) -> Result<Self> {
+        let unread = reader.retained(topic)?.into_iter().nth(partition as usize);
         let unread = unread.with_context(|| format!("topic {topic:?} has no partition {partition}"))?;
-        let (reader, (fetched, reach, last_found, expected)) = (&self.0, Default::default());
-        Ok(SortedLog { reader, topic, partition, is_sorted, unread, fetched, reach, last_found, expected })
+        let (fetched, reach, last_found, expected) = Default::default();
+        Ok(Self { reader, topic, partition, is_sorted, unread, fetched, reach, last_found, expected })
     }
-}
 
-impl SortedLog<'_> {
     /// Moves on to the first record that is not before the wanted place.
     pub fn seek(&mut self, is_before: impl Fn(&[u8]) -> bool) -> Result<Option<&[u8]>> {
         let is_before = |(_, value): &Record| is_before(value);

@@ -9,17 +9,21 @@ use anyhow::Result;
 use super::logs::Logs;
 use super::newest_headers::NewestHeaders;
 use crate::engine::{Ranker, Shape};
+use crate::mark::mark;
 use crate::stored::checkpoint::RankerCheckpoint;
 use crate::stored::journal::Entry;
 use crate::stored::snapshot::Restore;
-use crate::stored::{Decision, Unreadable};
+use crate::stored::{Decision, Unreadable, partial};
 
 /// Where a snapshot is kept. Nothing before either offset is needed to restore from it.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Kept {
     /// In the journal, no later than its first chunk.
     pub offset: i64,
     pub partials_offset: i64,
+    /// How many decisions it reflects.
+    pub epoch: u32,
+    pub chunks: u32,
     pub bytes: usize,
 }
 
@@ -37,56 +41,44 @@ pub struct Journal<'a> {
     pub newest_headers: NewestHeaders,
     /// Why a record was passed over, if one was.
     pub trouble: Option<Unreadable>,
-    /// The complete ones, oldest first.
-    snapshots: Vec<Snapshot>,
-    begun: Option<Snapshot>,
+    /// The complete ones, oldest first, each with the offset of its last chunk.
+    pub snapshots: Vec<(Kept, i64)>,
+    begun: Option<Kept>,
     /// By number.
     decisions: BTreeMap<u32, (i64, Vec<u8>)>,
-}
-
-struct Snapshot {
-    kept: Kept,
-    epoch: u32,
-    chunks: u32,
-    /// The offset after its last chunk.
-    end: i64,
 }
 
 impl<'a> Journal<'a> {
     pub fn read(logs: &dyn Logs, topic: &'a str, partition: u32) -> Result<Self> {
         let mut journal = Self { topic, partition, ..Self::default() };
         let kept = logs.retained_in(topic, partition)?;
-        logs.read(topic, partition, kept, &mut |offset, record| journal.add(offset, record))?;
+        logs.read(topic, partition, kept, &mut |offset, record| {
+            journal.has_records = true;
+            if let Err(unreadable) = journal.add(offset, record) {
+                (journal.trouble, journal.position) = (Some(unreadable), None);
+            }
+        })?;
         Ok(journal)
     }
 
-    fn add(&mut self, offset: i64, record: &[u8]) {
-        self.has_records = true;
-        if let Err(unreadable) = Entry::read(record).and_then(|entry| self.add_entry(offset, entry)) {
-            (self.trouble, self.position) = (Some(unreadable), None);
-        }
-    }
-
-    fn add_entry(&mut self, offset: i64, entry: Entry<'_>) -> Result<(), Unreadable> {
-        match entry {
+    fn add(&mut self, offset: i64, record: &[u8]) -> Result<(), Unreadable> {
+        match Entry::read(record)? {
             Entry::Position { partials_offset: at, checkpoint } => {
                 self.position = Some((at, checkpoint.into()))
             }
-            Entry::NewestHeader { partial } => self.newest_headers.restore(partial)?,
+            Entry::NewestHeader { partial } => self.newest_headers.note(partial::read(partial)?.header),
             Entry::Decision { partials_offset, epoch, bytes } => {
                 self.decisions.entry(epoch).or_insert((partials_offset, Vec::new())).1.extend(bytes);
             }
             Entry::Chunk { partials_offset, epoch, index, is_last, bytes } => {
-                if index == 0 {
-                    let kept = Kept { offset, partials_offset, bytes: 0 };
-                    self.begun = Some(Snapshot { kept, epoch, chunks: 0, end: offset });
+                let first = Kept { offset, partials_offset, epoch, ..Kept::default() };
+                if index == 0 && self.begun.replace(first).is_some() {
+                    mark!("a snapshot was abandoned");
                 }
-                let follows =
-                    |it: &Snapshot| (it.chunks, it.kept.partials_offset) == (index, partials_offset);
-                if let Some(mut snapshot) = self.begun.take().filter(follows) {
-                    (snapshot.chunks, snapshot.end) = (index + 1, offset + 1);
-                    snapshot.kept.bytes += bytes.len();
-                    if is_last { self.snapshots.push(snapshot) } else { self.begun = Some(snapshot) }
+                let follows = |it: &Kept| (it.chunks, it.partials_offset) == (index, partials_offset);
+                if let Some(kept) = self.begun.take().filter(follows) {
+                    let kept = Kept { chunks: index + 1, bytes: kept.bytes + bytes.len(), ..kept };
+                    if is_last { self.snapshots.push((kept, offset)) } else { self.begun = Some(kept) }
                 }
             }
         }
@@ -101,7 +93,7 @@ impl<'a> Journal<'a> {
         checkpoint: &RankerCheckpoint,
         can_replay_from: impl Fn(i64) -> bool,
     ) -> Result<Option<(Ranker, Kept, Decisions)>> {
-        for &Snapshot { kept, epoch, end, .. } in self.snapshots.iter().rev() {
+        for &(kept @ Kept { epoch, .. }, last) in self.snapshots.iter().rev() {
             let decisions = (epoch + 1..=checkpoint.epoch).map(|epoch| {
                 let (offset, bytes) = self.decisions.get(&epoch)?;
                 Some((*offset, epoch, Decision::read(bytes).map_err(|it| self.trouble = Some(it)).ok()?))
@@ -109,7 +101,7 @@ impl<'a> Journal<'a> {
             let can_replay = can_replay_from(kept.partials_offset) && epoch <= checkpoint.epoch;
             let Some(decisions) = decisions.collect::<Option<_>>().filter(|_| can_replay) else { continue };
             let (mut restore, mut outcome) = (Restore::new(shape, &checkpoint.origin), Ok(()));
-            logs.read(self.topic, self.partition, kept.offset..end, &mut |_, record| {
+            logs.read(self.topic, self.partition, kept.offset..last + 1, &mut |_, record| {
                 if let (Ok(()), Ok(Entry::Chunk { bytes, .. })) = (&outcome, Entry::read(record)) {
                     outcome = restore.push(bytes);
                 }
@@ -120,27 +112,5 @@ impl<'a> Journal<'a> {
             }
         }
         Ok(None)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_abandoned_snapshot_is_passed_over_and_a_damaged_one_is_noticed() {
-        let chunks = [(1, 0, false), (1, 1, true), (5, 0, false), (9, 0, true), (9, 0, true)];
-        let found_with = |damaged_offset| {
-            let mut journal = Journal::default();
-            for (offset, (partials_offset, index, is_last)) in (0..).zip(chunks) {
-                let mut record = Vec::new();
-                Entry::Chunk { partials_offset, epoch: 0, index, is_last, bytes: b"a" }.write(&mut record);
-                record[3] ^= u8::from(Some(offset) == damaged_offset);
-                journal.add(offset, &record);
-            }
-            (Vec::from_iter(journal.snapshots.iter().map(|it| it.kept.offset..it.end)), journal.trouble)
-        };
-        assert_eq!(found_with(None), (vec![0..2, 3..4, 4..5], None));
-        assert_eq!(found_with(Some(1)), (vec![3..4, 4..5], Some(Unreadable::Damaged)));
     }
 }

@@ -6,8 +6,8 @@
 use std::collections::BTreeMap;
 
 use crate::engine::{Header, Partial, Timestamp};
+use crate::stored;
 use crate::stored::checkpoint::Freshness;
-use crate::stored::{self, Unreadable};
 
 /// By topic and partition, each with the clock when the partition was last at its end.
 #[derive(Default)]
@@ -20,18 +20,9 @@ impl NewestHeaders {
         *newest = header;
     }
 
-    /// Takes one of `to_partials`.
-    pub fn restore(&mut self, partial: &[u8]) -> Result<(), Unreadable> {
-        stored::partial::read(partial).map(|partial| self.note(partial.header))
-    }
-
     pub fn to_partials(&self) -> Vec<Vec<u8>> {
-        let partial = |(header, _): &(Header, _)| {
-            let mut bytes = Vec::new();
-            stored::partial::write(&Partial { header: header.clone(), ..Partial::default() }, &mut bytes);
-            bytes
-        };
-        self.0.values().map(partial).collect()
+        let partial = |(header, _): &(Header, _)| Partial { header: header.clone(), ..Partial::default() };
+        self.0.values().map(|newest| stored::partial::to_bytes(&partial(newest))).collect()
     }
 
     /// `None` until every partition of `inputs` has been heard.

@@ -11,12 +11,6 @@ pub enum Refusal {
     Newer(String),
 }
 
-impl Refusal {
-    pub fn is_about_settings(&self) -> bool {
-        matches!(self, Self::Settings(_))
-    }
-}
-
 /// Whose state is refused.
 pub struct Owner {
     name: String,

@@ -18,8 +18,8 @@ pub enum Decision {
 }
 
 impl Decision {
-    pub fn write(&self, out: &mut Vec<u8>) {
-        V3.write(self, out);
+    pub fn to_bytes(&self) -> Vec<u8> {
+        V3.to_bytes(self)
     }
 
     pub fn read(bytes: &[u8]) -> Result<Self, Unreadable> {

@@ -27,19 +27,21 @@ impl Format {
         out.extend(crc32fast::hash(&out[start..]).to_le_bytes());
     }
 
+    pub fn to_bytes(self, value: &impl Serialize) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        self.write(value, &mut bytes);
+        bytes
+    }
+
     pub fn starts(self, bytes: &[u8]) -> bool {
         bytes.starts_with(&[self.kind, self.version])
     }
 
     pub fn read<'a, T: Deserialize<'a>>(self, bytes: &'a [u8]) -> Result<T, Unreadable> {
         let (checked, checksum) = bytes.split_last_chunk().ok_or(Unreadable::Damaged)?;
-        if crc32fast::hash(checked) != u32::from_le_bytes(*checksum) {
-            return Err(Unreadable::Damaged);
-        }
         match *checked {
-            [kind, version, ref body @ ..] if (kind, version) == (self.kind, self.version) => {
-                postcard::from_bytes(body).map_err(|_| Unreadable::Damaged)
-            }
+            _ if crc32fast::hash(checked) != u32::from_le_bytes(*checksum) => Err(Unreadable::Damaged),
+            _ if self.starts(checked) => postcard::from_bytes(&checked[2..]).map_err(|_| Unreadable::Damaged),
             [kind, version, ..] if kind == self.kind && version > self.version => {
                 Err(Unreadable::Newer(version))
             }

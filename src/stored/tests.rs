@@ -64,8 +64,7 @@ fn decisions_are_written_and_read_as_their_fixtures_have_them() {
         ("visitors", Decision::Cut(5, Cut::Visitors(Sampling { through: WindowId(6), one_in: 7 }))),
     ];
     for (name, decision) in decisions {
-        let mut bytes = Vec::new();
-        decision.write(&mut bytes);
+        let bytes = decision.to_bytes();
         assert_is_fixture(&bytes, &format!("v3/decision-{name}.bin"));
         assert_eq!(Decision::read(&bytes), Ok(decision));
     }

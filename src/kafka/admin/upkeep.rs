@@ -103,7 +103,7 @@ impl Cluster<'_> {
 
     /// Why the topic could not be created, in the broker's words, and what to do about it.
     pub(super) fn refusal(&self, topic: &Topic, error: &Error) -> String {
-        let (arguments, brokers) = (topic.arguments(Wish::Needed), self.job.connection.brokers());
+        let (arguments, brokers) = (topic.arguments(Wish::Needed), &self.job.connection.brokers);
         let advice = match error_code(error) {
             // The command would be refused just the same.
             Some(Code::PolicyViolation | Code::InvalidConfig) => {

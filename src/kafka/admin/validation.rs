@@ -55,7 +55,7 @@ pub fn check(job: &Job) -> Vec<Result<String, String>> {
 fn check_cluster(job: &Job, findings: &mut Vec<Result<String>>) -> Result<()> {
     let (plan, cluster, mut missing) = (&job.plan, Cluster::new(job)?, Vec::new());
     cluster.observer.ping()?;
-    findings.push(Ok(format!("connected to {}", job.connection.brokers())));
+    findings.push(Ok(format!("connected to {}", job.connection.brokers)));
     for topic in Topic::all(plan) {
         match cluster.observer.topic(&topic.name) {
             Ok(None) if topic.is_input() => findings.push(Err(setup::lack_of_input(job, &topic.name))),

@@ -22,7 +22,7 @@ use crate::sync::lock;
 
 #[derive(Clone)]
 pub struct Connection {
-    brokers: String,
+    pub brokers: String,
     properties: Properties,
     tokens: Option<Arc<Tokens>>,
     pub(super) shared: Arc<Shared>,
@@ -96,10 +96,6 @@ impl Connection {
         connection
     }
 
-    pub fn brokers(&self) -> &str {
-        &self.brokers
-    }
-
     /// The `session.timeout.ms` of group members, from the user or from us.
     pub fn session_millis(&self) -> i64 {
         number(&self.properties.consumer("", "read_committed"), "session.timeout.ms").unwrap_or_default()
@@ -138,11 +134,6 @@ impl Connection {
 
     pub fn admin(&self) -> Result<Connected<AdminClient<Context>>> {
         self.connect(&self.properties.admin(), AdminClient::inner)
-    }
-
-    /// For a client that is no part of the service.
-    pub fn client_config(&self) -> ClientConfig {
-        self.properties.config(&[], &[])
     }
 
     /// A producer without transactions, which a thread of its own polls.

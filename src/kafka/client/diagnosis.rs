@@ -30,31 +30,37 @@ struct Reason {
     confirmed_at: Instant,
 }
 
-/// The later ones say more, and are often followed by a plain disconnect.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Cause {
-    Unreachable,
-    Tls,
-    UntrustedBroker,
-    Credentials,
-    NoToken,
-    IdentityProvider,
-    UntrustedIdentityProvider,
-    Acl,
-}
+/// A rank, a problem and what to check. Those of higher rank say more, and are often followed by a plain disconnect.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+struct Cause(u8, &'static str, &'static str);
+
+const UNREACHABLE: Cause = Cause(0, "cannot reach", "check --brokers and security.protocol");
+const TLS: Cause = Cause(1, "TLS failed with", "check security.protocol and the client certificate");
+const UNTRUSTED_BROKER: Cause = Cause(2, "untrusted certificate from", "check ssl.ca.location");
+const CREDENTIALS: Cause =
+    Cause(3, "authentication failed with", "check sasl.mechanism, and the password or token");
+const NO_TOKEN: Cause = Cause(4, "no token for", "check --aws-msk-iam or --oauth-token-file");
+const PROVIDER: Cause = Cause(
+    5,
+    "authentication failed with the identity provider of",
+    "check sasl.oauthbearer.token.endpoint.url, and the client's ID and secret",
+);
+const UNTRUSTED_PROVIDER: Cause =
+    Cause(6, "untrusted certificate from the identity provider of", "check https.ca.location");
+const ACL: Cause = Cause(7, "missing ACL on", "`hotpages validate --print-kafka` lists those needed");
 
 impl Diagnosis {
     pub fn note(&mut self, error: &KafkaError, text: &str) {
         let is_about_token = text.starts_with("Failed to acquire SASL OAUTHBEARER token");
         let cause = match error.rdkafka_error_code() {
-            _ if is_about_token && text.contains("certificate") => Cause::UntrustedIdentityProvider,
-            _ if is_about_token => Cause::IdentityProvider,
-            Some(Code::Authentication | Code::SaslAuthenticationFailed) => Cause::Credentials,
-            Some(code) if REFUSED.contains(&code) => Cause::Acl,
-            _ if text.contains("certificate verify failed") => Cause::UntrustedBroker,
-            Some(Code::SSL) => Cause::Tls,
-            _ if text.contains("SSL routines") => Cause::Tls,
-            Some(code) if SILENT.contains(&code) && code != Code::AllBrokersDown => Cause::Unreachable,
+            _ if is_about_token && text.contains("certificate") => UNTRUSTED_PROVIDER,
+            _ if is_about_token => PROVIDER,
+            Some(Code::Authentication | Code::SaslAuthenticationFailed) => CREDENTIALS,
+            Some(code) if REFUSED.contains(&code) => ACL,
+            _ if text.contains("certificate verify failed") => UNTRUSTED_BROKER,
+            Some(Code::SSL) => TLS,
+            _ if text.contains("SSL routines") => TLS,
+            Some(code) if SILENT.contains(&code) && code != Code::AllBrokersDown => UNREACHABLE,
             _ => return,
         };
         if self.0.as_ref().is_none_or(|known| cause >= known.cause || known.given_at.elapsed() > FRESH_FOR) {
@@ -69,45 +75,25 @@ impl Diagnosis {
         let depth = error.chain().position(|cause| cause.is::<KafkaError>()).map_or(usize::MAX, |at| at + 1);
         let text = error.chain().take(depth).map(ToString::to_string).collect::<Vec<_>>().join(": ");
         let reason = self.0.as_mut().filter(|reason| reason.confirmed_at.elapsed() < FRESH_FOR);
+        let describe = |Cause(_, problem, advice), detail: &str| {
+            format!("{problem} Kafka at {brokers} ({advice}): {detail}")
+        };
         match (token_problem, reason) {
-            _ if has_code(error, REFUSED) => Cause::Acl.describe(brokers, &text),
+            _ if has_code(error, REFUSED) => describe(ACL, &text),
             _ if !has_code(error, SILENT) => text,
-            (Some(problem), _) => Cause::NoToken.describe(brokers, problem),
+            (Some(problem), _) => describe(NO_TOKEN, problem),
             (_, Some(reason)) => {
                 // These are never repeated, so only the failures that go on show that they still hold.
-                if reason.cause >= Cause::IdentityProvider {
+                if reason.cause >= PROVIDER {
                     reason.confirmed_at = Instant::now();
                 }
-                reason.cause.describe(brokers, &format!("{}; then: {text}", reason.text))
+                describe(reason.cause, &format!("{}; then: {text}", reason.text))
             }
             _ if has_code(error, &[Code::OperationTimedOut]) => {
                 format!("no answer in time from Kafka at {brokers}: {text}")
             }
-            _ => Cause::Unreachable.describe(brokers, &text),
+            _ => describe(UNREACHABLE, &text),
         }
-    }
-}
-
-impl Cause {
-    fn describe(self, brokers: &str, detail: &str) -> String {
-        let (problem, advice) = match self {
-            Self::Unreachable => ("cannot reach", "check --brokers and security.protocol"),
-            Self::Tls => ("TLS failed with", "check security.protocol and the client certificate"),
-            Self::UntrustedBroker => ("untrusted certificate from", "check ssl.ca.location"),
-            Self::Credentials => {
-                ("authentication failed with", "check sasl.mechanism, and the password or token")
-            }
-            Self::NoToken => ("no token for", "check --aws-msk-iam or --oauth-token-file"),
-            Self::IdentityProvider => (
-                "authentication failed with the identity provider of",
-                "check sasl.oauthbearer.token.endpoint.url, and the client's ID and secret",
-            ),
-            Self::UntrustedIdentityProvider => {
-                ("untrusted certificate from the identity provider of", "check https.ca.location")
-            }
-            Self::Acl => ("missing ACL on", "`hotpages validate --print-kafka` lists those needed"),
-        };
-        format!("{problem} Kafka at {brokers} ({advice}): {detail}")
     }
 }
 
@@ -139,10 +125,8 @@ mod tests {
             diagnosis.explain("kafka:9092", &timeout, None)
         };
         let (during, after) = (after_half_the_time(), after_half_the_time());
-        assert!(
-            during.starts_with("cannot reach") && during.contains("refused; then: no offsets"),
-            "{during}"
-        );
+        assert!(during.starts_with("cannot reach"), "{during}");
+        assert!(during.contains("refused; then: no offsets"), "{during}");
         assert!(after.starts_with("no answer in time from Kafka at kafka:9092: no offsets"), "{after}");
     }
 }

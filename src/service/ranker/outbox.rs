@@ -21,7 +21,7 @@ use crate::telemetry::Throttle;
 const MAX_RANKING_BYTES: usize = 900_000;
 
 pub struct Outbox<'a> {
-    deployment: &'a Deployment<'a>,
+    pub deployment: &'a Deployment<'a>,
     id: RankerId,
     list: &'a List,
     /// What the list's Kafka keys start with.
@@ -32,7 +32,7 @@ pub struct Outbox<'a> {
     pub newest_headers: NewestHeaders,
     /// The position that was last handed out.
     submitted: Option<(i64, Option<Place>)>,
-    transaction: Transaction<'a>,
+    pub transaction: Transaction<'a>,
     json: JsonWriter,
     /// What the metrics gain if the transaction commits.
     unpublished: Vec<(IntCounter, u64)>,
@@ -87,18 +87,11 @@ impl<'a> Outbox<'a> {
         self.transaction.push(journal, &[], |out| entry.write(out));
     }
 
-    pub fn add_newest_headers(&mut self) {
-        for partial in &self.newest_headers.to_partials() {
-            self.add_to_journal(Entry::NewestHeader { partial });
-        }
-    }
-
     /// Returns its number. It concerns the partial at `offset`.
     pub fn add_decision(&mut self, decision: &Decision) -> u32 {
         self.checkpoint.epoch += 1;
-        let (partials_offset, epoch, mut bytes) = (self.offset, self.checkpoint.epoch, Vec::new());
-        decision.write(&mut bytes);
-        for bytes in bytes.chunks(self.deployment.sizes.chunk_bytes) {
+        let (partials_offset, epoch) = (self.offset, self.checkpoint.epoch);
+        for bytes in decision.to_bytes().chunks(self.deployment.sizes.chunk_bytes) {
             self.add_to_journal(Entry::Decision { partials_offset, epoch, bytes });
         }
         epoch
@@ -166,19 +159,11 @@ impl<'a> Outbox<'a> {
     }
 
     fn commit_if_full(&mut self, outlet: &mut dyn Outlet<'a>) -> Result<()> {
-        if self.is_full() { self.commit(outlet) } else { Ok(()) }
-    }
-
-    pub fn has_records(&self) -> bool {
-        !self.transaction.is_empty()
-    }
-
-    pub fn is_full(&self) -> bool {
-        self.transaction.is_full()
+        if self.transaction.is_full() { self.commit(outlet) } else { Ok(()) }
     }
 
     pub fn has_news(&self) -> bool {
-        self.has_records() || Some(self.position()) != self.submitted
+        !self.transaction.is_empty() || Some(self.position()) != self.submitted
     }
 
     pub fn commit(&mut self, outlet: &mut dyn Outlet<'a>) -> Result<()> {
@@ -186,7 +171,7 @@ impl<'a> Outbox<'a> {
         self.checkpoint.freshness = freshness.unwrap_or(self.checkpoint.freshness);
         let metadata = self.checkpoint.write();
         // Where nothing was written, starting from an earlier position would repeat nothing.
-        if self.has_records() {
+        if !self.transaction.is_empty() {
             self.add_to_journal(Entry::Position { partials_offset: self.offset, checkpoint: &metadata });
         }
         let (mut transaction, topics) = (self.transaction.take(), &self.list.topics);
@@ -215,13 +200,9 @@ impl<'a> Outbox<'a> {
             !is_history && engine.rules.rankings.is_latest_only() && ranking.status != Status::Final;
         let name = if replaces_last { "latest".into() } else { ranking.window.end.to_string() };
         let mut is_incomplete = ranking.incomplete;
-        self.transaction.push(
-            Destination { topic, partition },
-            &key(&self.key_prefix, group, &name),
-            |out| {
-                is_incomplete |= write_to_fit(&mut self.json, out, self.id.list, ranking);
-            },
-        );
+        let write =
+            |out: &mut Vec<u8>| is_incomplete |= write_to_fit(&mut self.json, out, self.id.list, ranking);
+        self.transaction.push(Destination { topic, partition }, &key(&self.key_prefix, group, &name), write);
         self.count(&self.deployment.metrics.incomplete_rankings, None, (is_incomplete && !is_history).into());
     }
 

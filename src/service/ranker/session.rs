@@ -12,21 +12,17 @@ use crate::service::{Committed, Deployment, List, Logs, Outlet, Outlook, RankerI
 use crate::stored::checkpoint::Place;
 use crate::stored::{self, Decision};
 
-/// Other lists' results wait for a transaction, and it is in memory several times over.
-const CHUNKS_PER_TRANSACTION: usize = 2;
-
 pub struct RankerSession<'a> {
     deployment: &'a Deployment<'a>,
     id: RankerId,
-    pub(in crate::service) ranker: Ranker,
+    pub ranker: Ranker,
     allowance: Allowance,
     /// The next offset to read.
     position: i64,
-    /// The ranker has not reached the committed position, which the outbox holds.
-    is_replaying: bool,
     /// Those that the replay has yet to reach.
     decisions: Decisions,
-    wanted_rules: Option<Rules>,
+    /// They take effect between two partials, once the replay is over, and the journal says where.
+    pub wanted_rules: Option<Rules>,
     outbox: Outbox<'a>,
     snapshots: Snapshots,
     since_commit: Timer,
@@ -56,7 +52,6 @@ impl<'a> RankerSession<'a> {
             ranker: Ranker::new(&engine.shape, &engine.rules),
             allowance: Allowance::new(engine),
             position: offset,
-            is_replaying: true,
             decisions: Decisions::new(),
             wanted_rules: Some(engine.rules.clone()),
             outbox: Outbox::new(deployment, id, offset, checkpoint),
@@ -70,9 +65,9 @@ impl<'a> RankerSession<'a> {
             );
             ensure!(!journal.has_records, owner.refuse(&cause));
             // The first snapshot commits with the first offset, since nothing may be committed that none can replay to.
-            session.snapshots.begin(&mut session.ranker, offset, 0, now);
+            session.snapshots.begin(&mut session.ranker, &mut session.outbox, now);
             while session.snapshots.is_underway() {
-                session.write_chunk();
+                session.snapshots.write_chunk(&mut session.outbox);
             }
             return Ok(session);
         }
@@ -94,17 +89,14 @@ impl<'a> RankerSession<'a> {
         Ok(session)
     }
 
-    pub fn ranker(&self) -> &Ranker {
-        &self.ranker
-    }
-
     /// The next offset to read.
     pub fn position(&self) -> i64 {
         self.position
     }
 
+    /// Whether the ranker has yet to reach the committed position, which the outbox holds.
     pub fn is_replaying(&self) -> bool {
-        self.is_replaying
+        (self.position, None) < self.outbox.position()
     }
 
     pub fn snapshot_bytes(&self) -> usize {
@@ -113,17 +105,12 @@ impl<'a> RankerSession<'a> {
 
     /// Whether `tick` has records to hand out even if no partial comes.
     pub fn is_busy(&self) -> bool {
-        !self.is_replaying && (self.outbox.has_records() || self.snapshots.is_underway())
+        !self.is_replaying() && (!self.outbox.transaction.is_empty() || self.snapshots.is_underway())
     }
 
     /// Whether `tick` has anything to hand out, if only a position.
     pub fn has_news(&self) -> bool {
-        !self.is_replaying && self.outbox.has_news()
-    }
-
-    /// They take effect between two partials, once the replay is over, and the journal says where.
-    pub fn want_rules(&mut self, rules: Rules) {
-        self.wanted_rules = Some(rules);
+        !self.is_replaying() && self.outbox.has_news()
     }
 
     pub fn take(&mut self, offset: i64, record: &[u8], outlet: &mut dyn Outlet<'a>) -> Result<()> {
@@ -183,10 +170,9 @@ impl<'a> RankerSession<'a> {
         while let Some((.., Decision::Rules(rules))) = self.decisions.pop_front_if(is_due) {
             self.ranker.change_rules(&rules);
         }
-        if (self.position, None) < self.outbox.position() {
+        if self.is_replaying() {
             return;
         }
-        self.is_replaying = false;
         (self.outbox.offset, self.outbox.checkpoint.sent) = (self.position, None);
         self.outbox.checkpoint.watermark = self.ranker.watermark();
         if let Some(rules) = self.wanted_rules.take().filter(|rules| rules != self.ranker.rules()) {
@@ -210,15 +196,15 @@ impl<'a> RankerSession<'a> {
             tracing::warn!(ranker, "topic {topic:?} has lost its records; taking a new snapshot");
         }
         self.move_to(self.position);
-        if !outlet.is_free()? || self.is_replaying {
+        if !outlet.is_free()? || self.is_replaying() {
             return Ok(None);
         }
         if !self.snapshots.is_underway() && self.snapshots.is_due(plan.snapshot_every, now) {
-            self.begin_snapshot(now);
+            self.snapshots.begin(&mut self.ranker, &mut self.outbox, now);
         }
-        let fallback = self.write_chunks();
+        let fallback = self.snapshots.write_chunks(&mut self.outbox);
         // Results go out at once; a mere change of position can wait.
-        if self.outbox.has_records() || self.since_commit.has_run_for(plan.commit_every, now) {
+        if !self.outbox.transaction.is_empty() || self.since_commit.has_run_for(plan.commit_every, now) {
             self.commit(outlet)?;
             self.since_commit.started = now;
         }
@@ -228,11 +214,11 @@ impl<'a> RankerSession<'a> {
     /// Hands out what is left, with a snapshot, so that the next ranker has nothing to replay.
     pub fn finish(&mut self, now: Timestamp, outlet: &mut dyn Outlet<'a>) -> Result<()> {
         self.commit(outlet)?;
-        if !self.is_replaying && self.snapshots.is_outdated() {
-            self.begin_snapshot(now);
+        if !self.is_replaying() && self.snapshots.is_outdated() {
+            self.snapshots.begin(&mut self.ranker, &mut self.outbox, now);
         }
         while self.snapshots.is_underway() {
-            self.write_chunks();
+            self.snapshots.write_chunks(&mut self.outbox);
             self.commit(outlet)?;
         }
         Ok(())
@@ -240,22 +226,6 @@ impl<'a> RankerSession<'a> {
 
     fn commit(&mut self, outlet: &mut dyn Outlet<'a>) -> Result<()> {
         if self.has_news() { self.outbox.commit(outlet) } else { Ok(()) }
-    }
-
-    fn begin_snapshot(&mut self, now: Timestamp) {
-        self.snapshots.begin(&mut self.ranker, self.position, self.outbox.checkpoint.epoch, now);
-        self.outbox.add_newest_headers();
-    }
-
-    /// With the last, returns the new fallback.
-    fn write_chunks(&mut self) -> Option<Kept> {
-        (0..CHUNKS_PER_TRANSACTION)
-            .find_map(|_| if self.outbox.is_full() { None } else { self.write_chunk() })
-    }
-
-    fn write_chunk(&mut self) -> Option<Kept> {
-        self.snapshots
-            .write_chunk(self.deployment.sizes.chunk_bytes, |chunk| self.outbox.add_to_journal(chunk))
     }
 
     fn read(&self, offset: i64, record: &[u8]) -> Result<Partial, Refusal> {

@@ -4,6 +4,7 @@
 
 use std::time::Duration;
 
+use super::outbox::Outbox;
 use crate::engine::{Ranker, Timestamp};
 use crate::service::Kept;
 use crate::service::timer::Timer;
@@ -12,24 +13,18 @@ use crate::stored::snapshot::Writer;
 
 /// Replaying this much takes a fraction of a second, so a small state is not worth writing sooner.
 const REPLAY_BYTES_AT_LEAST: usize = 32 << 20;
+/// Other lists' results wait for a transaction, and it is in memory several times over.
+const CHUNKS_PER_TRANSACTION: usize = 2;
 /// What reading a record costs, in bytes of replay.
 const RECORD_OVERHEAD: usize = 512;
 
 pub struct Snapshots {
     newest: Option<Kept>,
-    underway: Option<Underway>,
+    underway: Option<(Writer, Kept)>,
     since_newest: Timer,
     replay_bytes: usize,
     /// The furthest that the journal's end was seen.
     journal_end: i64,
-}
-
-struct Underway {
-    writer: Writer,
-    kept: Kept,
-    epoch: u32,
-    chunks: u32,
-    chunk: Vec<u8>,
 }
 
 impl Snapshots {
@@ -71,23 +66,29 @@ impl Snapshots {
             || self.replay_bytes >= REPLAY_BYTES_AT_LEAST.max(2 * self.newest_bytes())
     }
 
-    /// `ranker` has applied the partials before `partials_offset`, and the decisions up to `epoch`.
-    pub fn begin(&mut self, ranker: &mut Ranker, partials_offset: i64, epoch: u32, now: Timestamp) {
-        let kept = Kept { offset: self.journal_end, partials_offset, bytes: 0 };
-        let writer = Writer::begin(ranker);
-        self.underway = Some(Underway { writer, kept, epoch, chunks: 0, chunk: Vec::new() });
+    /// `ranker` has reached the position of `outbox`.
+    pub fn begin(&mut self, ranker: &mut Ranker, outbox: &mut Outbox<'_>, now: Timestamp) {
+        let (partials_offset, epoch) = (outbox.offset, outbox.checkpoint.epoch);
+        let kept = Kept { offset: self.journal_end, partials_offset, epoch, ..Kept::default() };
+        self.underway = Some((Writer::begin(ranker), kept));
         (self.since_newest, self.replay_bytes) = (Timer { started: now }, 0);
+        for partial in &outbox.newest_headers.to_partials() {
+            outbox.add_to_journal(Entry::NewestHeader { partial });
+        }
     }
 
-    /// Hands over the next chunk, if a snapshot is underway. With the last, returns the new fallback.
-    pub fn write_chunk(&mut self, bytes: usize, write: impl FnOnce(Entry<'_>)) -> Option<Kept> {
-        let Underway { writer, kept, epoch, chunks, chunk } = self.underway.as_mut()?;
-        chunk.clear();
-        let is_last = writer.next_chunk(chunk, bytes);
-        let partials_offset = kept.partials_offset;
-        write(Entry::Chunk { partials_offset, epoch: *epoch, index: *chunks, is_last, bytes: chunk });
-        *chunks += 1;
-        kept.bytes += chunk.len();
-        self.newest.replace(self.underway.take_if(|_| is_last)?.kept)
+    /// As many as suit one transaction. With the last, returns the new fallback.
+    pub fn write_chunks(&mut self, outbox: &mut Outbox<'_>) -> Option<Kept> {
+        let write = |_| if outbox.transaction.is_full() { None } else { self.write_chunk(outbox) };
+        (0..CHUNKS_PER_TRANSACTION).find_map(write)
+    }
+
+    pub fn write_chunk(&mut self, outbox: &mut Outbox<'_>) -> Option<Kept> {
+        let ((writer, kept), bytes) = (self.underway.as_mut()?, &mut Vec::new());
+        let is_last = writer.next_chunk(bytes, outbox.deployment.sizes.chunk_bytes);
+        let Kept { partials_offset, epoch, chunks: index, .. } = *kept;
+        outbox.add_to_journal(Entry::Chunk { partials_offset, epoch, index, is_last, bytes });
+        (kept.chunks, kept.bytes) = (index + 1, kept.bytes + bytes.len());
+        self.newest.replace(self.underway.take_if(|_| is_last)?.1)
     }
 }

@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use super::scenario::Arrival;
 use crate::engine::Timestamp;
+use crate::service::journal::Journal;
 use crate::service::{Committed, EachRecord, Logs, Transaction};
 use crate::stored::journal::Entry;
 
@@ -45,27 +46,23 @@ impl Log {
         self.records = self.records.split_off(&offset);
     }
 
-    /// In a journal, and only where the one before it can serve. Returns whether it did.
-    pub fn spoil_newest_snapshot(&mut self, partials_start: i64) -> bool {
-        let (mut whole, mut next) = (Vec::new(), None);
-        for (&offset, record) in &self.records {
-            let Ok(entry) = Entry::read(record) else { return false };
-            if let Entry::Chunk { partials_offset, index, is_last, .. } = entry {
-                next = (index == 0 || next == Some(index)).then_some(index + 1);
-                whole.extend(next.filter(|_| is_last && partials_offset >= partials_start).and(Some(offset)));
-            }
-        }
-        let [.., _, newest] = whole[..] else { return false };
-        self.records.get_mut(&newest).unwrap()[2] ^= 1;
-        assert!(self.is_newest_snapshot_spoilt(), "the damage went unnoticed");
-        true
-    }
-
     pub fn is_newest_snapshot_spoilt(&self) -> bool {
         let mut entries = self.records.values().rev().map(|record| Entry::read(record));
         let newest = entries.find(|entry| matches!(entry, Err(_) | Ok(Entry::Chunk { is_last: true, .. })));
         newest.is_some_and(|entry| entry.is_err())
     }
+}
+
+/// Only where the one before it can serve. Returns whether it did.
+pub fn spoil_newest_snapshot(cluster: &mut Cluster, place: &Place, partials_start: i64) -> bool {
+    let Journal { mut snapshots, trouble, .. } = Journal::read(cluster, &place.0, place.1).unwrap();
+    let log = cluster.get_mut(place).unwrap();
+    assert_eq!(trouble.is_some(), log.records.values().any(|record| Entry::read(record).is_err()));
+    snapshots.retain(|(kept, _)| kept.partials_offset >= partials_start && trouble.is_none());
+    let [.., _, (_, last_chunk)] = snapshots[..] else { return false };
+    log.records.get_mut(&last_chunk).unwrap()[2] ^= 1;
+    assert!(log.is_newest_snapshot_spoilt(), "the damage went unnoticed");
+    true
 }
 
 pub fn write(cluster: &mut Cluster, transaction: &Transaction<'_>, commits: bool) {

@@ -115,7 +115,7 @@ impl<'a> Worker<'_, 'a> {
                 let (records, end) = self.fetch(&partials, ranker.position(), rng.usize(1..40))?;
                 records.iter().try_for_each(|(offset, record)| ranker.take(*offset, record, self))?;
                 end.into_iter().for_each(|end| ranker.move_to(end));
-                ranker.ranker().check_invariants();
+                ranker.ranker.check_invariants();
                 if let Some(fallback) = ranker.tick(outlook, now, self)? {
                     self.wait()?;
                     mark!("the logs are trimmed");
@@ -372,7 +372,7 @@ impl World<'_, '_> {
         let damaged = logs.into_iter().find(|(_, partials)| {
             let cluster = &mut self.broker.borrow_mut().cluster;
             let start = cluster[partials].retained.start;
-            cluster.get_mut(&journal_of(partials)).unwrap().spoil_newest_snapshot(start)
+            cluster::spoil_newest_snapshot(cluster, &journal_of(partials), start)
         });
         let Some((_, log)) = damaged else { return false };
         self.workers.iter_mut().filter(|(_, it)| it.lease[0].0 == log).for_each(|(_, worker)| worker.crash());

@@ -4,13 +4,11 @@ use std::ops::Range;
 
 use serde::Deserialize;
 
-use super::v3;
-use crate::engine::{
-    self, Count, Header, Link, Names, PageName, Partial, Run, Summed, Timestamp, Visit, Vote,
-};
+use super::v3::Names;
+use crate::engine::{self, Count, Header, Link, PageName, Partial, Run, Summed, Timestamp, Visit, Vote};
 
 #[derive(Deserialize)]
-pub struct V1 {
+pub struct V1<'a> {
     identity: u32,
     partition: u32,
     partitions: u32,
@@ -19,9 +17,9 @@ pub struct V1 {
     at_end: bool,
     restarted: bool,
     had_views: bool,
-    /// Each a text, and where its names end.
-    groups: (String, Vec<u32>),
-    urls: (String, Vec<u32>),
+    /// Of groups and of URLs. They have each name's end in place of its length.
+    #[serde(borrow)]
+    names: [Names<'a>; 2],
     url_groups: Vec<u32>,
     runs: Vec<Run>,
     steps: Vec<StepV1>,
@@ -40,12 +38,11 @@ pub struct V2<'a> {
     header: Header,
     had_views: bool,
     #[serde(borrow)]
-    groups: v3::Names<'a>,
-    urls: v3::Names<'a>,
+    names: [Names<'a>; 2],
     url_groups: Vec<u32>,
     runs: Vec<Run>,
-    label_names: v3::Names<'a>,
-    label_values: v3::Names<'a>,
+    /// Their names and their values.
+    labels: [Names<'a>; 2],
     steps: Vec<Step>,
 }
 
@@ -58,9 +55,9 @@ enum Step {
     Incomplete { run: u32 },
 }
 
-impl V1 {
+impl<'a> V1<'a> {
     /// It has no topic, and left a hole in its offsets where retention had deleted input.
-    pub fn into_engine(self) -> Option<Partial> {
+    pub fn into_v2(self) -> V2<'a> {
         let Self { identity, partition, partitions, offsets, clock, at_end, restarted, had_views, .. } = self;
         let (link, rest) = (Link::MayLeap, Header::default());
         let header =
@@ -73,59 +70,55 @@ impl V1 {
             StepV1::Advance(watermark) => Step::Advance(watermark),
             StepV1::Incomplete { run } => Step::Incomplete { run },
         });
-        let [groups, urls] = [self.groups, self.urls].map(|(text, ends)| Names::from_parts(text, ends));
-        let partial = Partial { header, had_views, ..Partial::default() };
-        fill(partial, [groups?, urls?, Names::default()], &self.url_groups, &self.runs, steps)
+        let Self { mut names, url_groups, runs, .. } = self;
+        for Names { lengths: ends, .. } in &mut names {
+            (1..ends.len()).rev().for_each(|at| ends[at] = ends[at].wrapping_sub(ends[at - 1]));
+        }
+        V2 { header, had_views, names, url_groups, runs, labels: Default::default(), steps: steps.collect() }
     }
 }
 
 impl V2<'_> {
     pub fn into_engine(self) -> Option<Partial> {
-        let labels = self.label_names.into_engine()?.iter().map(str::to_owned).collect();
-        let names = [self.groups.into_engine()?, self.urls.into_engine()?, self.label_values.into_engine()?];
-        let partial =
-            Partial { header: self.header, had_views: self.had_views, labels, ..Partial::default() };
-        fill(partial, names, &self.url_groups, &self.runs, self.steps.into_iter())
-    }
-}
-
-fn fill(
-    mut partial: Partial,
-    names: [Names; 3],
-    url_groups: &[u32],
-    runs: &[Run],
-    steps: impl Iterator<Item = Step>,
-) -> Option<Partial> {
-    let [groups, urls, values] =
-        names.map(|names| Vec::from_iter(names.iter().map(|name| partial.names.push(name))));
-    for (&url, &group) in urls.iter().zip(url_groups) {
-        partial.pages.push(PageName { group: *groups.get(group as usize)?, url });
-    }
-    let run = |index: u32| runs.get(index as usize).copied();
-    for step in steps {
-        let (counts, visits, votes) = (partial.counts.len(), partial.visits.len(), partial.votes.len());
-        if let Step::Visit { url: page, visitor, .. } = step {
-            partial.visits.push(Visit { page, visitor: u64::from_le_bytes(visitor) });
+        let Self { header, had_views, url_groups, runs, steps, .. } = self;
+        let [[groups, urls], [labels, values]] = [self.names, self.labels];
+        let labels = labels.into_engine()?.iter().map(str::to_owned).collect();
+        let mut partial = Partial { header, had_views, labels, ..Partial::default() };
+        let [groups, urls, values] = [groups.into_engine()?, urls.into_engine()?, values.into_engine()?]
+            .map(|names| Vec::from_iter(names.iter().map(|name| partial.names.push(name))));
+        for (&url, group) in urls.iter().zip(url_groups) {
+            partial.pages.push(PageName { group: *groups.get(group as usize)?, url });
         }
-        partial.steps.push(match step {
-            Step::Views { url: page, run: index, views, sum }
-            | Step::Visit { url: page, run: index, views, sum, .. } => {
-                partial.counts.push(Count { page, views });
-                partial.sums.push(sum);
-                engine::Step::Views(Summed::new(
-                    run(index)?,
-                    counts..counts + 1,
-                    visits..partial.visits.len(),
-                ))
+        let run = |index: u32| runs.get(index as usize).copied();
+        for step in steps {
+            let (counts, visits, votes) = (partial.counts.len(), partial.visits.len(), partial.votes.len());
+            if let Step::Visit { url: page, visitor, .. } = step {
+                partial.visits.push(Visit { page, visitor: u64::from_le_bytes(visitor) });
             }
-            Step::Label { url: page, name, value, votes: views } => {
-                let (label, value) = (name.try_into().ok()?, *values.get(value as usize)?);
-                partial.votes.push(Vote { page, label, value, votes: views, first_voter: 0, last_voter: 0 });
-                engine::Step::Votes(votes..votes + 1)
-            }
-            Step::Advance(watermark) => engine::Step::Advance(watermark),
-            Step::Incomplete { run: index } => engine::Step::Incomplete(run(index)?),
-        });
+            partial.steps.push(match step {
+                Step::Views { url: page, run: index, views, sum }
+                | Step::Visit { url: page, run: index, views, sum, .. } => {
+                    partial.counts.push(Count { page, views });
+                    partial.sums.push(sum);
+                    let (counts, visits) = (counts..counts + 1, visits..partial.visits.len());
+                    engine::Step::Views(Summed::new(run(index)?, counts, visits))
+                }
+                Step::Label { url: page, name, value, votes: views } => {
+                    let (label, value) = (name.try_into().ok()?, *values.get(value as usize)?);
+                    partial.votes.push(Vote {
+                        page,
+                        label,
+                        value,
+                        votes: views,
+                        first_voter: 0,
+                        last_voter: 0,
+                    });
+                    engine::Step::Votes(votes..votes + 1)
+                }
+                Step::Advance(watermark) => engine::Step::Advance(watermark),
+                Step::Incomplete { run: index } => engine::Step::Incomplete(run(index)?),
+            });
+        }
+        Some(partial)
     }
-    Some(partial)
 }

@@ -17,9 +17,13 @@ pub fn write(partial: &Partial, out: &mut Vec<u8>) {
     V3.write(&v3::Partial::of(partial), out);
 }
 
+pub fn to_bytes(partial: &Partial) -> Vec<u8> {
+    V3.to_bytes(&v3::Partial::of(partial))
+}
+
 pub fn read(bytes: &[u8]) -> Result<Partial, Unreadable> {
     let partial = if V1.starts(bytes) {
-        V1.read::<earlier::V1>(bytes)?.into_engine()
+        V1.read::<earlier::V1<'_>>(bytes)?.into_v2().into_engine()
     } else if V2.starts(bytes) {
         V2.read::<earlier::V2<'_>>(bytes)?.into_engine()
     } else {

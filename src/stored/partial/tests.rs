@@ -1,4 +1,4 @@
-use super::{read, write};
+use super::{read, to_bytes};
 use crate::engine::*;
 use crate::stored::envelope::{Format, Unreadable};
 use crate::stored::tests::{assert_is_fixture, fixture};
@@ -63,17 +63,12 @@ fn version_1_is_read_whole() {
     assert_eq!((&partial.header, &partial.names), (&header, &names(&["a", "b", "/two", "/é", "/one"])));
     assert_eq!(partial.counts, [(0, 1), (1, 2), (2, 1)].map(|(page, views)| Count { page, views }));
     assert_eq!(partial.visits, [0, 2].map(|page| Visit { page, visitor: 3 }));
-    assert!(matches!(
-        partial.steps[..],
-        [
-            Step::Incomplete(_),
-            Step::Views(_),
-            Step::Views(_),
-            Step::Advance(Timestamp(17_000)),
-            Step::Views(_),
-            Step::Advance(Timestamp(21_000))
-        ]
-    ));
+    use Step::{Advance, Incomplete, Views};
+    let [Incomplete(_), Views(_), Views(_), Advance(first), Views(_), Advance(second)] = partial.steps[..]
+    else {
+        panic!("{:?}", partial.steps)
+    };
+    assert_eq!((first, second), (Timestamp(17_000), Timestamp(21_000)));
 }
 
 #[test]
@@ -83,7 +78,7 @@ fn version_2_is_read_whole() {
 
 #[test]
 fn version_3_is_written_and_read_as_its_fixture_has_it() {
-    let (mut partial, mut bytes) = (with_every_field(), Vec::new());
+    let mut partial = with_every_field();
     (partial.header.link, partial.votes[0].first_voter, partial.votes[0].last_voter) =
         (Link::Continues, 24, 25);
     (partial.identified, partial.copies) =
@@ -91,9 +86,8 @@ fn version_3_is_written_and_read_as_its_fixture_has_it() {
     partial.identified_sums = vec![3];
     let Step::Views(summed) = &mut partial.steps[3] else { unreachable!() };
     (summed.is_repeat, summed.identified) = (true, Some((summed.run.later_by(28), 0..1)));
-    write(&partial, &mut bytes);
-    assert_is_fixture(&bytes, "v3/partial.bin");
-    assert_eq!(read(&bytes), Ok(partial));
+    assert_is_fixture(&to_bytes(&partial), "v3/partial.bin");
+    assert_eq!(read(&to_bytes(&partial)), Ok(partial));
 }
 
 #[test]
@@ -102,17 +96,11 @@ fn damage_an_index_out_of_range_and_a_later_version_are_refused() {
     for at in 0..whole.len() {
         let mut flipped = whole.clone();
         flipped[at] ^= 1 << (at % 8);
-        assert_eq!(
-            [read(&flipped), read(&whole[..at])],
-            [Err(Unreadable::Damaged), Err(Unreadable::Damaged)]
-        );
+        assert_eq!(read(&flipped), Err(Unreadable::Damaged));
+        assert_eq!(read(&whole[..at]), Err(Unreadable::Damaged));
     }
-    let (mut unsound, mut bytes) = (with_every_field(), Vec::new());
+    let mut unsound = with_every_field();
     unsound.votes[0].label = 2;
-    write(&unsound, &mut bytes);
-    assert_eq!(read(&bytes), Err(Unreadable::Damaged));
-
-    bytes.clear();
-    Format { kind: b'P', version: 4 }.write(&"anything", &mut bytes);
-    assert_eq!(read(&bytes), Err(Unreadable::Newer(4)));
+    assert_eq!(read(&to_bytes(&unsound)), Err(Unreadable::Damaged));
+    assert_eq!(read(&Format { kind: b'P', version: 4 }.to_bytes(&"anything")), Err(Unreadable::Newer(4)));
 }

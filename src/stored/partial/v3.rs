@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::{self, Link, Run, Summed, Timestamp};
+use crate::engine::{self, Link, Step, Summed};
 
 #[derive(Serialize, Deserialize)]
 pub struct Partial<'a> {
@@ -12,47 +12,28 @@ pub struct Partial<'a> {
     link: Link,
     #[serde(borrow)]
     names: Names<'a>,
-    steps: Vec<Step>,
+    steps: Vec<Step<u32>>,
 }
 
 /// Version 2 has it too.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Names<'a> {
     text: &'a str,
-    lengths: Vec<u32>,
-}
-
-#[derive(Serialize, Deserialize)]
-enum Step {
-    Views { run: Run, counts: u32, visits: u32, is_repeat: bool, identified: Option<(Run, u32)> },
-    Votes(u32),
-    Advance(Timestamp),
-    Incomplete(Run),
+    pub lengths: Vec<u32>,
 }
 
 impl<'a> Partial<'a> {
     pub fn of(partial: &'a engine::Partial) -> Self {
-        let step = |step: &engine::Step| match step.clone() {
-            engine::Step::Views(Summed { run, counts, visits, is_repeat, identified }) => {
-                let identified = identified.map(|(periods, views)| (periods, views.len() as u32));
-                Step::Views {
-                    run,
-                    counts: counts.len() as u32,
-                    visits: visits.len() as u32,
-                    is_repeat,
-                    identified,
-                }
-            }
-            engine::Step::Votes(votes) => Step::Votes(votes.len() as u32),
-            engine::Step::Advance(watermark) => Step::Advance(watermark),
-            engine::Step::Incomplete(run) => Step::Incomplete(run),
-        };
         let lengths = partial.names.iter().map(|name| name.len() as u32).collect();
         Self {
             columns: Cow::Borrowed(partial),
             link: partial.header.link,
             names: Names { text: partial.names.text(), lengths },
-            steps: partial.steps.iter().map(step).collect(),
+            steps: partial
+                .steps
+                .iter()
+                .map(|step| convert(step.clone(), |_, rows| rows.len() as u32))
+                .collect(),
         }
     }
 
@@ -62,25 +43,29 @@ impl<'a> Partial<'a> {
             ends[column] += rows as usize;
             ends[column] - rows as usize..ends[column]
         };
-        let step = |step| match step {
-            Step::Views { run, counts, visits, is_repeat, identified } => {
-                let identified = identified.map(|(periods, views)| (periods, next(3, views)));
-                engine::Step::Views(Summed {
-                    run,
-                    counts: next(0, counts),
-                    visits: next(1, visits),
-                    is_repeat,
-                    identified,
-                })
-            }
-            Step::Votes(votes) => engine::Step::Votes(next(2, votes)),
-            Step::Advance(watermark) => engine::Step::Advance(watermark),
-            Step::Incomplete(run) => engine::Step::Incomplete(run),
-        };
         let mut partial = self.columns.into_owned();
         (partial.header.link, partial.names) = (self.link, self.names.into_engine()?);
-        partial.steps = self.steps.into_iter().map(step).collect();
+        partial.steps = self.steps.into_iter().map(|step| convert(step, &mut next)).collect();
         Some(partial)
+    }
+}
+
+/// The same step, with its rows told in another way. `tell` also gets the number of their column.
+fn convert<A, B>(step: Step<A>, mut tell: impl FnMut(usize, A) -> B) -> Step<B> {
+    match step {
+        Step::Views(Summed { run, counts, visits, is_repeat, identified }) => {
+            let identified = identified.map(|(periods, views)| (periods, tell(3, views)));
+            Step::Views(Summed {
+                run,
+                counts: tell(0, counts),
+                visits: tell(1, visits),
+                is_repeat,
+                identified,
+            })
+        }
+        Step::Votes(votes) => Step::Votes(tell(2, votes)),
+        Step::Advance(watermark) => Step::Advance(watermark),
+        Step::Incomplete(run) => Step::Incomplete(run),
     }
 }
 

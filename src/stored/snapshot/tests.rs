@@ -39,18 +39,11 @@ impl Recording {
     }
 
     fn write(&self, name: &str) {
-        let written = |partial| {
-            let mut bytes = Vec::new();
-            partial::write(partial, &mut bytes);
-            bytes
-        };
-        let records = [self.snapshot.clone()].into_iter().chain(self.partials.iter().map(written));
+        let records = [self.snapshot.clone()].into_iter().chain(self.partials.iter().map(partial::to_bytes));
         let records = records.flat_map(|record| [&(record.len() as u32).to_le_bytes()[..], &record].concat());
-        let lines = self
-            .results
-            .iter()
-            .flat_map(|lines| ["partial,"].into_iter().chain(lines.iter().map(|it| &**it)));
-        let text = Vec::from_iter([&*self.flags].into_iter().chain(lines)).join("\n");
+        let section =
+            |lines: &Vec<String>| lines.iter().fold("\npartial,".to_owned(), |all, it| all + "\n" + it);
+        let text = self.flags.clone() + &String::from_iter(self.results.iter().map(section));
         for (extension, bytes) in [("records", records.collect()), ("results", text.into_bytes())] {
             update_fixture(&format!("{name}.{extension}.zst"), &zstd::encode_all(&bytes[..], 19).unwrap());
         }
@@ -184,10 +177,8 @@ const SMALL_FLAGS: &str = "--window 10s --slide 5s --group-by site --visitor-fie
 fn the_first_fixture_resumes_where_it_stopped() {
     let mut ranker = from_bytes(&settings(SMALL_FLAGS).shape, &fixture("v1/snapshot.bin")).unwrap();
     let expected = String::from_utf8(fixture("v1/results.txt")).unwrap().lines().map(str::to_owned).collect();
-    assert_eq!(
-        results_of(&mut ranker, &partial::read(&fixture("v1/partial.bin")).unwrap()),
-        sorted(expected)
-    );
+    let partial = partial::read(&fixture("v1/partial.bin")).unwrap();
+    assert_eq!(results_of(&mut ranker, &partial), sorted(expected));
 }
 
 #[test]
@@ -212,8 +203,7 @@ fn any_damage_is_noticed_and_none_panics_even_under_a_right_checksum() {
 
 #[test]
 fn a_later_version_is_called_that() {
-    let mut bytes = Vec::new();
-    Format { kind: KIND, version: VERSION + 1 }.write(&"anything", &mut bytes);
+    let bytes = Format { kind: KIND, version: VERSION + 1 }.to_bytes(&"anything");
     assert_eq!(from_bytes(&settings("").shape, &bytes).err(), Some(Unreadable::Newer(VERSION + 1)));
     assert_eq!(Decision::read(&bytes).err(), Some(Unreadable::Damaged));
 }
