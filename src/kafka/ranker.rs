@@ -3,6 +3,7 @@
 //! Each has a thread, so that a slow one delays no other. They share one consumer and one producer.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::thread::{self, Scope, ScopedJoinHandle};
 use std::time::Duration;
 
@@ -75,9 +76,9 @@ fn session<'scope>(
     let committed = reader.stable_offsets(claim.partitions())?.pop();
     let logs = ClusterLogs { worker, reader };
     let mut session = RankerSession::resume(deployment, id, committed, fastrand::u32(1..), &logs, now())?;
-    let stream = reader.open([(0, &*topics.partials, id.index, session.position())])?;
+    let stream = Arc::new(reader.open([(0, &*topics.partials, id.index, session.position())])?);
     let mut outlet = KafkaOutlet::new(worker);
-    let desk = desks.open(id, stream.waker());
+    let desk = desks.open(id, stream.clone());
     let (mut trimming, mut hidden_version) = (None, None);
     while !stop.is_requested() {
         pulse.beat();

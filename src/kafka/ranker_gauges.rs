@@ -75,10 +75,12 @@ impl<'a> RankerGauges<'a> {
 
     fn report_partitions(&mut self, ranker: &Ranker) {
         let (deployment, mut before) = (self.deployment, std::mem::take(&mut self.partitions));
+        let (list, index) = (deployment.plan.lists[self.id.list].label(), self.id.index.to_string());
         for (topic, partition, is_idle) in ranker.idleness() {
             let key = (topic.to_owned(), partition);
-            let new =
-                || (false, self.gauges.within(&[deployment.topic_label(topic), &partition.to_string()]));
+            let new = || {
+                (false, Gauges::new(&[list, &index, deployment.topic_label(topic), &partition.to_string()]))
+            };
             let (was_idle, mut gauges) = before.remove(&key).unwrap_or_else(new);
             gauges.set(&deployment.metrics.partition_idle, is_idle);
             gauges.set(&deployment.metrics.watermark_holder, ranker.holder() == Some((topic, partition)));

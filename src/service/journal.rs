@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use anyhow::Result;
 
-use super::logs::Logs;
+use super::Logs;
 use super::newest_headers::NewestHeaders;
 use crate::engine::{Ranker, Shape};
 use crate::mark::mark;

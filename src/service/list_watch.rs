@@ -2,9 +2,7 @@
 
 use std::time::Duration;
 
-use super::deployment::Deployment;
-use super::outlook::Outlook;
-use super::timer::Timer;
+use super::{Deployment, Outlook, Timer};
 use crate::engine::{Span, Timestamp};
 use crate::stored::checkpoint::{Freshness, RankerCheckpoint};
 use crate::telemetry::{Health, ListState, ListStatus, Throttle};

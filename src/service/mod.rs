@@ -34,4 +34,5 @@ pub use outlook::Outlook;
 pub use plan::{DEFAULT_LIST, List, ListTopics, Plan, StartFrom};
 pub use ranker::RankerSession;
 pub use refusal::Refusal;
-pub use transaction::{Committed, Outlet, Transaction};
+use timer::Timer;
+pub use transaction::{Committed, Destination, Outlet, Transaction};

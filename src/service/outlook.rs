@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::deployment::RankerId;
+use super::RankerId;
 use crate::engine::{Span, Timestamp};
 use crate::stored::checkpoint::RankerCheckpoint;
 

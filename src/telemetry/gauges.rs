@@ -16,11 +16,6 @@ impl Gauges {
         Self { labels: labels.iter().map(|&label| label.into()).collect(), owned: BTreeMap::new() }
     }
 
-    /// For a part of the same thing, with these labels after its own.
-    pub fn within(&self, labels: &[&str]) -> Self {
-        Self::new(&Vec::from_iter(self.labels.iter().map(String::as_str).chain(labels.iter().copied())))
-    }
-
     pub fn set(&mut self, gauge: &GaugeVec, value: impl Into<f64>) {
         gauge.with_label_values(&self.labels).set(value.into());
         self.owned.entry(std::ptr::from_ref(gauge).addr()).or_insert_with(|| gauge.clone());

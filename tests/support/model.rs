@@ -101,7 +101,8 @@ pub enum Output {
 }
 
 /// The part of a ranking that depends on the input alone.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, serde::Deserialize)]
+#[serde(default)]
 pub struct Table {
     pub views: u64,
     pub pages: u64,
@@ -110,7 +111,8 @@ pub struct Table {
     pub top: Vec<Entry>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, serde::Deserialize)]
+#[serde(default)]
 pub struct Entry {
     pub url: String,
     pub views: u64,

@@ -25,7 +25,7 @@ pub use message::{Event, Message};
 pub use paced::PacedStream;
 pub use properties::Properties;
 pub use queries::{Observer, partition_list};
-pub use reader::{Reader, Stream, Waker};
+pub use reader::{Reader, Stream};
 pub use roster::Connected;
 pub use tokens::TokenSource;
 pub use writer::{Failure, Writer};

@@ -18,23 +18,15 @@ pub const QUERY_TIMEOUT: Duration = Duration::from_secs(5);
 /// high watermark, and committed offsets come at once even if newer ones are pending.
 pub struct Observer {
     pub(super) consumer: Connected<BaseConsumer<Context>>,
-    group: String,
-    offsets_timeout: Duration,
+    pub(super) group: String,
+    pub(super) offsets_timeout: Duration,
 }
 
 impl Observer {
     /// `group` is the one whose offsets `committed` returns.
     pub fn new(connection: &Connection, group: &str) -> Result<Self> {
-        Self::with_isolation(connection, group, "read_uncommitted", QUERY_TIMEOUT)
-    }
-
-    pub(super) fn with_isolation(
-        connection: &Connection,
-        group: &str,
-        isolation: &str,
-        offsets_timeout: Duration,
-    ) -> Result<Self> {
-        Ok(Self { consumer: connection.consumer(group, isolation)?, group: group.into(), offsets_timeout })
+        let consumer = connection.consumer(group, "read_uncommitted")?;
+        Ok(Self { consumer, group: group.into(), offsets_timeout: QUERY_TIMEOUT })
     }
 
     /// Succeeds if the cluster lets us in, whatever our rights.

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use std::ffi::{CStr, CString, c_void};
 use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
-use std::ptr::{self, NonNull};
+use std::ptr::NonNull;
 use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
@@ -34,31 +34,21 @@ pub struct Reader(Arc<Observer>);
 /// The records of some partitions, which no other stream of its reader may have.
 pub struct Stream {
     /// Declared first, since librdkafka wants its queues gone before the client.
-    queue: Arc<Queue>,
+    queue: Queue,
     reader: Reader,
     /// Each one's number, topic and index.
     partitions: Vec<(usize, CString, u32)>,
     assigned: TopicPartitionList,
 }
 
-/// Ends a stream's wait from another thread.
-pub struct Waker {
-    queue: Arc<Queue>,
-    _reader: Reader,
-}
-
-impl Waker {
-    /// If the stream is not waiting, its next wait ends at once.
-    pub fn wake(&self) {
-        // SAFETY: the queue and its client are alive.
-        unsafe { sys::rd_kafka_queue_yield(self.queue.0.as_ptr()) }
-    }
-}
-
 impl Reader {
     pub fn new(connection: &Connection, group: &str) -> Result<Self> {
-        let observer = Observer::with_isolation(connection, group, "read_committed", STABLE_OFFSETS_TIMEOUT)?;
-        Ok(Self(Arc::new(observer)))
+        let consumer = connection.consumer(group, "read_committed")?;
+        Ok(Self(Arc::new(Observer {
+            consumer,
+            group: group.into(),
+            offsets_timeout: STABLE_OFFSETS_TIMEOUT,
+        })))
     }
 
     /// Each partition's offsets, up to the first open transaction.
@@ -96,13 +86,15 @@ impl Reader {
             partitions.push((number, name, index));
         }
         self.0.consumer.incremental_assign(&assigned)?;
-        Ok(Stream { queue: Arc::new(queue), reader: self.clone(), partitions, assigned })
+        Ok(Stream { queue, reader: self.clone(), partitions, assigned })
     }
 }
 
 impl Stream {
-    pub fn waker(&self) -> Waker {
-        Waker { queue: self.queue.clone(), _reader: self.reader.clone() }
+    /// Ends the wait of `drain` from another thread, or else the next one.
+    pub fn wake(&self) {
+        // SAFETY: the queue and its client are alive.
+        unsafe { sys::rd_kafka_queue_yield(self.queue.0.as_ptr()) }
     }
 
     /// Discards what was fetched of the partition. It resumes after the last record that was handed over.

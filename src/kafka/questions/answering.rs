@@ -55,7 +55,7 @@ fn take(
     let current_at = freshness.filter(|it| !it.is_behind_others).and_then(|it| it.current_at);
     if current_at.is_none_or(|at| (now() - at).as_duration() > CURRENT_FOR + 2 * job.plan.commit_every) {
         service.questions.decline(id, Declined::Behind);
-    } else if desks.of(ranker).is_some() {
+    } else if desks.has(ranker) {
         let queue = if let Wanted::Page(_) = question.wanted { for_pages } else { for_stretches };
         if queue.try_send(Queued { id, question, ranker, since: Instant::now() }).is_err() {
             service.questions.reply(id, &Err(Declined::Busy));
@@ -89,9 +89,8 @@ fn answer(
     }
     let inquiry = Inquiry::new(&instance.job.plan, ranker.list, &question.wanted);
     let (groups, names, used) = (spellings(&question.group), inquiry.names(), std::mem::take(paper));
-    let desk = instance.desks.of(*ranker).ok_or(Declined::Behind)?;
-    let mut sheet =
-        desk.look(LONGEST_WAIT, move |it| it.sheet(&groups, &names, used)).ok_or(Declined::Behind)??;
+    let sheet = instance.desks.look(*ranker, LONGEST_WAIT, move |it| it.sheet(&groups, &names, used));
+    let mut sheet = sheet.ok_or(Declined::Behind)??;
     let answer = inquiry.answer(&mut sheet);
     *paper = sheet.into_paper();
     Ok(answer)

@@ -1,56 +1,61 @@
 //! How another thread gets a look at a ranker: between two partials, on the ranker's own thread.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, Weak, mpsc};
+use std::sync::{Arc, Mutex, mpsc};
 use std::time::Duration;
 
 use crate::engine::Ranker;
-use crate::kafka::client::Waker;
+use crate::kafka::client::Stream;
 use crate::service::RankerId;
 use crate::sync::lock;
 
 type Errand = Box<dyn FnOnce(&Ranker) + Send>;
+/// With the stream of partials for which the ranker may be waiting.
+type Inbox = (Vec<Errand>, Arc<Stream>);
 
 /// One for each ranker that this instance runs.
 #[derive(Default)]
-pub struct Desks(Mutex<HashMap<RankerId, Weak<Desk>>>);
+pub struct Desks(Mutex<HashMap<RankerId, Inbox>>);
 
-pub struct Desk {
-    errands: Mutex<Vec<Errand>>,
-    /// It ends the ranker's wait for partials.
-    waker: Waker,
-}
+/// It closes when it is dropped.
+pub struct Desk<'a>(&'a Desks, RankerId);
 
 impl Desks {
-    /// The desk closes when it is dropped.
-    pub fn open(&self, id: RankerId, waker: Waker) -> Arc<Desk> {
-        let desk = Arc::new(Desk { errands: Mutex::default(), waker });
-        lock(&self.0).insert(id, Arc::downgrade(&desk));
-        desk
+    pub fn open(&self, id: RankerId, stream: Arc<Stream>) -> Desk<'_> {
+        lock(&self.0).insert(id, (Vec::new(), stream));
+        Desk(self, id)
     }
 
-    pub(super) fn of(&self, id: RankerId) -> Option<Arc<Desk>> {
-        lock(&self.0).get(&id)?.upgrade()
+    pub(super) fn has(&self, id: RankerId) -> bool {
+        lock(&self.0).contains_key(&id)
     }
-}
 
-impl Desk {
     /// `None` if the ranker has gone, is behind, or takes too long.
     pub(super) fn look<T: Send + 'static>(
-        self: Arc<Self>,
+        &self,
+        id: RankerId,
         patience: Duration,
         look: impl FnOnce(&Ranker) -> T + Send + 'static,
     ) -> Option<T> {
         let (report, seen) = mpsc::channel();
-        lock(&self.errands).push(Box::new(move |ranker| drop(report.send(look(ranker)))));
-        self.waker.wake();
-        drop(self);
+        lock(&self.0).get_mut(&id).map(|(errands, stream)| {
+            errands.push(Box::new(move |ranker| drop(report.send(look(ranker)))));
+            stream.wake();
+        })?;
         seen.recv_timeout(patience).ok()
     }
+}
 
+impl Desk<'_> {
     /// Without a ranker, it turns the errands down. Those that come meanwhile wait for the partials that do.
     pub fn serve(&self, ranker: Option<&Ranker>) {
-        let errands = std::mem::take(&mut *lock(&self.errands));
-        ranker.inspect(|ranker| errands.into_iter().for_each(|errand| errand(ranker)));
+        let errands = lock(&self.0.0).get_mut(&self.1).map(|(errands, _)| std::mem::take(errands));
+        ranker.inspect(|ranker| errands.into_iter().flatten().for_each(|errand| errand(ranker)));
+    }
+}
+
+impl Drop for Desk<'_> {
+    fn drop(&mut self) {
+        lock(&self.0.0).remove(&self.1);
     }
 }

@@ -75,7 +75,7 @@ impl Cursor {
             let floor = floors[list.list];
             list.lead.release(floor.sealed.max(ranked.unwrap_or(floor.ranked)), now);
             is_ahead |= list.lead.is_too_long(self.is_paused);
-            is_awaited |= list.lead.watermark() <= floor.sealed.max(floor.ranked);
+            is_awaited |= list.lead.watermark <= floor.sealed.max(floor.ranked);
         }
         self.room = self.lists.iter().map(|list| list.lead.room()).min().unwrap_or(usize::MAX);
         self.is_paused = is_ahead && !is_awaited;

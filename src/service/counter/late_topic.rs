@@ -5,8 +5,7 @@ use crate::counting::{Outcome, SetAside};
 use crate::mark::mark;
 use crate::output::Source;
 use crate::output::json::JsonWriter;
-use crate::service::deployment::Deployment;
-use crate::service::transaction::{Destination, Transaction};
+use crate::service::{Deployment, Destination, Transaction};
 use crate::telemetry::Throttle;
 
 pub struct LateTopic<'a> {

@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 
 use crate::engine::{Settings, Span, Timestamp};
-use crate::service::plan::{List, Plan};
+use crate::service::{List, Plan};
 
 /// All partitions' leads together may take one part in so many of a limit. The rest is for open windows.
 const PARTS_OF_A_LIMIT: usize = 4;
@@ -26,11 +26,12 @@ const LIVE_WITHIN: Span = Span::seconds(5);
 pub struct Lead {
     /// The partition's watermark after some partials, and their steps.
     sent: VecDeque<(Timestamp, usize)>,
-    steps: usize,
+    pub steps: usize,
     allowed: usize,
     grace: Span,
     delay: Span,
-    watermark: Timestamp,
+    /// The partition's, as the rankers will hear it.
+    pub watermark: Timestamp,
 }
 
 impl Lead {
@@ -47,15 +48,6 @@ impl Lead {
         let allowed = share(own).max(beside_others).max(ALLOWED_AT_LEAST);
         let (grace, delay) = (Span(own.window_length().0 / PARTS_OF_A_WINDOW), own.engine.delay);
         Self { sent: VecDeque::new(), steps: 0, allowed, grace, delay, watermark: Timestamp::BEFORE_ALL }
-    }
-
-    pub fn steps(&self) -> usize {
-        self.steps
-    }
-
-    /// The partition's watermark as the rankers will hear it.
-    pub fn watermark(&self) -> Timestamp {
-        self.watermark
     }
 
     /// How many more steps may be sent. A partition that is waited for goes on beyond that, in stages.

@@ -65,7 +65,7 @@ impl Partition {
     pub fn checkpoint(&self) -> Committed {
         let mut checkpoint = self.carried.clone();
         checkpoint.lists.extend(self.lists().map(|list| {
-            let lead = list.lead.steps().try_into().unwrap_or(u32::MAX);
+            let lead = list.lead.steps.try_into().unwrap_or(u32::MAX);
             ListPosition { counter: list.counter.state(), lead, ..list.sealed }
         }));
         let offset = self.cursors[COMMON].as_ref().map_or(0, |cursor| cursor.position);

@@ -12,9 +12,7 @@ use super::unpublished::Unpublished;
 use crate::counting::{self, Counts, Miss};
 use crate::decode::{KafkaRecord, Record, Unavailable};
 use crate::engine::{Header, Link, Report, Sealer, Timestamp};
-use crate::service::timer::Timer;
-use crate::service::transaction::Destination;
-use crate::service::{Committed, Deployment, Logs, Outlet, Outlook, Transaction};
+use crate::service::{Committed, Deployment, Destination, Logs, Outlet, Outlook, Timer, Transaction};
 use crate::stored;
 use crate::view::{Notes, Reader, Rows, Viewer};
 
@@ -351,7 +349,7 @@ impl<'a> CounterSession<'a> {
             .map(|list| Floor { ranked: self.outlook.watermark(list), sealed })
             .collect();
         for list in self.partitions.iter().flat_map(Partition::lists) {
-            floors[list.list].sealed = floors[list.list].sealed.min(list.lead.watermark());
+            floors[list.list].sealed = floors[list.list].sealed.min(list.lead.watermark);
         }
         let cursors = self.partitions.iter_mut().flat_map(|partition| &mut partition.cursors).flatten();
         cursors.for_each(|cursor| cursor.pace(&floors, now));

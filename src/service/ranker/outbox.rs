@@ -10,8 +10,7 @@ use crate::engine::{Cause, Dropped, Notes, Output, Ranking, Results, Status, sha
 use crate::mark::mark;
 use crate::output::json::JsonWriter;
 use crate::service::newest_headers::NewestHeaders;
-use crate::service::transaction::Destination;
-use crate::service::{DEFAULT_LIST, Deployment, List, Outlet, RankerId, Transaction};
+use crate::service::{DEFAULT_LIST, Deployment, Destination, List, Outlet, RankerId, Transaction};
 use crate::stored::Decision;
 use crate::stored::checkpoint::{Place, RankerCheckpoint};
 use crate::stored::journal::Entry;

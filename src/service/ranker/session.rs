@@ -7,8 +7,7 @@ use super::snapshots::Snapshots;
 use crate::engine::{Allowance, Cause, Continuity, Partial, Ranker, Rules, Timestamp};
 use crate::mark::mark;
 use crate::service::journal::{Decisions, Journal, Kept};
-use crate::service::timer::Timer;
-use crate::service::{Committed, Deployment, List, Logs, Outlet, Outlook, RankerId, Refusal};
+use crate::service::{Committed, Deployment, List, Logs, Outlet, Outlook, RankerId, Refusal, Timer};
 use crate::stored::checkpoint::Place;
 use crate::stored::{self, Decision};
 

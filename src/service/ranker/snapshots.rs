@@ -6,8 +6,7 @@ use std::time::Duration;
 
 use super::outbox::Outbox;
 use crate::engine::{Ranker, Timestamp};
-use crate::service::Kept;
-use crate::service::timer::Timer;
+use crate::service::{Kept, Timer};
 use crate::stored::journal::Entry;
 use crate::stored::snapshot::Writer;
 

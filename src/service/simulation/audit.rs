@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::cluster::{Cluster, Log, Place};
 use super::scenario::{Arrival, Kind, ListSpec, Scenario};
 use super::undisturbed::{HISTORY, Undisturbed};
-use crate::engine::tests::model::{self, Model, Output};
+use crate::engine::tests::model::{Model, Output, Table};
 use crate::engine::{Link, Span, Timestamp};
 use crate::mark::mark;
 use crate::service::{Committed, Deployment, List, StartFrom, Transaction};
@@ -228,23 +229,19 @@ impl ListAudit {
         let time = |millis| Timestamp(millis).to_string();
         let closed = model.closed_by(model.watermark());
         let until = time(model.watermark() - spec.model.lateness.max(1));
-        let modelled = |is_wanted: &dyn Fn(i64) -> bool| {
+        let modelled = |is_wanted: &dyn Fn(i64) -> bool| -> BTreeMap<_, _> {
             let tables = closed.iter().filter(|((end, group), _)| group != NOT_TAKEN && is_wanted(*end));
-            BTreeMap::from_iter(
-                tables.map(|((end, group), table)| ((time(*end), group.clone()), summary(table))),
-            )
+            tables.map(|((end, group), table)| ((time(*end), group.clone()), table.clone())).collect()
         };
-        let if_closed = |(window, ranking): (&Window, _)| {
-            (window.0 <= until && until != "none").then(|| (window.clone(), ranked_summary(ranking)))
+        let if_closed = |(window, ranking): (&Window, &Value)| {
+            (window.0 <= until && until != "none")
+                .then(|| (window.clone(), Table::deserialize(ranking).unwrap()))
         };
         let ranked = self.rankings.iter().filter_map(|(window, all)| if_closed((window, all.last()?)));
         assert_eq!(BTreeMap::from_iter(ranked), modelled(&|_| true), "the closed windows of {name}");
+        let history = BTreeMap::from_iter(self.history.iter().filter_map(if_closed));
         let kept = modelled(&|end| spec.model.has_history && end % 60_000 < spec.slide);
-        assert_eq!(
-            BTreeMap::from_iter(self.history.iter().filter_map(if_closed)),
-            kept,
-            "the history of {name}"
-        );
+        assert_eq!(history, kept, "the history of {name}");
     }
 }
 
@@ -287,20 +284,6 @@ fn list_of(scenario: &Scenario, partials: &str) -> Option<usize> {
 
 fn is_update(result: &str) -> bool {
     result.starts_with(r#"{"type":"update""#)
-}
-
-/// Views, pages and visitors, and each of the top's URL, views and visitors.
-type Summary = ([u64; 3], Vec<(String, u64, u64)>);
-
-fn summary(table: &model::Table) -> Summary {
-    let top = table.top.iter().map(|entry| (entry.url.clone(), entry.views, entry.visitors));
-    ([table.views, table.pages, table.visitors], top.collect())
-}
-
-fn ranked_summary(ranking: &Value) -> Summary {
-    let entry = |entry: &Value| (text(&entry["url"]), number(&entry["views"]), number(&entry["visitors"]));
-    let top = ranking["top"].as_array().unwrap().iter().map(entry);
-    (["views", "pages", "visitors"].map(|field| number(&ranking[field])), top.collect())
 }
 
 fn text(value: &Value) -> String {
