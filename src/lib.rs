@@ -17,6 +17,7 @@ mod inspect;
 mod kafka;
 mod mark;
 mod merge;
+mod named_enum;
 mod output;
 mod question;
 mod replay;

@@ -7,12 +7,11 @@ use clap::{Arg, Args, Command, FromArgMatches};
 use super::engine::{Length, LimitArgs, ResultArgs, TimeArgs};
 use super::form::{checked_flags, taking_a_value, texts};
 use super::problems::{Problems, Scope, not_a_setting};
-use super::selection::SelectionArgs;
 use super::service::ServiceKeys;
 use super::yaml::{self, Value};
 use crate::engine::Rankings;
 use crate::service::{DEFAULT_LIST, List};
-use crate::view::MAX_LISTS;
+use crate::view::{MAX_LISTS, Selection};
 
 /// Each list's name and keys, in the order of the text.
 #[derive(Clone, Default)]
@@ -47,7 +46,7 @@ pub struct ListArgs {
     #[command(flatten)]
     pub limits: LimitArgs,
     #[command(flatten)]
-    pub selection: SelectionArgs,
+    pub selection: Selection,
     /// Only the service has flags for these.
     #[arg(skip)]
     pub service: ServiceKeys,

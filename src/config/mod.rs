@@ -4,7 +4,8 @@
 //! source, its `value_name` says how the file may write it (see `form`), and its doc comment is its help and
 //! its row in the manual. A list can override every field under `lists::ListArgs`.
 //!
-//! Each struct's `resolve` checks what takes several settings or a file to know.
+//! A struct whose fields need no more than that is the type that its module uses, as `decode::Settings` is.
+//! Each other struct's `resolve` checks what takes several settings or a file to know.
 
 mod cost;
 mod effective;
@@ -13,7 +14,6 @@ mod fields;
 mod form;
 mod generate;
 mod http;
-mod input;
 mod kafka;
 mod layers;
 mod lists;
@@ -23,7 +23,6 @@ mod problems;
 mod processing;
 mod scan;
 mod schema;
-mod selection;
 mod service;
 mod topics;
 mod values;
@@ -31,12 +30,15 @@ mod yaml;
 
 pub use cost::cost;
 pub use engine::{CALENDAR_UNITS, RANKINGS, longest_lateness};
+pub use form::from_flags;
 pub use generate::{Generation, TrafficArgs};
 pub use http::HttpArgs;
 pub use kafka::KafkaArgs;
 pub use layers::Layers;
+#[cfg(any(test, fuzzing))]
+pub use pages::PageArgs;
 pub use problems::{Problems, WrongSettings};
 pub use processing::{ProcessedList, Processing, ProcessingArgs};
 pub use scan::ScanArgs;
 pub use service::ServiceArgs;
-pub use values::{moment_in, name_in, number, one_of, topic_name, trimmed};
+pub use values::{field_or, field_path, moment_in, name_in, number, one_of, time_zone, topic_name, trimmed};

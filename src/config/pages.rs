@@ -6,15 +6,11 @@ use clap::ArgAction;
 
 use super::problems::Problems;
 use super::values::{one_of, trimmed};
-use crate::view::{
-    Collapse, OriginRule, OtherEvents, PageRules, Query, Template, TrailingSlash, agent_patterns, pattern_set,
-};
+use crate::engine::hidden::{Patterns, Syntax};
+use crate::view::{Affix, Collapse, OtherEvents, PageRules, Template, agent_patterns};
 
 const DROPS: [(&str, bool); 2] = [("keep", false), ("drop", true)];
-const ORIGINS: [(&str, OriginRule); 3] =
-    [("keep", OriginRule::Keep), ("drop", OriginRule::Drop), ("add", OriginRule::Add)];
-const SLASHES: [(&str, TrailingSlash); 3] =
-    [("keep", TrailingSlash::Keep), ("drop", TrailingSlash::Drop), ("add", TrailingSlash::Add)];
+const AFFIXES: [(&str, Affix); 3] = [("keep", Affix::Keep), ("drop", Affix::Drop), ("add", Affix::Add)];
 
 /// Empty for any. Clap would take a plain `Vec` for a repeatable setting.
 type OrAny<T> = Vec<T>;
@@ -71,12 +67,12 @@ pub struct PageArgs {
     not_bot_pattern: Vec<String>,
 
     /// The scheme and host of a URL; add puts https:// and the record's host before a path
-    #[arg(long, value_name = "keep|drop|add", default_value = "keep", value_parser = one_of(ORIGINS))]
-    origin: OriginRule,
+    #[arg(long, value_name = "keep|drop|add", default_value = "keep", value_parser = one_of(AFFIXES))]
+    origin: Affix,
 
     /// The slash at the end of a path
-    #[arg(long, value_name = "keep|drop|add", default_value = "keep", value_parser = one_of(SLASHES))]
-    trailing_slash: TrailingSlash,
+    #[arg(long, value_name = "keep|drop|add", default_value = "keep", value_parser = one_of(AFFIXES))]
+    trailing_slash: Affix,
 
     /// Letter case of the host and path
     #[arg(long = "letter-case", value_name = "keep|lower", default_value = "keep")]
@@ -102,7 +98,7 @@ pub struct PageArgs {
 
     /// Count all paths that match as one page, such as '/users/*'. Repeatable
     #[arg(long, value_name = "PATTERN")]
-    collapse: Vec<Collapse>,
+    collapse: Vec<String>,
 }
 
 impl PageArgs {
@@ -118,7 +114,10 @@ impl PageArgs {
         let drops_query = drops(args.query) || !args.keep_parameter.is_empty();
         let of_pages = args.pages_only.then(|| (vec!["GET".into()], vec![200..=299, 304..=304]));
         let (methods, statuses) = of_pages.unwrap_or_default();
-        let rules = PageRules {
+        let [bots, not_bots] =
+            [("bot-pattern", &args.bot_pattern), ("not-bot-pattern", &args.not_bot_pattern)]
+                .map(|(flag, patterns)| problems.check(flag, agent_patterns(patterns)).unwrap_or_default());
+        let mut rules = PageRules {
             methods: args.methods.unwrap_or(methods),
             statuses: args.statuses.unwrap_or(statuses),
             other_events: match args.other_events {
@@ -127,24 +126,26 @@ impl PageArgs {
                 _ => OtherEvents::WhereNamed,
             },
             drop_bots: drops(args.bots) || !args.bot_pattern.is_empty(),
-            bots: problems.check("bot-pattern", agent_patterns(&args.bot_pattern)).unwrap_or_default(),
-            not_bots: problems
-                .check("not-bot-pattern", agent_patterns(&args.not_bot_pattern))
-                .unwrap_or_default(),
+            bots,
+            not_bots,
             drop_static_files: drops(args.static_files),
             origin: args.origin,
             drop_session_ids: drops(args.session_ids),
             drop_fragment: drops(args.fragment),
-            query: if drops_query { Query::KeepOnly(args.keep_parameter) } else { Query::Keep },
+            parameters: drops_query.then_some(args.keep_parameter),
             decode_percent: args.decode_percent,
             lowercase: args.lowercase,
             trailing_slash: args.trailing_slash,
             rewrites: args.rewrite,
-            include: problems.check("include", pattern_set(&args.include)).unwrap_or_default(),
-            exclude: problems.check("exclude", pattern_set(&args.exclude)).unwrap_or_default(),
-            collapse: args.collapse,
+            ..PageRules::default()
         };
-        problems.check("include", rules.with_tidied_patterns()).unwrap_or_default()
+        let likeness = rules.likeness();
+        let wildcards = |patterns| Patterns::new(patterns, Syntax::Wildcards, likeness.clone());
+        rules.include = problems.check("include", wildcards(&args.include)).unwrap_or_default();
+        rules.exclude = problems.check("exclude", wildcards(&args.exclude)).unwrap_or_default();
+        let collapses = args.collapse.iter().map(|pattern| Collapse::new(pattern, likeness.clone()));
+        rules.collapse = collapses.filter_map(|collapse| problems.check("collapse", collapse)).collect();
+        rules
     }
 
     /// Whether queries, and fragments, tell pages apart by the user's choice and not only by default.

@@ -2,13 +2,13 @@
 
 use super::engine::{LimitArgs, ResultArgs, WatermarkArgs};
 use super::fields;
-use super::input::InputArgs;
 use super::lists::{ListArgs, Lists};
 use super::memory::{self, Size};
 use super::pages::PageArgs;
 use super::problems::Problems;
 use super::schema::SchemaArgs;
 use super::service::ServiceKeys;
+use crate::decode::{self, Layout};
 use crate::engine::{self, Budget, Hidden, Limits, Rules};
 use crate::view::{self, PageRules, Selection};
 
@@ -32,7 +32,7 @@ pub struct ProcessingArgs {
     #[command(flatten)]
     watermark: WatermarkArgs,
     #[command(flatten)]
-    input: InputArgs,
+    input: decode::Settings,
     #[command(flatten)]
     pub(super) pages: PageArgs,
     #[command(flatten)]
@@ -82,15 +82,16 @@ impl ProcessingArgs {
     ) -> Processing {
         let memory = &memory::budget(self.max_memory, threads, rankers, problems);
         let pages = self.pages.resolve(problems);
-        let mut input = self.input.resolve(lists.iter().all(|list| list.selection.key.is_none()), problems);
+        let mut input = self.input.clone();
+        input.needs_url = lists.iter().all(|list| list.selection.key.is_none());
+        check_layout(&input, problems);
         input.schemas = self.schema.resolve(problems).unwrap_or(input.schemas);
         let resolve = |list: &ListArgs| {
             problems.within(list.scope.as_ref(), |it| self.resolve_list(list, &pages, memory, it))
         };
         let (lists, selections) = lists.iter().map(resolve).unzip();
-        let fields = self.fields.clone().unwrap_or_default();
-        let view =
-            view::Settings::new(input, pages, &fields, &self.defaults.selection.conditions, selections);
+        let (fields, common) = (self.fields.clone(), self.defaults.selection.conditions.clone());
+        let view = view::Settings::new(input, pages, fields.unwrap_or_default(), common, selections);
         let view = view.map_err(|problem| problems.add_at("the settings", problem)).unwrap_or_default();
         Processing { view, lists }
     }
@@ -107,7 +108,9 @@ impl ProcessingArgs {
         let ResultArgs { top, rankings, updates, history, early_every, ref hide, .. } = list.results;
         let (name, is_named) = (list.name().to_owned(), list.scope.is_some());
         let windows = list.time.windows(problems);
-        let (shape, selection) = list.selection.resolve(is_named.then(|| name.clone()), windows, problems);
+        let selection = Selection { name: is_named.then(|| name.clone()), ..list.selection.clone() };
+        let shape = selection.shape(windows);
+        selection.wrong_labels().for_each(|problem| problems.add("label", problem));
         let rules = Rules {
             skips_replaced: true,
             lateness: list.time.lateness,
@@ -119,7 +122,7 @@ impl ProcessingArgs {
             hide: problems.check("hide", Hidden::new(&pages.and_rewritten(hide))).unwrap_or_default(),
             early_every,
             idle_after,
-            labels: list.selection.label.iter().map(|(name, _)| name.clone()).collect(),
+            labels: selection.labels.iter().map(|(name, _)| name.clone()).collect(),
             topics: Vec::new(),
         };
         let LimitArgs { max_pages, max_groups, max_visitors } = list.limits;
@@ -129,5 +132,24 @@ impl ProcessingArgs {
         let engine =
             engine::Settings { shape, delay, watermark_step, max_future, dedupe_for, rules, limits, memory };
         (ProcessedList { name, is_named, title: list.service.title.clone(), engine }, selection)
+    }
+}
+
+/// A layout given by hand must say where the page and the time are.
+fn check_layout(input: &decode::Settings, problems: &mut Problems) {
+    let (flag, (page, time)) = match (&input.template, &input.columns) {
+        (None, None) => return,
+        (None, Some(_)) => ("columns", input.finds_page_and_time(input.column_names())),
+        (Some(template), None) => ("nginx-log-format", input.finds_page_and_time(template.variables())),
+        (Some(_), Some(_)) => return problems.add("columns", "cannot be combined with --nginx-log-format"),
+    };
+    if !page {
+        problems.add(flag, "names no URL; include request_uri or request, or set --url-field");
+    }
+    if !time {
+        problems.add(flag, "names no time; include time_local, time_iso8601 or msec, or set --time-field");
+    }
+    if input.template.is_some() && !input.format.admits(Layout::Json) {
+        problems.add("format", "cannot be combined with --nginx-log-format");
     }
 }

@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use clap::{Args, Command, FromArgMatches};
 use tracing::Level;
 
+use super::form::from_flags;
 use super::http::HttpArgs;
 use super::kafka::KafkaArgs;
 use super::lists::ListArgs;
@@ -132,16 +132,10 @@ fn commit_interval(text: &str) -> Result<Span, String> {
 }
 
 impl ServiceArgs {
-    /// From flags that are known to be right, whatever the variables say.
-    pub fn of(flags: &[String]) -> Self {
-        let command = Self::augment_args(Command::new("run").no_binary_name(true).args_override_self(true));
-        Self::from_arg_matches(&command.get_matches_from(flags)).expect("clap has checked them")
-    }
-
     /// The other settings have their defaults, and `lists` is the default of that setting.
     pub fn of_demo(mut processing: ProcessingArgs, http: HttpArgs, lists: &str) -> Self {
         processing.lists.get_or_insert_with(|| lists.parse().expect("the built-in lists are valid"));
-        Self { processing, http, ..Self::of(&[]) }
+        Self { processing, http, ..from_flags(&[]) }
     }
 
     /// It completes `http` too.

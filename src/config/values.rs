@@ -7,8 +7,10 @@ use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime};
 use chrono_tz::{TZ_VARIANTS, Tz};
 
 use crate::clock::now;
+use crate::decode::Chosen;
 use crate::engine::{Span, Timestamp};
 use crate::service::StartFrom;
+use crate::view::Field;
 
 /// `None` for `off`. Clap would take a plain `Option` for a setting that may be left out.
 pub type OrOff<T> = Option<T>;
@@ -48,6 +50,16 @@ pub fn name_in<T: PartialEq>(choices: &[(&'static str, T)], value: T) -> &'stati
 /// For the parts of a value with commas.
 pub fn trimmed(text: &str) -> Result<String, String> {
     Ok(text.trim().to_owned())
+}
+
+/// It may have alternatives, but nothing derived: the URL and the time are what the rest is derived from.
+pub fn field_path(text: &str) -> Result<String, String> {
+    Field::parse(text).map(|field| field.as_str().to_owned())
+}
+
+/// Such a field, or the setting's word for none.
+pub fn field_or(none: &'static str) -> impl Fn(&str) -> Result<Chosen, String> + Clone {
+    move |text| field_path(text).map(|name| if name == none { Chosen::NoField } else { Chosen::Field(name) })
 }
 
 /// A name that Kafka takes for a topic.

@@ -4,7 +4,7 @@ use super::entry::{Decoded, Entry};
 use super::json;
 use super::names::Names;
 use super::role::{Priority, Role};
-use super::settings::{Settings, TimeField};
+use super::settings::Settings;
 
 pub struct Description {
     /// Such as `JSON` or `access log inside JSON`.
@@ -22,8 +22,8 @@ impl Description {
         // Each with the setting that may have chosen it.
         let found = [
             ("url", first_of(fields.page_role().as_slice()), settings.url_field.as_ref()),
-            ("time", times.min_by_key(|time| time.priority), settings.time_field.name()),
-            ("event ID", fields.id(), settings.id_field.name()),
+            ("time", times.min_by_key(|time| time.priority), settings.time_name()),
+            ("event ID", fields.id(), settings.id_name()),
             ("method", fields.field(Role::Method), None),
             ("status", fields.field(Role::Status), None),
             ("host", fields.field(Role::Host), None),
@@ -33,7 +33,7 @@ impl Description {
             ("event", event.or(fields.tracker().and(fields.field(Role::BareName))), None),
         ];
         let named = found.into_iter().filter_map(|(label, field, setting)| {
-            let is_kafka = settings.time_field == TimeField::Kafka || (field.is_none() && has_time);
+            let is_kafka = settings.takes_kafka_time() || (field.is_none() && has_time);
             let name = match field.map(|field| (field.priority, field.text)) {
                 _ if label == "time" && is_kafka => "@kafka".to_owned(),
                 None => return None,

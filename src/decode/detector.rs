@@ -10,7 +10,7 @@ use super::fields::Fields;
 use super::log::{self, Template, prefix};
 use super::mapping::{Mapping, Name};
 use super::role::{Priority, Role, Roles};
-use super::settings::{Settings, TimeField};
+use super::settings::Settings;
 use super::table::{Headerless, Table};
 use super::text::without_hole;
 use super::{ambiguous, json};
@@ -46,7 +46,7 @@ impl Detector {
             settings: settings.clone(),
             details: settings.needs_details || mapping.root().as_path().is_some(),
             variables: mapping.columns(settings.template.iter().flat_map(Template::variables)),
-            columns: Table::from_columns(&settings.columns, &mapping),
+            columns: Table::from_columns(&mapping.columns(settings.column_names())),
             headerless: Headerless::default(),
             skeletons: RefCell::default(),
             arena: Bump::new(),
@@ -96,7 +96,7 @@ impl Detector {
         let suffices = |names: &[_]| {
             let (page, time) = mapping.finds_page_and_time(names);
             let has_key = !self.settings.needs_url && names.iter().any(|&name| mapping.is_named(name));
-            (page || has_key) && (time || self.settings.time_field == TimeField::Kafka)
+            (page || has_key) && (time || self.settings.takes_kafka_time())
         };
         let table =
             Table::from_directive(line, mapping).or_else(|| Table::from_header(line, mapping, suffices));
@@ -155,7 +155,7 @@ impl Detector {
             let is_read = log::read_pairs(pairs.trim_ascii_start(), &self.mapping, fields);
             is_read.then_some(line).ok_or_else(|| log::diagnose(line))?
         };
-        if !fields.has_any(Roles::TIME) && self.settings.time_field.name().is_none() {
+        if !fields.has_any(Roles::TIME) && self.settings.time_name().is_none() {
             fields.found(Role::Time, prefix::time(prefix).unwrap_or_default());
         }
         Ok(())

@@ -4,7 +4,7 @@ use super::fault::Fault;
 use super::fields::Fields;
 use super::rejection::Rejection;
 use super::role::{Priority, Role};
-use super::settings::{Settings, TimeField};
+use super::settings::Settings;
 use super::text::{Text, is_digits, to_str};
 use super::time::{EventTime, TimeFormat, TimeParser};
 use super::url;
@@ -45,7 +45,7 @@ pub struct EntryMaker {
 
 impl EntryMaker {
     pub fn new(settings: &Settings) -> Self {
-        let times = TimeParser::new(settings.time_format.clone(), settings.time_zone);
+        let times = TimeParser::new(settings.time_format.clone(), settings.input_time_zone);
         Self { times, bytes: Vec::new(), url: String::new() }
     }
 
@@ -73,11 +73,9 @@ impl EntryMaker {
         kafka_time: Option<Timestamp>,
         settings: &Settings,
     ) -> Result<EventTime, Fault> {
-        let is_detected = matches!(settings.time_field, TimeField::Detected);
+        let is_detected = settings.time_field.is_none();
         let time = match (fields.get(Role::Date), fields.field(Role::Time)) {
-            _ if matches!(settings.time_field, TimeField::Kafka) => {
-                EventTime::exact(kafka_time.ok_or(Fault::NoKafkaTime)?.0)
-            }
+            _ if settings.takes_kafka_time() => EventTime::exact(kafka_time.ok_or(Fault::NoKafkaTime)?.0),
             (Some(date), Some(clock)) if matches!(clock.text.raw, [_, b':', ..] | [_, _, b':', ..]) => {
                 self.bytes.clear();
                 [date, Text::plain(b" "), clock.text]

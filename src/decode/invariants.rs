@@ -2,27 +2,25 @@
 
 use std::sync::LazyLock;
 
-use super::{Decoded, Decoder, Entry, KafkaRecord, Record, Role, Settings, TimeField, json, site};
-use crate::engine::{Span, Timestamp};
+use super::{Decoded, Decoder, Entry, KafkaRecord, Record, Role, Settings, json, site};
+use crate::config::from_flags;
+use crate::engine::Timestamp;
 
 /// Settings that between them reach every parser.
 static SETTINGS: LazyLock<Vec<Settings>> = LazyLock::new(|| {
     let template = r#"$http_x_forwarded_for $time_local $request "$http_user_agent" $host$request_uri"#;
-    let wanting = |names: &[&str]| Settings {
-        wanted: names.iter().map(|&it| it.into()).collect(),
-        ..Settings::default()
+    let of = |flags: &[&str], wanted: &[&str]| Settings {
+        wanted: wanted.iter().map(|&it| it.into()).collect(),
+        ..from_flags(flags)
     };
-    let (time_field, time_format) =
-        (TimeField::Named("t".into()), "%d/%m/%y %H:%M".parse().expect("a format"));
-    let (time_zone, max_skew) = (Some(chrono_tz::Europe::Berlin), Some(Span::seconds(60)));
     vec![
         Settings::default(),
         Settings { needs_details: true, ..Settings::default() },
-        Settings { time_zone, max_skew, ..wanting(&["remote_user"]) },
-        Settings { url_field: Some("a.b".into()), time_field, time_format, ..wanting(&["a"]) },
-        Settings { needs_url: false, ..wanting(&["tags[*].a", "a[0]", "batch[type=page].url"]) },
-        Settings { template: Some(template.parse().expect("a template")), ..Settings::default() },
-        Settings { columns: ["time", "url", "host"].map(String::from).into(), ..Settings::default() },
+        of(&["--input-time-zone=Europe/Berlin", "--max-skew=1m"], &["remote_user"]),
+        of(&["--url-field=a.b", "--time-field=t", "--time-format=%d/%m/%y %H:%M"], &["a"]),
+        Settings { needs_url: false, ..of(&[], &["tags[*].a", "a[0]", "batch[type=page].url"]) },
+        of(&["--nginx-log-format", template], &[]),
+        of(&["--columns=time,url,host"], &[]),
     ]
 });
 

@@ -6,7 +6,7 @@ use super::json;
 use super::names::{Meaning, Names, Stem, Usual};
 use super::paths::{self, Node, Paths, Selector, Target};
 use super::role::{Priority, Role, Roles};
-use super::settings::{IdField, Settings};
+use super::settings::Settings;
 use super::slots::Field;
 use super::text::Text;
 
@@ -70,13 +70,13 @@ impl Mapping {
     pub fn new(settings: &Settings) -> Self {
         let mut named = Vec::new();
         let mut ignored = POSITIONAL_ONLY.and(if settings.needs_details { Roles::NONE } else { DETAILS });
-        if settings.id_field != IdField::Detected {
+        if settings.id_field.is_some() {
             ignored = ignored.and(Roles::TRACKER_IDS);
         }
         for (spelling, role, replaced) in [
             (settings.url_field.as_ref(), Role::Url, Roles::MAYBE_PAGE),
-            (settings.time_field.name(), Role::Time, Roles::of(&[Role::Time])),
-            (settings.id_field.name(), Role::Id, Roles::NONE),
+            (settings.time_name(), Role::Time, Roles::of(&[Role::Time])),
+            (settings.id_name(), Role::Id, Roles::NONE),
         ] {
             let Some(spelling) = spelling else { continue };
             let alternatives = paths::alternatives(spelling).zip(0..=u8::MAX);

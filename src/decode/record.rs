@@ -1,7 +1,5 @@
 //! What a decoder is given.
 
-use std::fmt;
-
 use super::table::Table;
 use crate::engine::Timestamp;
 
@@ -41,12 +39,6 @@ pub struct KafkaRecord<'a> {
     pub timestamp: Option<Timestamp>,
     /// Finds the header that names its schema. Looking makes librdkafka parse them all, so it is done on demand.
     pub schema_id: &'a dyn Fn() -> Option<&'a [u8]>,
-}
-
-impl fmt::Debug for KafkaRecord<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("KafkaRecord").field("topic", &self.topic).finish_non_exhaustive()
-    }
 }
 
 /// Whether a line is a W3C directive such as `#Date: ...`, a comment after `# ` or `// `, or a Markdown fence.

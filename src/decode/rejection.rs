@@ -1,7 +1,7 @@
 //! Why a record gives no entry, for people: the cause, and only the settings that can mend it.
 
 use super::fault::{Fault, MAX_ENTRIES, MAX_JSON_DEPTH, MAX_WRAPPERS};
-use super::settings::{Settings, TimeField};
+use super::settings::Settings;
 use super::time::TimeFormat;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -120,7 +120,7 @@ impl Fault {
                 "Tried the usual names, such as url, path and request_uri. Name the URL's field with \
                  --url-field, as in page.address, or rank another field with --key.",
             ),
-            Self::NoTime if let TimeField::Named(name) = &settings.time_field => (
+            Self::NoTime if let Some(name) = settings.time_name() => (
                 &format!("no field {name:?}"),
                 "Check the spelling of --time-field, or leave it out to try the usual names.",
             ),

@@ -1,4 +1,4 @@
-//! How records are to be read. `config` validates these.
+//! How records are to be read.
 
 use chrono_tz::Tz;
 
@@ -7,93 +7,110 @@ use super::layout::Format;
 use super::log::Template;
 use super::mapping::Mapping;
 use super::time::TimeFormat;
+use crate::config::{field_or, field_path, from_flags, number, one_of, time_zone};
 use crate::engine::Span;
 
-#[derive(Clone, Debug)]
+const MAX_RECORD_BYTES: usize = 64 << 20;
+const MAX_URL_BYTES: usize = 64 << 10;
+
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Input")]
 pub struct Settings {
+    /// Accept one format only: json, common, combined, plain, haproxy, aws-lb, w3c, csv, tsv or logfmt
+    #[arg(long, value_name = "FORMAT", default_value = "auto")]
+    #[arg(value_parser = one_of(Format::ALL.map(|format| (format.name, format))))]
     pub format: Format,
-    pub schemas: Schemas,
+
+    /// Read lines by this nginx log_format string
+    #[arg(long = "nginx-log-format", value_name = "STRING")]
     pub template: Option<Template>,
-    /// Names for rows that have no header.
-    pub columns: Vec<String>,
-    /// A path, or alternatives separated by `|`.
+
+    /// Names for the cells of rows without a header, such as timestamp,url
+    #[arg(long, value_name = "NAME,...")]
+    pub columns: Option<String>,
+
+    /// Field that holds the URL, such as page.address [default: detected]
+    #[arg(long, value_name = "FIELD", value_parser = field_path)]
     pub url_field: Option<String>,
-    pub time_field: TimeField,
+
+    /// Field that holds the time, or @kafka for the record's timestamp [default: detected]
+    #[arg(long, value_name = "FIELD", value_parser = field_or("@kafka"))]
+    pub time_field: Option<Chosen>,
+
+    /// How times are written: a strftime pattern, epoch-s, epoch-ms, epoch-us or epoch-ns
+    #[arg(long, value_name = "FORMAT", default_value = "auto")]
     pub time_format: TimeFormat,
-    /// For times without a zone.
-    pub time_zone: Option<Tz>,
+
+    /// Time zone of times that name none, such as Europe/Berlin [default: UTC]
+    #[arg(long, value_name = "ZONE", value_parser = time_zone)]
+    pub input_time_zone: Option<Tz>,
+
+    /// Use the Kafka timestamp where a record's own time differs from it by more than this
+    #[arg(long, value_name = "DURATION")]
     pub max_skew: Option<Span>,
-    pub id_field: IdField,
+
+    /// Field that holds an event's ID, so that its copies count once; off counts all [default: a known tracker's]
+    #[arg(long = "dedupe-field", value_name = "FIELD|off", value_parser = field_or("off"))]
+    pub id_field: Option<Chosen>,
+
+    /// Reject a longer record or line
+    #[arg(long, value_name = "BYTES", default_value = "1048576", value_parser = number(16..=MAX_RECORD_BYTES))]
+    pub max_record_bytes: usize,
+
+    /// Reject a view with a longer URL
+    #[arg(long, value_name = "BYTES", default_value = "8192", value_parser = number(1..=MAX_URL_BYTES))]
+    pub max_url_bytes: usize,
+
+    #[arg(skip = Schemas::None)]
+    pub schemas: Schemas,
     /// Further fields to find, for `Fields::named`.
+    #[arg(skip)]
     pub wanted: Vec<String>,
     /// Whether anything looks at a role other than the URL and the time.
+    #[arg(skip)]
     pub needs_details: bool,
     /// False if a record without a URL may count too.
+    #[arg(skip = true)]
     pub needs_url: bool,
-    pub max_record_bytes: usize,
-    pub max_url_bytes: usize,
+}
+
+/// What a setting puts in the place of the field that would be detected.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Chosen {
+    /// A path, or alternatives separated by `|`.
+    Field(String),
+    NoField,
 }
 
 impl Settings {
-    pub const DEFAULT_MAX_RECORD_BYTES: usize = 1 << 20;
-    pub const DEFAULT_MAX_URL_BYTES: usize = 8192;
+    pub fn time_name(&self) -> Option<&String> {
+        if let Some(Chosen::Field(name)) = &self.time_field { Some(name) } else { None }
+    }
+
+    pub fn id_name(&self) -> Option<&String> {
+        if let Some(Chosen::Field(name)) = &self.id_field { Some(name) } else { None }
+    }
+
+    #[inline]
+    pub fn takes_kafka_time(&self) -> bool {
+        matches!(self.time_field, Some(Chosen::NoField))
+    }
+
+    pub fn column_names(&self) -> impl Iterator<Item = &str> {
+        self.columns.iter().flat_map(|names| names.split(',')).map(str::trim)
+    }
 
     /// Whether these names of columns or variables give the page, and whether they give the time. What is
     /// not needed counts as given.
     pub fn finds_page_and_time<'a>(&self, names: impl Iterator<Item = &'a str>) -> (bool, bool) {
         let mapping = Mapping::new(self);
         let (page, time) = mapping.finds_page_and_time(&mapping.columns(names));
-        (page || !self.needs_url, time || self.time_field == TimeField::Kafka)
+        (page || !self.needs_url, time || self.takes_kafka_time())
     }
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self {
-            format: Format::AUTO,
-            schemas: Schemas::None,
-            template: None,
-            columns: Vec::new(),
-            url_field: None,
-            time_field: TimeField::Detected,
-            time_format: TimeFormat::Detected,
-            time_zone: None,
-            max_skew: None,
-            id_field: IdField::Detected,
-            wanted: Vec::new(),
-            needs_details: false,
-            needs_url: true,
-            max_record_bytes: Self::DEFAULT_MAX_RECORD_BYTES,
-            max_url_bytes: Self::DEFAULT_MAX_URL_BYTES,
-        }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum TimeField {
-    Detected,
-    Named(String),
-    /// The Kafka record's timestamp.
-    Kafka,
-}
-
-impl TimeField {
-    pub fn name(&self) -> Option<&String> {
-        if let Self::Named(name) = self { Some(name) } else { None }
-    }
-}
-
-/// Where an event's ID is, which its copies share.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum IdField {
-    /// Where its tracker puts it.
-    Detected,
-    Named(String),
-    Off,
-}
-
-impl IdField {
-    pub fn name(&self) -> Option<&String> {
-        if let Self::Named(name) = self { Some(name) } else { None }
+        from_flags(&[])
     }
 }

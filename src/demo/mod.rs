@@ -11,7 +11,7 @@ use rdkafka::{ClientConfig, bindings as sys};
 
 pub use self::console::show_results;
 use crate::clock::now;
-use crate::config::Generation;
+use crate::config::{Generation, from_flags};
 use crate::engine::Span;
 use crate::generate::{Style, Traffic};
 use crate::kafka::{Connection, Job, Stop};
@@ -22,7 +22,6 @@ pub const LISTS: &str = include_str!("lists.yaml");
 const INPUT_PARTITIONS: u32 = 3;
 /// Backdated, so that the default window is full from the start. The broker keeps only 5 MB a partition.
 const HISTORY: Span = Span::seconds(660);
-const VIEWS_PER_SECOND: u64 = 40;
 const TICK: Duration = Duration::from_millis(20);
 
 /// Moves the job to librdkafka's embedded cluster, which lives as long as the client that is returned. It cannot
@@ -64,20 +63,8 @@ pub fn send_traffic(job: &Job, stop: &Stop) -> Result<()> {
     let window = windows.last_started(start);
     let too_late =
         Span((windows.end(window) - windows.start(window)).0 + job.plan.lists[0].engine.rules.lateness.0);
-    let usual = Generation {
-        seed: 1,
-        style: Style::Newsroom,
-        start,
-        rate: VIEWS_PER_SECOND,
-        pages: 90,
-        zipf: 1.0,
-        drift: Span::seconds(30),
-        sites: 1,
-        visitors: 2000,
-        jitter: Span(500),
-        late_share: 0.01,
-        late_by: Span::seconds(20),
-    };
+    let flags = ["--rate=40", "--pages=90", "--visitors=2000", "--late-share=1%", "--late-by=20s"];
+    let usual = Generation { style: Style::Newsroom, start, ..from_flags(&flags) };
     let stragglers =
         Generation { seed: 2, rate: 1, late_share: 0.3, late_by: Span(3 * too_late.0), ..usual.clone() };
 

@@ -6,7 +6,7 @@ use std::hash::BuildHasher;
 
 use foldhash::fast::FixedState;
 
-use crate::decode::{self, Decoded, Decoder, IdField};
+use crate::decode::{self, Decoded, Decoder};
 use crate::output::text::{Printable, grouped};
 use crate::scan::{Found, percent};
 
@@ -20,7 +20,8 @@ const OTHER_NAMES: [&str; 7] = ["uuid", "guid", "eid", "id", "idempotency_key", 
 /// Its `Display` is a paragraph of the report, or nothing.
 pub struct Copies {
     decoder: Decoder,
-    setting: IdField,
+    /// The field of `--dedupe-field`.
+    named: Option<String>,
     events: u64,
     /// The ID by which copies count once.
     in_use: Tally,
@@ -44,7 +45,7 @@ impl Copies {
         let wanted: Vec<_> = names.chain(OTHER_NAMES.map(String::from)).collect();
         let candidates = wanted.iter().map(|name| (name.clone(), Tally::default())).collect();
         let decoder = Decoder::new(&decode::Settings { wanted, ..input.clone() });
-        Self { decoder, setting: input.id_field.clone(), events: 0, in_use: Tally::default(), candidates }
+        Self { decoder, named: input.id_name().cloned(), events: 0, in_use: Tally::default(), candidates }
     }
 
     pub fn offer(&mut self, found: &Found<'_>) {
@@ -96,17 +97,14 @@ impl Display for Copies {
         };
         let is_likely = |tally: &Tally| tally.events * 2 > self.events && tally.looks_like_id();
         let likely = self.candidates.iter().rev().filter(|(_, tally)| is_likely(tally));
-        match (self.setting.name(), likely.max_by_key(|(_, tally)| tally.exact_copies)) {
+        match (&self.named, likely.max_by_key(|(_, tally)| tally.exact_copies)) {
             _ if self.in_use.events > 0 => {
                 let copies = copies(&self.in_use);
                 writeln!(f, "{copies} repeat an event's ID, and count once; --dedupe-field off counts all")
             }
             (Some(name), _) => {
-                writeln!(
-                    f,
-                    "\nCopies: none can be told, since no event has --dedupe-field {}",
-                    Printable(name)
-                )
+                let name = Printable(name);
+                writeln!(f, "\nCopies: none can be told, since no event has --dedupe-field {name}")
             }
             (_, Some((name, tally))) => {
                 let advice = format!("with --dedupe-field {name} they count once");

@@ -105,7 +105,7 @@ impl Partition {
 }
 
 /// A record and where it was found.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub struct Found<'a> {
     pub record: Record<'a>,
     pub kafka: Option<KafkaRecord<'a>>,

@@ -1,7 +1,5 @@
 //! How a setting names a field: paths, alternatives, and values that are derived, such as `@section`.
 
-use std::fmt;
-
 use crate::decode::split_outside_brackets;
 
 const DERIVED: [(&str, Derived); 6] = [
@@ -19,7 +17,7 @@ const USUAL_WITH_AT: [&str; 7] =
 /// The first of its sources that a record has.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Field {
-    spelling: String,
+    pub(super) written: String,
     pub(super) sources: Vec<Source>,
 }
 
@@ -47,8 +45,8 @@ pub(super) enum Derived {
 /// The value of `--group-by`: its parts' values, joined by `/`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Grouping {
-    /// Of several parts: the field that is really named so, commas included.
-    pub(super) namesake: Option<Field>,
+    /// The field that is really named so, commas included. It wins over several parts.
+    pub(super) whole: Field,
     pub(super) parts: Vec<Field>,
 }
 
@@ -85,11 +83,11 @@ impl Field {
         };
         let mut sources = split_outside_brackets(text, "|").map(source).collect::<Result<Vec<_>, _>>()?;
         sources.splice(..0, (sources.len() > 1).then(|| Source::path(without_root(text))));
-        Ok(Self { spelling: without_root(text).into(), sources })
+        Ok(Self { written: text.into(), sources })
     }
 
     pub fn as_str(&self) -> &str {
-        &self.spelling
+        without_root(&self.written)
     }
 
     /// Its alternatives.
@@ -110,19 +108,12 @@ impl Field {
     }
 }
 
-impl fmt::Display for Field {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.spelling)
-    }
-}
-
 impl Grouping {
     pub fn parse(text: &str) -> Result<Self, String> {
         let site = Source { name: "site".into(), is_path: false, derived: Some(Derived::Site) };
         let parts = split_outside_brackets(text, ",").map(|part| Field::parse_with(part, site.clone()));
-        let (parts, spelling) = (parts.collect::<Result<Vec<_>, _>>()?, without_root(text).to_owned());
-        let namesake = Field { sources: vec![Source::path(&spelling)], spelling };
-        Ok(Self { namesake: (parts.len() > 1).then_some(namesake), parts })
+        let whole = Field { written: text.into(), sources: vec![Source::path(without_root(text))] };
+        Ok(Self { whole, parts: parts.collect::<Result<_, _>>()? })
     }
 }
 

@@ -2,36 +2,33 @@
 
 use super::batch::{Batch, Item, Selected};
 use super::field::{Field, Grouping};
-use super::pages::{OriginRule, OtherEvents, PageRules, Query, TrailingSlash, pattern_set};
+use super::pages::PageRules;
 use super::reader::Reader;
 use super::selection::Selection;
 use super::settings::Settings;
 use super::viewer::Viewer;
-use crate::decode;
-use crate::decode::Record;
+use crate::config::{PageArgs, Problems, from_flags};
+use crate::decode::{self, Record};
 use crate::engine::{MAX_LABEL_BYTES, MAX_SUM, Timestamp};
 
 const MAX_URL_BYTES: usize = 60;
 
 /// Each bit of `choice` turns some rules on.
-fn rules(choice: u8) -> PageRules {
-    let on = |bit: u8| choice >> bit & 1 == 1;
-    let mut rules =
-        PageRules { drop_fragment: on(0), decode_percent: on(0), lowercase: on(1), ..PageRules::default() };
-    rules.origin = [OriginRule::Keep, OriginRule::Drop, OriginRule::Add][usize::from(choice) % 3];
-    if on(2) {
-        (rules.query, rules.trailing_slash) = (Query::KeepOnly(vec!["id".into()]), TrailingSlash::Drop);
-    }
-    if on(3) {
-        (rules.methods, rules.statuses) = (vec!["GET".into()], vec![200..=299]);
-        (rules.other_events, rules.drop_bots, rules.drop_static_files) =
-            (OtherEvents::WhereNamed, true, true);
-    }
-    if choice > 240 {
-        rules.exclude = pattern_set(&["/admin/*".into()]).expect("a pattern");
-        rules.collapse = vec!["/users/*".parse().expect("a pattern")];
-    }
-    rules
+pub fn rules(choice: u8) -> PageRules {
+    let by_bit = [
+        "--fragment=drop",
+        "--letter-case=lower",
+        "--keep-parameter=id",
+        "--methods=GET --statuses=2xx --other-events=drop --bots=drop --static-files=drop",
+        "--percent-encoding=decode",
+    ];
+    let affix = |digit: u8| ["keep", "drop", "add"][usize::from(digit % 3)];
+    let mut flags = vec!["--origin", affix(choice), "--trailing-slash", affix(choice / 3)];
+    flags.extend(
+        (0..).zip(by_bit).filter(|(bit, _)| choice >> bit & 1 == 1).flat_map(|(_, it)| it.split(' ')),
+    );
+    flags.extend(["--exclude=/admin/*", "--collapse=/users/*"].iter().filter(|_| choice > 240));
+    from_flags::<PageArgs>(&flags).resolve(&mut Problems::default())
 }
 
 /// Lists that share some values and not others. The last names `text` in every way.
@@ -44,7 +41,7 @@ fn lists(text: &str) -> Vec<Selection> {
         group_by: Grouping::parse(group_by).ok(),
         visitor: Field::parse_visitor(if key.is_empty() { "client" } else { "user|client" }).ok(),
         sum: field("status|ts"),
-        labels: labels.iter().filter_map(|label| field(label)).collect(),
+        labels: labels.iter().filter_map(|&label| Some((label.into(), field(label)?))).collect(),
     };
     vec![
         Selection::default(),
@@ -61,7 +58,7 @@ fn fates(rules: &PageRules, lists: Vec<Selection>, line: &[u8]) -> Vec<Vec<Strin
     let (count, input) =
         (lists.len(), decode::Settings { max_url_bytes: MAX_URL_BYTES, ..Default::default() });
     let settings =
-        Settings::new(input, rules.clone(), &Default::default(), &[], lists).expect("few fields are named");
+        Settings::new(input, rules.clone(), Default::default(), vec![], lists).expect("few fields are named");
     let (mut reader, mut viewer) = (Reader::new(&settings, [7; 16]), Viewer::new(&settings, [7; 16]));
     let mut rows = reader.rows_for(1);
     reader.read((0, &Record::new(line)), None, Timestamp::LATEST, &mut rows).expect("no registry is set");

@@ -31,14 +31,11 @@ mod viewer;
 mod warnings;
 
 pub use batch::{Batch, Event, Item, Selected};
-pub use condition::Condition;
 pub use definitions::{Definitions, Rule, Value};
-pub use field::{Field, Grouping};
+pub use field::Field;
 pub use notes::Notes;
 pub use outcome::{Filter, Rewrite};
-pub use pages::{
-    Collapse, OriginRule, OtherEvents, PageRules, Query, Rewriter, TrailingSlash, agent_patterns, pattern_set,
-};
+pub use pages::{Affix, Collapse, OtherEvents, PageRules, Rewriter, agent_patterns};
 pub use reader::Reader;
 pub use rows::Rows;
 pub use selection::{MAX_LISTS, Selection};

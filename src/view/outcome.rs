@@ -1,60 +1,31 @@
 //! The rules that drop or change a record.
 
-/// The rule by which a record is not a view. `filter as usize` is its place in `ALL`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Filter {
-    /// A Kafka record without a value.
-    Tombstone,
-    /// A blank record or a W3C directive on Kafka. Files skip such lines.
-    Comment,
-    /// A change event that updates or deletes a row.
-    Change,
-    Event,
-    Method,
-    Status,
-    StaticFile,
-    Bot,
-    Include,
-    Exclude,
-    /// A condition of `--where` does not hold.
-    Where,
-    /// It lacks the field of `--key`.
-    NoKey,
+use crate::named_enum::named_enum;
+
+named_enum! {
+    /// The rule by which a record is not a view.
+    pub enum Filter {
+        /// A Kafka record without a value.
+        Tombstone = "tombstone",
+        /// A blank record or a W3C directive on Kafka. Files skip such lines.
+        Comment = "comment",
+        /// A change event that updates or deletes a row.
+        Change = "change",
+        Event = "event",
+        Method = "method",
+        Status = "status",
+        StaticFile = "static_file",
+        Bot = "bot",
+        Include = "include",
+        Exclude = "exclude",
+        /// A condition of `--where` does not hold.
+        Where = "where",
+        /// It lacks the field of `--key`.
+        NoKey = "no_key",
+    }
 }
 
 impl Filter {
-    pub const ALL: [Self; 12] = [
-        Self::Tombstone,
-        Self::Comment,
-        Self::Change,
-        Self::Event,
-        Self::Method,
-        Self::Status,
-        Self::StaticFile,
-        Self::Bot,
-        Self::Include,
-        Self::Exclude,
-        Self::Where,
-        Self::NoKey,
-    ];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Tombstone => "tombstone",
-            Self::Comment => "comment",
-            Self::Change => "change",
-            Self::Event => "event",
-            Self::Method => "method",
-            Self::Status => "status",
-            Self::StaticFile => "static_file",
-            Self::Bot => "bot",
-            Self::Include => "include",
-            Self::Exclude => "exclude",
-            Self::Where => "where",
-            Self::NoKey => "no_key",
-        }
-    }
-
     /// What the rule drops, and the setting that changes it.
     pub fn remedy(self) -> &'static str {
         match self {
@@ -76,41 +47,16 @@ impl Filter {
     }
 }
 
-/// A rule that changes a view's URL. `rewrite as usize` is its place in `ALL`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Rewrite {
-    Origin,
-    Query,
-    Fragment,
-    PercentEncoding,
-    LetterCase,
-    TrailingSlash,
-    Replace,
-    Collapse,
-}
-
-impl Rewrite {
-    pub const ALL: [Self; 8] = [
-        Self::Origin,
-        Self::Query,
-        Self::Fragment,
-        Self::PercentEncoding,
-        Self::LetterCase,
-        Self::TrailingSlash,
-        Self::Replace,
-        Self::Collapse,
-    ];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Origin => "origin",
-            Self::Query => "query",
-            Self::Fragment => "fragment",
-            Self::PercentEncoding => "percent_encoding",
-            Self::LetterCase => "letter_case",
-            Self::TrailingSlash => "trailing_slash",
-            Self::Replace => "rewrite",
-            Self::Collapse => "collapse",
-        }
+named_enum! {
+    /// A rule that changes a view's URL.
+    pub enum Rewrite {
+        Origin = "origin",
+        Query = "query",
+        Fragment = "fragment",
+        PercentEncoding = "percent_encoding",
+        LetterCase = "letter_case",
+        TrailingSlash = "trailing_slash",
+        Replace = "rewrite",
+        Collapse = "collapse",
     }
 }

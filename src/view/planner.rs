@@ -1,76 +1,68 @@
 //! Makes the plan from the settings.
 
 use super::condition::Condition;
-use super::definitions::{Definitions, Rule, Value};
+use super::definitions::{Rule, Value};
 use super::derive::{Function, Raw};
 use super::field::{Derived, Field, Grouping, Source};
-use super::pages::{OriginRule, OtherEvents, PageRules};
+use super::pages::{Affix, OtherEvents};
 use super::plan::*;
 use super::selection::Selection;
-use crate::decode::{self, names_event};
+use super::settings::Settings;
+use crate::decode::names_event;
 
 /// A host name has at most 253 bytes.
 const MAX_GROUP_BYTES: usize = 256;
 /// For a group that holds `@page`. Percent-encoding takes nine bytes for a Chinese letter.
 const MAX_PAGE_GROUP_BYTES: usize = 2048;
 
-struct Planner<'s> {
+pub struct Planner<'s> {
     plan: Plan,
-    input: &'s decode::Settings,
-    rules: &'s PageRules,
-    definitions: &'s Definitions,
-}
-
-pub fn plan(
-    input: &decode::Settings,
-    rules: &PageRules,
-    definitions: &Definitions,
-    common: &[Condition],
-    lists: &[Selection],
-) -> Plan {
-    let plan = Plan { columns: vec![Column::Blank], ..Plan::default() };
-    let mut planner = Planner { plan, input, rules, definitions };
-    planner.plan.page = planner.read(Raw::Url);
-    if rules.checks_url() {
-        let host = if rules.adds_origin() { planner.site_of(&[URL]) } else { BLANK };
-        planner.plan.page = planner.column(Column::Page(host));
-    }
-    common.iter().for_each(|condition| planner.test(0, condition));
-    (planner.plan.common_texts, planner.plan.common_fields) =
-        (planner.plan.texts.len(), planner.plan.fields.len());
-    planner.plan.lists = (0..).zip(lists).map(|(index, list)| planner.list(index, list)).collect();
-    planner.plan.id = planner.event_id();
-    // `explain` shows them all.
-    definitions.names().for_each(|name| _ = planner.source(&Source::new(name)));
-    let tests_url =
-        planner.plan.columns.iter().any(|it| matches!(it, Column::Map(Function::Test(_), _, URL)));
-    Plan { ignores_query: rules.ignores_query() && !tests_url, ..planner.plan }
+    settings: &'s Settings,
 }
 
 impl Planner<'_> {
+    pub fn plan(settings: &Settings) -> Plan {
+        let Settings { pages, lists, conditions, definitions, .. } = settings;
+        let mut planner =
+            Planner { plan: Plan { columns: vec![Column::Blank], ..Plan::default() }, settings };
+        planner.plan.page = planner.read(Raw::Url);
+        if pages.checks_url() {
+            let host = if pages.adds_origin() { planner.site_of(&[URL]) } else { BLANK };
+            planner.plan.page = planner.column(Column::Page(host));
+        }
+        conditions.iter().for_each(|condition| planner.test(0, condition));
+        planner.plan.common_texts = planner.plan.texts.len();
+        planner.plan.common_fields = planner.plan.fields.len();
+        planner.plan.lists = (0..).zip(lists).map(|(index, list)| planner.list(index, list)).collect();
+        planner.plan.id = planner.event_id();
+        // `explain` shows them all.
+        definitions.names().for_each(|name| _ = planner.source(&Source::new(name)));
+        let tests_url = |column: &Column| matches!(column, Column::Map(Function::Test(_), _, URL));
+        let ignores_query = pages.ignores_query() && !planner.plan.columns.iter().any(tests_url);
+        Plan { ignores_query, ..planner.plan }
+    }
+
     fn list(&mut self, index: usize, list: &Selection) -> Slots {
         list.conditions.iter().for_each(|condition| self.test(1 << index, condition));
-        let mut measured =
-            list.key.iter().chain(&list.sum).flat_map(|field| self.definitions.names_behind(field));
-        if self.rules.other_events == OtherEvents::WhereAsked
-            && measured
-                .any(|name| Source::new(name).derived.is_none() && self.definitions.get(name).is_none())
-        {
+        let Settings { input, pages, definitions, .. } = self.settings;
+        let mut measured = list.key.iter().chain(&list.sum).flat_map(|field| definitions.names_behind(field));
+        let asks = measured.any(|name| self.is_of_record(&Source::new(name)));
+        if asks && pages.other_events == OtherEvents::WhereAsked {
             self.plan.asking |= 1 << index;
         }
         let mut group_parts = list.group_by.iter().flat_map(|grouping| &grouping.parts);
-        let is_by_page = group_parts.any(|part| self.definitions.names_behind(part).contains(&"@page"));
+        let is_by_page = group_parts.any(|part| definitions.names_behind(part).contains(&"@page"));
         let label = |label| {
             let value = self.field(label);
             self.map(Function::Label, value)
         };
         Slots {
-            labels: list.labels.iter().map(label).collect(),
+            labels: list.label_fields().map(label).collect(),
             key: list.key.as_ref().map(|key| self.field(key)),
             group: list.group_by.as_ref().map(|grouping| self.group(grouping)),
             visitor: list.visitor.as_ref().map(|visitor| self.number(NumberKind::Visitor, visitor)),
             sum: list.sum.as_ref().map(|sum| self.number(NumberKind::Sum, sum)),
-            max_key_bytes: self.input.max_url_bytes,
+            max_key_bytes: input.max_url_bytes,
             max_group_bytes: if is_by_page { MAX_PAGE_GROUP_BYTES } else { MAX_GROUP_BYTES },
         }
     }
@@ -78,7 +70,8 @@ impl Planner<'_> {
     fn test(&mut self, lists: u64, condition: &Condition) {
         let value = self.field(&condition.field);
         let column = self.condition(condition, value);
-        let is_event_name = self.definitions.names_behind(&condition.field).into_iter().any(names_event);
+        let is_event_name =
+            self.settings.definitions.names_behind(&condition.field).into_iter().any(names_event);
         match self.plan.tests.iter_mut().find(|known| known.column == column) {
             Some(known) if known.lists == 0 => {}
             Some(known) => known.lists |= lists,
@@ -87,7 +80,7 @@ impl Planner<'_> {
     }
 
     fn condition(&mut self, condition: &Condition, value: usize) -> usize {
-        match condition.for_pages(self.rules) {
+        match condition.for_pages(&self.settings.pages) {
             Some(condition) => self.column(Column::Map(Function::Test(Box::new(condition)), value, URL)),
             None => self.map(Function::Test(Box::new(condition.clone())), value),
         }
@@ -97,7 +90,7 @@ impl Planner<'_> {
         let parts: Vec<_> = grouping.parts.iter().map(|part| self.field(part)).collect();
         let joined =
             parts.into_iter().reduce(|left, right| self.column(Column::Map(Function::Join, left, right)));
-        let namesake = grouping.namesake.as_ref().map(|namesake| self.value(namesake));
+        let namesake = (grouping.parts.len() > 1).then(|| self.value(&grouping.whole));
         self.first_of(namesake.into_iter().chain(joined).collect())
     }
 
@@ -123,22 +116,21 @@ impl Planner<'_> {
 
     /// The decoder finds it, unless it is made from other values.
     fn event_id(&mut self) -> usize {
-        let read = Number { kind: NumberKind::EventId, source: NumberSource::Read(vec![Raw::EventId]) };
-        match self.input.id_field.name().and_then(|name| Field::parse(name).ok()) {
-            Some(field)
-                if field
-                    .sources
-                    .iter()
-                    .any(|it| it.derived.is_some() || self.definitions.get(&it.name).is_some()) =>
-            {
-                self.number(NumberKind::EventId, &field)
-            }
-            field => {
-                let number = place_of(read, &mut self.plan.numbers);
-                field.inspect(|field| self.name(field, Evidence::Number(number)));
-                number
-            }
+        let field = self.settings.input.id_name().and_then(|name| Field::parse(name).ok());
+        if let Some(made) =
+            field.as_ref().filter(|it| !it.sources.iter().all(|source| self.is_of_record(source)))
+        {
+            return self.number(NumberKind::EventId, made);
         }
+        let read = Number { kind: NumberKind::EventId, source: NumberSource::Read(vec![Raw::EventId]) };
+        let number = place_of(read, &mut self.plan.numbers);
+        field.inspect(|field| self.name(field, Evidence::Number(number)));
+        number
+    }
+
+    /// Whether it is neither derived nor one of `fields`.
+    fn is_of_record(&self, source: &Source) -> bool {
+        source.derived.is_none() && self.settings.definitions.get(&source.name).is_none()
     }
 
     fn name(&mut self, field: &Field, found_in: Evidence) {
@@ -156,7 +148,7 @@ impl Planner<'_> {
         if let Some(defined) = self.plan.defined.iter().find(|defined| defined.name == *name) {
             return defined.column;
         }
-        if let Some(rules) = self.definitions.get(name) {
+        if let Some(rules) = self.settings.definitions.get(name) {
             let rules: Vec<_> = rules.iter().map(|rule| self.rule(rule)).collect();
             let first = self.first_of(rules.clone());
             let column = self.column(Column::Settled(first));
@@ -181,7 +173,7 @@ impl Planner<'_> {
     fn raws(&mut self, field: &Field) -> Option<Vec<Raw>> {
         let mut raws = Vec::new();
         for Source { name, is_path, derived } in &field.sources {
-            self.definitions.get(name).is_none().then_some(())?;
+            self.settings.definitions.get(name).is_none().then_some(())?;
             raws.extend(is_path.then(|| self.path(name)));
             match derived {
                 None => {}
@@ -214,7 +206,7 @@ impl Planner<'_> {
 
     /// Of `canonical_url|url` it is the later one that the reader came by, so that comes first.
     fn addresses(&mut self) -> Vec<usize> {
-        let field = self.input.url_field.as_deref().and_then(|name| Field::parse(name).ok());
+        let field = self.settings.input.url_field.as_deref().and_then(|name| Field::parse(name).ok());
         let names =
             field.iter().filter(|field| field.sources.len() > 1).flat_map(|field| field.names().rev());
         names.map(|name| place_of(name.to_owned(), &mut self.plan.paths)).collect()
@@ -235,7 +227,7 @@ impl Planner<'_> {
         let (medium, referrer, mut sites) = (self.query("utm_medium"), self.referrer(), vec![self.site()]);
         let paths = self.addresses().into_iter();
         let addresses = Vec::from_iter(paths.map(|path| self.read(Raw::Path(path))).chain([URL]));
-        if addresses.len() > 1 || !self.rules.rewrites.is_empty() {
+        if addresses.len() > 1 || !self.settings.pages.rewrites.is_empty() {
             sites.push(self.site_of(&addresses));
         }
         let mut columns = vec![self.map(Function::Email, medium)];
@@ -248,9 +240,9 @@ impl Planner<'_> {
 
     /// There are fewer pages than URLs, so it is taken from the page where that keeps its origin.
     fn site(&mut self) -> usize {
-        match self.rules.origin {
-            OriginRule::Keep => self.site_of(&[self.plan.page]),
-            _ if self.rules.rewrites.is_empty() => self.site_of(&[URL]),
+        match self.settings.pages.origin {
+            Affix::Keep => self.site_of(&[self.plan.page]),
+            _ if self.settings.pages.rewrites.is_empty() => self.site_of(&[URL]),
             _ => self.site_of(&[self.plan.page, URL]),
         }
     }

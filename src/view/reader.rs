@@ -110,14 +110,13 @@ impl Filler {
         let (Settings { input, pages, plan, .. }, row) = (&self.settings, rows.places.len());
         let mut fault =
             entry.url.err().filter(|&fault| fault != Fault::NoUrl || input.needs_url).or(entry.time.err());
-        let checked =
-            self.requests.check(entry, pages, &mut rows.notes.evidence).and_then(|is_other| match fault {
-                // A call such as `identify` is about no page, and what no list asks for need not be readable.
-                Some(fault) if is_other && (fault == Fault::NoUrl || !plan.asks_for_others()) => {
-                    Err(Filter::Event)
-                }
-                _ => Ok(is_other),
-            });
+        let checked = self.requests.check(entry, pages, &mut rows.notes).and_then(|is_other| match fault {
+            // A call such as `identify` is about no page, and what no list asks for need not be readable.
+            Some(fault) if is_other && (fault == Fault::NoUrl || !plan.asks_for_others()) => {
+                Err(Filter::Event)
+            }
+            _ => Ok(is_other),
+        });
         match checked {
             Ok(is_other) => rows.others.extend(is_other.then_some(row as u32)),
             Err(filter) => {
@@ -159,7 +158,7 @@ impl Filler {
                     topic,
                     &self.visitors,
                     &mut self.bytes,
-                    &mut rows.notes.evidence.unclear_numbers,
+                    &mut rows.notes.unclear_numbers,
                 ) {
                     Ok(0) => {}
                     Ok(number) => set(column, row, number),
@@ -174,7 +173,7 @@ impl Filler {
             .map_or(entry.time, Err)
             .map_err(|fault| Trouble::Faulty { fault, is_in_condition: false })?;
         let notes = &mut rows.notes;
-        notes.evidence.note_time(&time);
+        notes.shifted += u64::from(time.is_shifted);
         notes.skewed += u64::from(time.is_skewed);
         notes.zoneless += u64::from(time.is_zoneless);
         notes.guessed_dates += u64::from(time.is_order_guessed);

@@ -1,47 +1,34 @@
 //! Each form of a field, and properties. The page rules have their examples in `tests/formats`.
 
-use std::hash::Hasher;
-
 use serde_json::{Value, json};
 use siphasher::sip::SipHasher13;
 
+use super::condition::Condition;
 use super::*;
-use crate::decode::Record;
+use crate::config::from_flags;
 use crate::decode::tests::{damage, for_seeds, pick};
-use crate::decode::{self, KafkaRecord};
-use crate::engine::Timestamp;
-use crate::engine::tests::View;
+use crate::decode::{KafkaRecord, Record};
+use crate::engine::{Dictionary, Timestamp, Views};
 
 const KEY: [u8; 16] = [3; 16];
 
-fn settings(list: Selection) -> Settings {
-    let pages = PageRules { query: Query::KeepOnly(Vec::new()), ..PageRules::default() };
-    Settings::new(decode::Settings::default(), pages, &Default::default(), &[], vec![list]).unwrap()
+fn settings(pages: PageRules, lists: &[&[&str]]) -> Settings {
+    let lists = lists.iter().map(|flags| from_flags(flags)).collect();
+    Settings::new(Default::default(), pages, Default::default(), Vec::new(), lists).unwrap()
 }
 
-/// A part of the view that the list counts, if it counts one. The record gets a time and a URL.
-fn read<T>(list: Selection, fields: &Value, part: impl Fn(View<'_>) -> T) -> Option<T> {
+/// A part of the view that the list with these flags counts, if it counts one. The record gets a time and a URL.
+fn read<T>(flags: &[&str], fields: &Value, part: impl Fn(Views<'_>, &Dictionary) -> T) -> Option<T> {
     let mut record = json!({"timestamp": 1_709_632_801, "url": "/"});
     record.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
-    let (kafka, settings) =
-        (KafkaRecord { topic: "web", timestamp: None, schema_id: &|| None }, settings(list));
+    let kafka = KafkaRecord { topic: "web", timestamp: None, schema_id: &|| None };
+    let settings = settings(PageRules { parameters: Some(Vec::new()), ..PageRules::default() }, &[flags]);
     let (mut reader, mut viewer) = (Reader::new(&settings, KEY), Viewer::new(&settings, KEY));
     let (mut rows, record) = (reader.rows_for(1), record.to_string());
     reader.read((0, &Record::new(record.as_bytes())), Some(kafka), Timestamp::LATEST, &mut rows).unwrap();
     let (batch, _) = viewer.view(&rows);
     let Item::Event(event) = batch.item(0, &[]) else { panic!("{record} is no event") };
-    let Selected::Counts { url, group } = event.for_list(0) else { return None };
-    let (views, first) = (batch.views(0), |numbers: &[u64]| numbers.first().copied().unwrap_or(0));
-    let labels = &Vec::from_iter(views.labels.iter().map(|values| batch.dictionary.get(values[0])));
-    Some(part(View {
-        time: event.time.0,
-        url,
-        group,
-        visitor: first(views.visitors),
-        sum: first(views.sums),
-        labels,
-        ..View::default()
-    }))
+    matches!(event.for_list(0), Selected::Counts { .. }).then(|| part(batch.views(0), batch.dictionary))
 }
 
 #[test]
@@ -67,18 +54,15 @@ fn each_form_of_a_field() {
         ("a,b", json!({"a": "no", "a,b": "namesake"}), "namesake"),
         ("client", json!({"client": "shop", "ip": "192.0.2.1"}), "shop"),
     ] {
-        let list = Selection { group_by: Some(Grouping::parse(field).unwrap()), ..Selection::default() };
-        assert_eq!(read(list, &fields, |view| view.group.to_owned()).unwrap(), value, "{field}");
+        let group = read(&["--group-by", field], &fields, |view, texts| texts.get(view.groups[0]).to_owned());
+        assert_eq!(group.unwrap(), value, "{field}");
     }
 }
 
 #[test]
 fn each_form_of_a_condition() {
     let fields = json!({"country": "DE", "n": 2, "p": [{"k": "a", "v": "x=y"}]});
-    let holds = |text: &str| {
-        let list = Selection { conditions: vec![text.parse().unwrap()], ..Selection::default() };
-        read(list, &fields, |_| ()).is_some()
-    };
+    let holds = |text| read(&["--where", text], &fields, |_, _| ()).is_some();
     for text in
         ["country=FR, DE", "country = 'DE'", "n!=1,3", "no=", "no!=x", "country~^D", "n!~1", "p[k=a].v=x=y"]
     {
@@ -94,10 +78,7 @@ fn each_form_of_a_condition() {
 
 #[test]
 fn sums_are_exact_to_three_decimals() {
-    let sum = |value: Value| {
-        let list = Selection { sum: Field::parse("n").ok(), ..Selection::default() };
-        read(list, &json!({"n": value}), |view| view.sum).unwrap()
-    };
+    let sum = |value: Value| read(&["--sum-field=n"], &json!({"n": value}), |view, _| view.sums[0]).unwrap();
     assert_eq!(
         [json!(1.001), json!(" 2.5e1"), json!(0.0126), json!(1e12)].map(sum),
         [1001, 25_000, 13, 10_u64.pow(15)]
@@ -116,13 +97,13 @@ fn sums_are_exact_to_three_decimals() {
 fn a_long_label_is_cut_and_a_long_key_or_group_refused() {
     let long =
         |bytes| json!({"v": format!("a{}", "é".repeat(bytes / 2)), "url": format!("/{}", "a".repeat(bytes))});
-    let labels = Selection { labels: vec![Field::parse("v").unwrap()], ..Selection::default() };
-    assert_eq!(read(labels, &long(600), |view| view.labels[0].len()), Some(511));
-    let group = |field| Selection { group_by: Grouping::parse(field).ok(), ..Selection::default() };
-    let key = Selection { key: Field::parse("v").ok(), ..Selection::default() };
-    for (list, within) in [(group("v"), 254), (group("@page"), 2046), (key, 8190)] {
-        assert_eq!(read(list.clone(), &long(within), |_| ()), Some(()));
-        assert_eq!(read(list, &json!({"v": long(within + 2)["v"], "url": long(2048)["url"]}), |_| ()), None);
+    assert_eq!(
+        read(&["--label=v=v"], &long(600), |view, texts| texts.get(view.labels[0][0]).len()),
+        Some(511)
+    );
+    for (flag, within) in [("--group-by=v", 254), ("--group-by=@page", 2046), ("--key=v", 8190)] {
+        let beyond = json!({"v": long(within + 2)["v"], "url": long(2048)["url"]});
+        assert_eq!([long(within), beyond].map(|it| read(&[flag], &it, |_, _| ())), [Some(()), None]);
     }
 }
 
@@ -131,30 +112,20 @@ fn a_long_label_is_cut_and_a_long_key_or_group_refused() {
 fn visitors_hash_as_in_the_first_release() {
     let fields = json!({"id": "é1", "ip": "192.0.2.1:80, 10.0.0.1", "user_agent": "A \"B\""});
     for (field, bytes) in [("id", "é1"), ("other|id", "é1"), ("client", "192.0.2.1\0A \"B\"")] {
-        let mut hasher = SipHasher13::new_with_key(&KEY);
-        hasher.write(bytes.as_bytes());
-        let list = Selection { visitor: Field::parse_visitor(field).ok(), ..Selection::default() };
-        assert_eq!(read(list, &fields, |view| view.visitor).unwrap(), hasher.finish(), "{field}");
+        let visitor = read(&["--visitor-field", field], &fields, |view, _| view.visitors[0]);
+        assert_eq!(visitor, Some(SipHasher13::new_with_key(&KEY).hash(bytes.as_bytes())), "{field}");
     }
 }
 
 #[test]
 fn a_fingerprint_follows_the_lists_own_filters_only() {
-    let list =
-        |condition: &str| Selection { conditions: vec![condition.parse().unwrap()], ..Selection::default() };
-    let first = |lists, drop_bots| {
-        let pages = PageRules { drop_bots, ..PageRules::default() };
-        Settings::new(decode::Settings::default(), pages, &Default::default(), &[], lists)
-            .unwrap()
-            .fingerprint(0)
+    let first = |lists: &[&[&str]], drop_bots| {
+        settings(PageRules { drop_bots, ..Default::default() }, lists).fingerprint(0)
     };
-    let usual = first(vec![list("a=1")], false);
-    assert_eq!(
-        first(vec![list("a=1"), Selection { key: Field::parse("k").ok(), ..list("b=2") }], false),
-        usual
-    );
-    assert_ne!(first(vec![list("a=2")], false), usual);
-    assert_ne!(first(vec![list("a=1")], true), usual);
+    let usual = first(&[&["--where=a=1"]], false);
+    assert_eq!(first(&[&["--where=a=1"], &["--key=k", "--where=b=2"]], false), usual);
+    assert_ne!(first(&[&["--where=a=2"]], false), usual);
+    assert_ne!(first(&[&["--where=a=1"]], true), usual);
 }
 
 #[test]
@@ -174,15 +145,7 @@ fn lists_are_independent_even_on_damaged_records() {
 fn a_rewritten_url_is_not_rewritten_again() {
     let pieces = ["/", "A", "É", "%41", "%c3%89", "%2f", "%ff", "?", "&", "id=1", "x=2", "#", ".", "é"];
     for_seeds(1000, |rng| {
-        let rules = PageRules {
-            origin: pick(rng, &[OriginRule::Keep, OriginRule::Drop, OriginRule::Add]),
-            drop_fragment: rng.bool(),
-            query: if rng.bool() { Query::Keep } else { Query::KeepOnly(vec!["id".into()]) },
-            decode_percent: rng.bool(),
-            lowercase: rng.bool(),
-            trailing_slash: pick(rng, &[TrailingSlash::Keep, TrailingSlash::Drop, TrailingSlash::Add]),
-            ..PageRules::default()
-        };
+        let rules = invariants::rules(rng.u8(..));
         let host = if rules.adds_origin() { "b.example" } else { "" };
         let page = |url: &str| Rewriter::default().page(url, host.as_bytes(), &rules).unwrap().0.to_owned();
         let path: String = (0..rng.usize(..6)).map(|_| pick(rng, &pieces)).collect();

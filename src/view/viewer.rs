@@ -244,7 +244,7 @@ impl Viewer {
     fn fill_numbers(&mut self, rows: &Rows) {
         let Self { settings: Settings { plan, .. }, dictionary, columns, visitors, .. } = self;
         for (index, number) in plan.numbers.iter().enumerate() {
-            let (out, unclear) = (&mut columns.numbers[index], &mut self.notes.evidence.unclear_numbers);
+            let (out, unclear) = (&mut columns.numbers[index], &mut self.notes.unclear_numbers);
             match number.source {
                 NumberSource::Read(_) => {
                     out.extend_from_slice(rows.numbers.get(index).map_or(&[], Vec::as_slice))

@@ -57,10 +57,9 @@ impl Table {
     }
 
     /// One table for each separator that rows under these columns may have, the likeliest first.
-    pub fn from_columns(columns: &[String], mapping: &Mapping) -> Vec<Self> {
-        let names = || mapping.columns(columns.iter().map(String::as_str));
+    pub fn from_columns(columns: &[Name]) -> Vec<Self> {
         let separators = SEPARATORS.into_iter().chain([b' ']).filter(|_| !columns.is_empty());
-        separators.map(|separator| Self::delimited(separator, names())).collect()
+        separators.map(|separator| Self::delimited(separator, columns.to_vec())).collect()
     }
 
     fn delimited(separator: u8, columns: Vec<Name>) -> Self {

@@ -2,9 +2,10 @@ use chrono::DateTime;
 use chrono_tz::Europe;
 
 use super::{for_seeds, pick};
+use crate::config::from_flags;
 use crate::decode::time::TimeParser;
-use crate::decode::{Decoded, Decoder, KafkaRecord, Layout, Record, Settings, TimeField};
-use crate::engine::{Span, Timestamp};
+use crate::decode::{Decoded, Decoder, KafkaRecord, Layout, Record, Settings};
+use crate::engine::Timestamp;
 
 #[test]
 fn the_time_before_changes_nothing() {
@@ -28,8 +29,7 @@ fn the_time_before_changes_nothing() {
 #[test]
 fn the_kafka_timestamp_stands_in_when_asked() {
     let sent = Timestamp(1_709_632_801_000);
-    let skew = Settings { max_skew: Some(Span::seconds(60)), ..Settings::default() };
-    let always = Settings { time_field: TimeField::Kafka, ..Settings::default() };
+    let [skew, always]: [Settings; 2] = ["--max-skew=1m", "--time-field=@kafka"].map(|it| from_flags(&[it]));
     for (settings, ahead, timestamp, expected) in [
         (&skew, 60_000, Some(sent), Some((60_000, false))),
         (&skew, -60_000, Some(sent), Some((-60_000, false))),

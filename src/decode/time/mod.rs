@@ -17,10 +17,6 @@ use super::fault::Fault;
 use super::layout::Layout;
 use crate::engine::Timestamp;
 
-/// For times with `is_order_guessed`.
-pub const DATE_ORDER_WARNING: &str = "dates such as 25/03/2024 do not say whether the day or the month comes \
-    first, and will be rejected on the 1st to the 12th of a month; set --time-format, as in '%d/%m/%Y %H:%M:%S'";
-
 #[derive(Clone, Debug)]
 pub enum TimeFormat {
     Detected,

@@ -100,10 +100,6 @@ impl Patterns {
         Ok(Self { written: patterns.to_vec(), syntax, likeness, of_addresses, of_texts })
     }
 
-    pub fn with_likeness(&self, likeness: Likeness) -> Result<Self, String> {
-        Self::new(&self.written, self.syntax, likeness)
-    }
-
     pub fn is_empty(&self) -> bool {
         self.written.is_empty()
     }

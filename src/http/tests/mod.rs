@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 
 use super::server::{LIMITS, Limits};
 use super::{Feed, Server};
-use crate::config::{Problems, ServiceArgs};
+use crate::config::{Problems, ServiceArgs, from_flags};
 use crate::engine::Timestamp;
 use crate::kafka::TailRecord;
 use crate::telemetry::{ListState, ListStatus};
@@ -77,15 +77,14 @@ impl Fixture {
         let flags = format!(" --http=127.0.0.1:0 --idle-after=1s --public-min=0 {flags}");
         let flag =
             |it: &str| format!("--{}", it.trim().replace("=./", &format!("={}/", folder.path().display())));
-        let mut args = ServiceArgs::of(&Vec::from_iter(flags.split(" --").skip(1).map(flag)));
+        let flags = Vec::from_iter(flags.split(" --").skip(1).map(flag));
+        let mut args: ServiceArgs = from_flags(&Vec::from_iter(flags.iter().map(String::as_str)));
         let feed = Arc::new(Feed::new(args.resolve(Problems::default()).unwrap(), Arc::default()));
         let (mut server, (_runtime, dropped)) =
             (Server::bind(&args.http).unwrap(), tokio::sync::oneshot::channel());
         server.limits = limits;
-        let (address, runtime) = (
-            server.local_addr().unwrap(),
-            tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap(),
-        );
+        let address = server.local_addr().unwrap();
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         runtime.spawn(server.serve(feed.clone()));
         std::thread::spawn(move || runtime.block_on(dropped));
         Self { address, feed, _runtime, folder }

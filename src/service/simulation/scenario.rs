@@ -6,11 +6,11 @@ use fastrand::Rng;
 
 use super::cluster::Place;
 use super::pick;
-use crate::decode::{self, IdField};
+use crate::config::from_flags;
 use crate::engine::tests::{model, settings};
 use crate::engine::{Budget, Span, Timestamp};
 use crate::service::{List, ListTopics, Plan, StartFrom};
-use crate::view::{self, Field, Grouping, PageRules, Selection};
+use crate::view::{self, Selection};
 
 /// Just before a full minute, at which history keeps a window.
 const START: i64 = 1_700_000_039_980;
@@ -134,16 +134,16 @@ fn plan(specs: &[&ListSpec], inputs: &[String], kind: Kind, rng: &mut Rng) -> Pl
         (engine.rules.topics, engine.rules.skips_replaced) = (inputs.to_vec(), true);
         List { name: name.into(), is_named: true, title: None, engine, start_from, rankers, topics }
     };
-    let selections = specs.iter().map(|spec| Selection {
-        name: Some(spec.name.into()),
-        conditions: Vec::from_iter(spec.is_choosy.then(|| "mark=true".parse().unwrap())),
-        group_by: spec.is_grouped.then(|| Grouping::parse("shop").unwrap()),
-        visitor: spec.has_visitors.then(|| Field::parse_visitor("who").unwrap()),
-        ..Selection::default()
+    let selections = specs.iter().map(|spec| {
+        let flags = [
+            spec.is_choosy.then_some("--where=mark=true"),
+            spec.is_grouped.then_some("--group-by=shop"),
+            spec.has_visitors.then_some("--visitor-field=who"),
+        ];
+        Selection { name: Some(spec.name.into()), ..from_flags(&Vec::from_iter(flags.into_iter().flatten())) }
     });
-    let input = decode::Settings { id_field: IdField::Named("id".into()), ..Default::default() };
-    let view =
-        view::Settings::new(input, PageRules::default(), &Default::default(), &[], selections.collect());
+    let (input, selections) = (from_flags(&["--dedupe-field=id"]), selections.collect());
+    let view = view::Settings::new(input, Default::default(), Default::default(), Vec::new(), selections);
     Plan {
         group: "g".into(),
         lists: specs.iter().map(list).collect(),

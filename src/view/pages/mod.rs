@@ -7,8 +7,6 @@ mod rewrite;
 mod rules;
 mod static_files;
 
-pub use requests::{Evidence, RequestFilter};
+pub use requests::RequestFilter;
 pub use rewrite::Rewriter;
-pub use rules::{
-    Collapse, OriginRule, OtherEvents, PageRules, Query, TrailingSlash, agent_patterns, pattern_set,
-};
+pub use rules::{Affix, Collapse, OtherEvents, PageRules, agent_patterns};

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::rules::{OriginRule, PageRules, Query, TrailingSlash};
+use super::rules::{Affix, PageRules};
 use crate::decode::site::parts;
 use crate::decode::text::{each_byte, lossless};
 use crate::engine::hidden::without_session_ids;
@@ -55,17 +55,17 @@ fn tidied_parts<'u>(url: &'u str, host: &[u8], rules: &PageRules) -> ([Cow<'u, s
     // It is a parameter too, only in another place.
     apply(rules.drop_session_ids, Rewrite::Query, &mut path, &without_session_ids);
     let lacks_origin = origin.is_empty() && path.starts_with('/');
-    if path.is_empty() && rules.origin != OriginRule::Keep {
+    if path.is_empty() && rules.origin != Affix::Keep {
         path = "/".into();
     }
-    apply(rules.origin == OriginRule::Drop, Rewrite::Origin, &mut origin, &|_| "".into());
+    apply(rules.origin == Affix::Drop, Rewrite::Origin, &mut origin, &|_| "".into());
     apply(lacks_origin && !host.is_empty(), Rewrite::Origin, &mut origin, &|_| origin_of(host).into());
     apply(rules.lowercase, Rewrite::LetterCase, &mut origin, &lowercase);
     apply(rules.decode_percent && path.contains('%'), Rewrite::PercentEncoding, &mut path, &decoded);
     apply(rules.lowercase, Rewrite::LetterCase, &mut path, &lowercase);
-    apply(rules.trailing_slash == TrailingSlash::Drop, Rewrite::TrailingSlash, &mut path, &without_slash);
-    apply(rules.trailing_slash == TrailingSlash::Add, Rewrite::TrailingSlash, &mut path, &with_slash);
-    if let Query::KeepOnly(names) = &rules.query {
+    apply(rules.trailing_slash == Affix::Drop, Rewrite::TrailingSlash, &mut path, &without_slash);
+    apply(rules.trailing_slash == Affix::Add, Rewrite::TrailingSlash, &mut path, &with_slash);
+    if let Some(names) = &rules.parameters {
         apply(true, Rewrite::Query, &mut query, &|query| with_only(names, query).into());
     }
     apply(rules.drop_fragment, Rewrite::Fragment, &mut fragment, &|_| "".into());

@@ -1,7 +1,6 @@
 //! The settings that say what a page is.
 
 use std::ops::RangeInclusive;
-use std::str::FromStr;
 
 use regex::bytes;
 
@@ -23,13 +22,14 @@ pub struct PageRules {
     /// User agents that are never bots.
     pub not_bots: bytes::RegexSet,
     pub drop_static_files: bool,
-    pub origin: OriginRule,
+    pub origin: Affix,
     pub drop_session_ids: bool,
     pub drop_fragment: bool,
-    pub query: Query,
+    /// The only parameters that the query keeps, in this order. `None` keeps it whole.
+    pub parameters: Option<Vec<String>>,
     pub decode_percent: bool,
     pub lowercase: bool,
-    pub trailing_slash: TrailingSlash,
+    pub trailing_slash: Affix,
     pub rewrites: Vec<Template>,
     pub include: Patterns,
     pub exclude: Patterns,
@@ -47,43 +47,16 @@ pub enum OtherEvents {
     Everywhere,
 }
 
+/// What becomes of the origin before a path, or of the slash after it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum OriginRule {
+pub enum Affix {
     #[default]
     Keep,
     Drop,
-    /// `https://` and the record's host, before a URL that is only a path.
-    Add,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub enum Query {
-    #[default]
-    Keep,
-    /// These parameters, in this order.
-    KeepOnly(Vec<String>),
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum TrailingSlash {
-    #[default]
-    Keep,
-    Drop,
-    /// Except after a file name.
     Add,
 }
 
 impl PageRules {
-    /// What these rules tidy away in pages no longer matters in their patterns.
-    pub fn with_tidied_patterns(mut self) -> Result<Self, String> {
-        let likeness = self.likeness();
-        let collapses = self.collapse.iter_mut().map(|collapse| &mut collapse.pattern);
-        for patterns in collapses.chain([&mut self.include, &mut self.exclude]) {
-            *patterns = patterns.with_likeness(likeness.clone())?;
-        }
-        Ok(self)
-    }
-
     /// The patterns, and what `--rewrite` makes of each that is no regular expression.
     pub fn and_rewritten(&self, patterns: &[String]) -> Vec<String> {
         let (include, exclude, collapse) = Default::default();
@@ -96,11 +69,12 @@ impl PageRules {
         patterns.iter().cloned().chain(rewritten).collect()
     }
 
+    /// What these rules tidy away in pages no longer matters in their patterns.
     pub fn likeness(&self) -> Likeness {
         Likeness {
             any_case: self.lowercase,
-            any_final_slash: self.trailing_slash != TrailingSlash::Keep,
-            parameters: if let Query::KeepOnly(names) = &self.query { Some(names.clone()) } else { None },
+            any_final_slash: self.trailing_slash != Affix::Keep,
+            parameters: self.parameters.clone(),
             errs_on_matching: false,
         }
     }
@@ -111,7 +85,7 @@ impl PageRules {
     }
 
     pub fn ignores_query(&self) -> bool {
-        self.query == Query::KeepOnly(Vec::new()) && !self.has_patterns()
+        self.parameters.as_ref().is_some_and(Vec::is_empty) && !self.has_patterns()
     }
 
     fn has_patterns(&self) -> bool {
@@ -119,7 +93,7 @@ impl PageRules {
     }
 
     pub fn adds_origin(&self) -> bool {
-        self.origin == OriginRule::Add
+        self.origin == Affix::Add
     }
 
     pub fn checks_request(&self) -> bool {
@@ -128,15 +102,10 @@ impl PageRules {
     }
 
     pub fn checks_url(&self) -> bool {
-        let cuts = self.origin != OriginRule::Keep || self.query != Query::Keep || self.drop_fragment;
-        let respells = self.decode_percent || self.lowercase || self.trailing_slash != TrailingSlash::Keep;
+        let cuts = self.origin != Affix::Keep || self.parameters.is_some() || self.drop_fragment;
+        let respells = self.decode_percent || self.lowercase || self.trailing_slash != Affix::Keep;
         cuts || respells || self.drop_session_ids || self.has_patterns() || !self.rewrites.is_empty()
     }
-}
-
-/// For `--include` or `--exclude`.
-pub fn pattern_set(patterns: &[String]) -> Result<Patterns, String> {
-    Patterns::new(patterns, Syntax::Wildcards, Likeness::default())
 }
 
 /// Matches a user agent in which any of these regular expressions is found, in any letter case.
@@ -157,14 +126,12 @@ pub struct Collapse {
     pub(super) path: String,
 }
 
-impl FromStr for Collapse {
-    type Err = String;
-
-    fn from_str(pattern: &str) -> Result<Self, String> {
+impl Collapse {
+    pub fn new(pattern: &str, likeness: Likeness) -> Result<Self, String> {
         let path = split_scheme(pattern).map_or(Some(pattern), |(_, rest)| Some(&rest[rest.find('/')?..]));
         let path = path.filter(|path| path.starts_with('/') && path.contains('*'));
         let path =
             path.ok_or_else(|| format!("{pattern:?} is not a path with a *, such as /users/*"))?.into();
-        Ok(Self { pattern: Patterns::new(&[pattern.into()], Syntax::Paths, Likeness::default())?, path })
+        Ok(Self { pattern: Patterns::new(&[pattern.into()], Syntax::Paths, likeness)?, path })
     }
 }
