@@ -17,12 +17,11 @@ pub fn check(plan: &Plan, lists: &[ListArgs], problems: &mut Problems) {
     stores.clone().find(|topic| topic.len() > 249).map(|topic| problems.check("group", topic_name(topic)));
     let internal = stores.cloned().chain(Plan::question_topics(&plan.group));
     let mut roles: HashMap<_, _> = internal.map(|topic| (topic, INTERNAL)).collect();
-    let mut assign = |flag, topic: &String, role, problems: &mut Problems| match *roles
-        .entry(topic.clone())
-        .or_insert(role)
-    {
-        other if other != role => problems.add(flag, format!("{topic:?} is already {other}")),
-        _ => {}
+    let mut assign = |flag, topic: &String, role, problems: &mut Problems| {
+        let first = *roles.entry(topic.clone()).or_insert(role);
+        if first != role {
+            problems.add(flag, format!("{topic:?} is already {first}"));
+        }
     };
     plan.inputs.iter().for_each(|topic| assign("input-topic", topic, "an input topic", problems));
     if plan.inputs.len() > MAX_INPUTS {

@@ -63,11 +63,8 @@ impl Console {
             "late" => Some(format!("late       {} {}", clock(&record["event_time"]), shorten(name(&record)))),
             "rejected" => Some(format!("rejected   {}", Printable(text(&record["detail"])))),
             _ => (record["status"] == "corrected").then(|| {
-                format!(
-                    "corrected  {} window, now {} views",
-                    clock(&record["window_end"]),
-                    grouped(views(&record))
-                )
+                let (end, views) = (clock(&record["window_end"]), grouped(views(&record)));
+                format!("corrected  {end} window, now {views} views")
             }),
         });
         self.notes.drain(..self.notes.len().saturating_sub(NOTES_SHOWN));

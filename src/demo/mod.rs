@@ -42,16 +42,12 @@ pub fn embed(job: &mut Job) -> Result<BaseProducer> {
     let of_lists = plan.lists.iter().map(|list| &list.topics);
     let of_lists =
         of_lists.flat_map(|it| [&it.rankings, &it.updates, &it.partials, &it.snapshots, &it.history]);
-    for topic in
-        BTreeSet::from_iter(of_lists.chain(&plan.inputs).chain(&plan.late_topic).chain(&for_questions))
-    {
+    let others = plan.inputs.iter().chain(&plan.late_topic).chain(&for_questions);
+    for topic in BTreeSet::from_iter(of_lists.chain(others)) {
         // The cluster misses a request that comes right after its last answer, for a second.
         std::thread::sleep(Duration::from_millis(3));
-        cluster.create_topic(
-            topic,
-            if plan.inputs.contains(topic) { INPUT_PARTITIONS as i32 } else { 1 },
-            1,
-        )?;
+        let partitions = if plan.inputs.contains(topic) { INPUT_PARTITIONS } else { 1 };
+        cluster.create_topic(topic, partitions as i32, 1)?;
     }
     drop(cluster);
     Ok(owner)

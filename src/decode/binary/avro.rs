@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use super::json::Json;
-use super::wire::zigzag;
+use super::wire::{each_item, zigzag};
 use crate::decode::rejection::Rejection;
 
 #[derive(Debug, Default)]
@@ -132,10 +132,10 @@ impl Avro {
             Type::Union(variants) => self.value(pick(variants, long(bytes)?)?, bytes, json),
             Type::Named(name) => self.value(self.named[name].as_ref().ok_or_else(misfit)?, bytes, json),
             Type::Array(items) => {
-                json.nest(b"[]", |json| each_item(bytes, |bytes| self.value(items, bytes, json)))
+                json.nest(b"[]", |json| each_item(bytes, long, |bytes| self.value(items, bytes, json)))
             }
             Type::Map(values) => json.nest(b"{}", |json| {
-                each_item(bytes, |bytes| {
+                each_item(bytes, long, |bytes| {
                     sized(bytes).and_then(|key| self.value(values, bytes, json.key(key)))
                 })
             }),
@@ -161,20 +161,6 @@ fn member<'v, T>(schema: &'v Value, key: &str, read: fn(&'v Value) -> Option<T>)
 fn full_name(name: &str, namespace: &str) -> String {
     let full = if name.contains('.') { name } else { &format!("{namespace}.{name}") };
     full.strip_prefix('.').unwrap_or(full).to_owned()
-}
-
-/// Arrays and maps come in blocks. A negative count is followed by the block's size in bytes.
-fn each_item(
-    bytes: &mut &[u8],
-    mut read: impl FnMut(&mut &[u8]) -> Result<(), Rejection>,
-) -> Result<(), Rejection> {
-    while let count @ (..=-1 | 1..) = long(bytes)? {
-        if count < 0 {
-            long(bytes)?;
-        }
-        (0..count.unsigned_abs()).try_for_each(|_| read(bytes))?;
-    }
-    Ok(())
 }
 
 fn long(bytes: &mut &[u8]) -> Result<i64, Rejection> {

@@ -4,7 +4,7 @@ use std::io::{self, BufRead, BufReader, Cursor, Read};
 
 use super::avro::Avro;
 use super::json::Json;
-use super::wire::zigzag;
+use super::wire::{each_item, zigzag};
 
 pub const MAGIC: &[u8] = b"Obj\x01";
 /// Before and after decompression. Writers aim at blocks of 64 kB to a few MB.
@@ -27,19 +27,14 @@ impl<R: Read> AvroFile<R> {
     pub fn open(input: R, max_record_bytes: usize) -> io::Result<Self> {
         let (mut input, mut schema, mut codec) = (BufReader::new(input), Vec::new(), b"null".to_vec());
         bytes(&mut input, MAGIC.len())?;
-        while let count @ (..=-1 | 1..) = long(&mut input)? {
-            // A negative count is followed by the size in bytes.
-            if count < 0 {
-                long(&mut input)?;
+        each_item(&mut input, long, |input| {
+            match (sized(input)?.as_slice(), sized(input)?) {
+                (b"avro.schema", value) => schema = value,
+                (b"avro.codec", value) => codec = value,
+                _ => {}
             }
-            for _ in 0..count.unsigned_abs() {
-                match (sized(&mut input)?.as_slice(), sized(&mut input)?) {
-                    (b"avro.schema", value) => schema = value,
-                    (b"avro.codec", value) => codec = value,
-                    _ => {}
-                }
-            }
-        }
+            Ok(())
+        })?;
         let schema = Avro::parse(&String::from_utf8_lossy(&schema), &[]);
         let schema = schema.map_err(|error| damaged(&format!("its schema is not valid: {error}")))?;
         let (marker, json) = (bytes(&mut input, 16)?, Json::new(max_record_bytes));

@@ -65,3 +65,18 @@ pub fn zigzag(bytes: &mut &[u8]) -> Option<i64> {
     let value = decode_varint(bytes).ok()?;
     Some((value >> 1) as i64 ^ -((value & 1) as i64))
 }
+
+/// Avro's arrays and maps come in blocks. A negative count is followed by the block's size in bytes.
+pub fn each_item<I, E>(
+    input: &mut I,
+    long: impl Fn(&mut I) -> Result<i64, E>,
+    mut read: impl FnMut(&mut I) -> Result<(), E>,
+) -> Result<(), E> {
+    while let count @ (..=-1 | 1..) = long(input)? {
+        if count < 0 {
+            long(input)?;
+        }
+        (0..count.unsigned_abs()).try_for_each(|_| read(input))?;
+    }
+    Ok(())
+}

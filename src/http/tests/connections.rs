@@ -7,7 +7,7 @@ fn probes_and_metrics_follow_the_loops() {
     let server = Fixture::start("");
     let pulse = server.feed.service.health.watch("counter");
     pulse.unready("no broker");
-    assert_eq!([server.get("/healthz").status, server.get("/readyz").status], [200, 503]);
+    assert_eq!(server.statuses(["/healthz", "/readyz"], ""), [200, 503]);
     assert_eq!(server.get("/readyz").text(), "counter: no broker\n");
     assert!(server.get("/metrics").text().contains("\nhotpages_ready 0\n"));
     pulse.ready();

@@ -51,9 +51,7 @@ fn no_spelling_of_a_hidden_page_is_in_any_answer() {
 #[test]
 fn the_others_move_up_and_a_page_comes_back_with_its_line_gone() {
     let server = Fixture::start(DESK);
-    let top = |urls: &[&str]| {
-        Value::from_iter((1..).zip(urls).map(|(rank, url)| json!({ "rank": rank, "url": url })))
-    };
+    let top = |urls: &[&str]| entries("url", urls);
     server.publish(5, 3, json!({ "top": top(&["/a", "/b", "/c"]) }));
     let shown = || server.get(&format!("{LATEST}?top=2")).json()["top"].take();
     let report = hide(&server, "/a\n\n(withdrawn 31 Dec)\n/typo");

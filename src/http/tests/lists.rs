@@ -21,10 +21,8 @@ fn the_token_guards_every_route_of_the_api_and_nothing_else() {
         assert_eq!(["Bearer sesam", "Bearer sesamee", "Basic sesame", "Bearer"].map(status), [401; 4]);
         assert_eq!(["Bearer sesame", "bearer sesame"].map(status), [200; 2]);
     }
-    for path in ["/healthz", "/metrics", "/widget.js", "/", "/page/main.js", "/example", "/page/example.css"]
-    {
-        assert_eq!(server.get(path).status, 200, "{path}");
-    }
+    let open = ["/healthz", "/metrics", "/widget.js", "/", "/page/main.js", "/example", "/page/example.css"];
+    assert_eq!(server.statuses(open, ""), [200; 7]);
 }
 
 #[test]
@@ -33,24 +31,21 @@ fn a_public_list_is_shared_and_reveals_nothing_of_the_others() {
     server.feed.service.health.watch("ranker of default").unready("no broker");
     let (site, origin) = ("https://news.example", "Origin: https://news.example\r\n");
     for path in OF_A_LIST {
-        for (query, headers, status, allowed, is_cached) in [
-            ("?list=other", origin, 200, site, path != STREAM),
-            ("?list=other", "", 200, site, path != STREAM),
-            ("?list=other", "Origin: https://news.example.org\r\n", 200, "", false),
-            ("?list=other&typo", origin, 400, site, false),
-            ("", origin, 401, "", false),
-            ("?list=default", origin, 401, "", false),
-            ("?list=none", origin, 401, "", false),
-            ("", &format!("{origin}{TOKEN}"), 200, "", false),
-            ("?list=none", TOKEN, 404, "", false),
+        let shared = if path == STREAM { "no-store" } else { "public, max-age=" };
+        for (query, headers, status, allowed, caching) in [
+            ("?list=other", origin, 200, site, shared),
+            ("?list=other", "", 200, site, shared),
+            ("?list=other", "Origin: https://news.example.org\r\n", 200, "", "no-store"),
+            ("?list=other&typo", origin, 400, site, "no-store"),
+            ("", origin, 401, "", "no-store"),
+            ("?list=default", origin, 401, "", "no-store"),
+            ("?list=none", origin, 401, "", "no-store"),
+            ("", &format!("{origin}{TOKEN}"), 200, "", "no-store"),
+            ("?list=none", TOKEN, 404, "", "no-store"),
         ] {
             let reply = server.request("GET", &format!("{path}{query}"), headers);
             assert_eq!((reply.status, reply.header(ALLOWED)), (status, allowed), "{path}{query} {headers}");
-            assert!(reply.header("cache-control").starts_with(if is_cached {
-                "public, max-age="
-            } else {
-                "no-store"
-            }));
+            assert!(reply.header("cache-control").starts_with(caching));
             assert_eq!(reply.header("vary") == "Origin, Authorization", query.contains("other"));
         }
     }
@@ -76,7 +71,7 @@ fn a_list_that_catches_up_says_so_and_shows_no_old_ranking() {
     health.set_list("default", LIVE);
     server.feed.finish_stretch(TOPIC, Timestamp::AFTER_ALL, false);
     let (first, _) = (server.publish(900, 1, json!({})), other(5));
-    let statuses = || [LATEST, TREND, RECENT].map(|path| server.get(&format!("{path}?list=other")).status);
+    let statuses = || server.statuses([LATEST, TREND, RECENT], "?list=other");
     let described = |field: &str| server.get(LISTS).json()["lists"][1][field].take();
     assert_eq!((statuses(), described("state")), ([503; 3], json!("starting")));
 
@@ -132,12 +127,9 @@ fn no_ranking_is_served_until_all_after_it_is_read() {
 
     // After a failure the topic is read again, and other rankings have the same places in its stretches.
     server.feed.clear();
-    assert!(
-        finish(55)
-            && finish(52)
-            && [(20, rare(true)), (25, rare(true))].map(older) == [true; 2]
-            && finish(20)
-    );
+    assert!(finish(55) && finish(52));
+    assert_eq!([(20, rare(true)), (25, rare(true))].map(older), [true; 2]);
+    assert!(finish(20));
     assert_eq!(served()[1], 25);
 }
 

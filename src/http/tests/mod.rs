@@ -35,12 +35,15 @@ const LIVE: ListStatus =
 
 /// On time and the latest, unless `fields` say otherwise.
 fn ranking(end_second: i64, views: u64, fields: Value) -> Value {
-    let (end, top) =
-        (Timestamp(end_second * 1000).to_string(), json!([{ "rank": 1, "url": "/", "views": views }]));
-    with(
-        json!({ "window_end": end, "status": "on_time", "latest": true, "views": views, "top": top }),
-        fields,
-    )
+    let end = Timestamp(end_second * 1000).to_string();
+    let top = json!([{ "rank": 1, "url": "/", "views": views }]);
+    let usual = json!({ "window_end": end, "status": "on_time", "latest": true, "views": views, "top": top });
+    with(usual, fields)
+}
+
+/// A ranking's `top`, whose entries have these names in this field.
+fn entries(field: &str, names: &[&str]) -> Value {
+    Value::from_iter((1..).zip(names).map(|(rank, name)| json!({ "rank": rank, field: name })))
 }
 
 /// The object with some fields replaced.
@@ -119,6 +122,10 @@ impl Fixture {
 
     fn get(&self, path: &str) -> Reply {
         self.request("GET", path, "")
+    }
+
+    fn statuses<const N: usize>(&self, paths: [&str; N], query: &str) -> [u16; N] {
+        paths.map(|path| self.get(&[path, query].concat()).status)
     }
 
     fn get_with_token(&self, path: &str) -> Reply {

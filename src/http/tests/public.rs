@@ -69,11 +69,8 @@ fn only_plain_links_to_the_public_hosts_are_shown() {
         ("--fragment=keep", "url", &private, &private[1..2]),
     ] {
         let server = public(flags);
-        let entries = |names: &[&str]| {
-            Value::from_iter((1..).zip(names).map(|(rank, it)| json!({ "rank": rank, field: it })))
-        };
-        publish(&server, json!({ "top": entries(names) }));
-        assert_eq!(server.get(LATEST).json()["top"], entries(shown), "{flags}");
+        publish(&server, json!({ "top": entries(field, names) }));
+        assert_eq!(server.get(LATEST).json()["top"], entries(field, shown), "{flags}");
     }
     let kept = json!({ "title": "/r/place: why?", "image": "https://cdn.example/1?w=9", "link": "/a" });
     let labels = with(kept.clone(), json!({ "url": "/a?token=1", "source": "https://evil.example/" }));
@@ -92,7 +89,7 @@ fn a_group_is_listed_only_if_it_has_something_to_show() {
         server.publish(5, views, json!({ "group": group }));
     }
     assert_eq!(server.get(GROUPS).json(), json!({ "total": 1, "groups": [{ "group": "sport/DE" }] }));
-    assert_eq!([LATEST, TREND, RECENT].map(|it| server.get(&format!("{it}?group=DE//a?b")).status), [404; 3]);
+    assert_eq!(server.statuses([LATEST, TREND, RECENT], "?group=DE//a?b"), [404; 3]);
     assert_eq!(server.get_with_token(GROUPS).json()["total"], 4);
 }
 
@@ -119,14 +116,11 @@ fn beside_a_public_list_all_else_needs_the_token_or_is_closed() {
         let never_public =
             ["page?url=/a", "pages?", "rankings?at=now"].map(|it| format!("/api/v1/{it}&list=box"));
         for path in never_public.iter().map(String::as_str).chain([GROUPS, "/metrics"]) {
-            assert_eq!(
-                (server.get(path).status, server.get_with_token(path).status != 401),
-                (401, admits),
-                "{path}"
-            );
+            assert_eq!(server.get(path).status, 401, "{path}");
+            assert_eq!(server.get_with_token(path).status != 401, admits, "{path}");
         }
         assert!(![LISTS, "/readyz"].iter().any(|path| server.get(path).text().contains("secret")));
-        assert_eq!([server.get("/healthz").status, server.get("/readyz").status], [200, 503]);
+        assert_eq!(server.statuses(["/healthz", "/readyz"], ""), [200, 503]);
     }
 }
 

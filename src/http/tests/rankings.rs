@@ -33,10 +33,7 @@ fn grouped_rankings_are_asked_for_by_group() {
     let b = server.publish(5, 7, json!({ "group": "b&c", "visitors": 3 }));
     assert_eq!((unaware.events().next(), of_b.events().next()), (None, Some(b)));
     assert_eq!(server.get(&format!("{LATEST}?group=")).json(), nameless);
-    assert_eq!(
-        [&format!("{LATEST}?group=x"), LATEST, STREAM].map(|it| server.get(it).status),
-        [404, 400, 400]
-    );
+    assert_eq!(server.statuses([&format!("{LATEST}?group=x"), LATEST, STREAM], ""), [404, 400, 400]);
     let groups = json!([{ "group": "b&c", "views": 7, "visitors": 3 }, { "group": "", "views": 1 }]);
     assert_eq!(server.get(GROUPS).json(), json!({ "total": 2, "groups": groups }));
     assert_eq!(
@@ -107,9 +104,7 @@ fn the_trend_follows_the_latest_entries_through_earlier_windows() {
 fn a_wrong_parameter_is_refused_by_name_and_too_many_questions_are_told_to_wait() {
     let server = Fixture::start("--history=1h");
     server.publish(5, 1, json!({}));
-    for path in [LATEST, TREND, RECENT, STREAM, GROUPS, LISTS] {
-        assert_eq!(server.get(&format!("{path}?_=1&")).status, 200, "{path}");
-    }
+    assert_eq!(server.statuses([LATEST, TREND, RECENT, STREAM, GROUPS, LISTS], "?_=1&"), [200; 6]);
     for (query, cause) in [
         ("rankings/latest?_=1&limit=1", "`limit`"),
         ("rankings/latest?top=0", "top"),
