@@ -40,7 +40,7 @@ fn reads_what_chrono_prints() {
     let epochs = ["%s%3f", "%s%6f", "%s%9f", "%s%.3f", "%s%.9f", "%s%3f.0", "%s,%3f", "%s%3fe-3"];
     let (rng, mut texts, mut expected) = (&mut Rng::with_seed(1), Vec::new(), Vec::new());
     for _ in 0..5000 {
-        let utc = DateTime::from_timestamp_millis(rng.i64(100_000_000_000..1_400_000_000_000)).unwrap();
+        let utc = DateTime::from_timestamp_millis(rng.i64(210_000_000_000..1_400_000_000_000)).unwrap();
         let local = utc.with_timezone(&FixedOffset::east_opt(rng.i32(-48..=56) * 900).unwrap());
         texts.extend(
             [pick(rng, &spellings), pick(rng, &epochs)].map(|spelling| local.format(spelling).to_string()),
@@ -59,7 +59,9 @@ fn reads_what_chrono_prints() {
 
 #[test]
 fn notes_when_it_assumes_utc() {
-    for text in ["2024-03-25 10:00", "25/03/2024 10:00:00", "3/25/2024 10:00:00\u{202f}AM", "20240325100000"]
+    let compact = ["20240325100000", "202403251000", "20240325T1000"];
+    for text in
+        ["2024-03-25 10:00", "25/03/2024 10:00:00", "3/25/2024 10:00:00\u{202f}AM"].iter().chain(&compact)
     {
         assert_eq!(second(text, &[]), "2024-03-25T10:00:00 assumed", "{text}");
     }
@@ -77,13 +79,15 @@ fn does_not_guess() {
         "2024-03-05 13:00:00 PM",
         "1,709,632,801",
         "17096328O1000",
+        "202413051000",
+        "20240305100061",
         "NaN",
         "5 marraskuuta 2024 10:00:00",
     ];
     for (texts, cause) in [
         (&unknown[..], "not valid"),
         (&["03/04/2024 10:00:00", "3-4-2024 10:00", "03/04/2024:10:00:00 +0000"], "ambiguous"),
-        (&["2024-03-05", "10:00:01.250", "Mar  5 10:00:00"], "lacks its year"),
+        (&["2024-03-05", "20240305", "10:00:01.250", "Mar  5 10:00:00"], "lacks its year"),
         (&["45356.4167", "1.70963E+12"], "spreadsheet"),
     ] {
         let rejected = read(texts, &[]).rejected();
@@ -99,6 +103,7 @@ fn does_not_guess() {
 fn a_format_settles_it() {
     let second = |text, format| second(text, &["--time-format", format]);
     assert_eq!(second("03/04/2024 10:00", "%m/%d/%Y %H:%M"), "2024-03-04T10:00:00 assumed");
+    assert_eq!(second("202403051000", "epoch-ms"), "1976-05-31T15:04:11");
     assert_eq!(second("1500", "epoch-ms"), "1970-01-01T00:00:01");
     assert_eq!(second("1500000000000", "epoch-ns"), "1970-01-01T00:25:00");
     read(&["1709632801000"], &["--time-format", "%F %T"]).assert_says(&["does not fit --time-format"]);

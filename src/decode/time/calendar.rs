@@ -5,7 +5,7 @@
 use chrono::{Month, NaiveDate, NaiveDateTime, NaiveTime, Weekday};
 
 use crate::decode::fault::Fault;
-use crate::decode::text::starts_like;
+use crate::decode::text::{is_digits, starts_like};
 
 #[derive(Default)]
 pub struct WallTime {
@@ -68,8 +68,8 @@ impl<'a> Cursor<'a> {
     }
 
     fn after_date(&mut self, (year, month, day): Date) -> Option<(NaiveDateTime, Option<i32>)> {
-        // Only `20240305100001` has nothing before its clock.
-        (self.skip(b"Tt :_,@").is_some() || (self.0.len() == 6 && starts_like(self.0, b"000000")))
+        // Only `202403051000` and `20240305100001` have nothing before their clock.
+        (self.skip(b"Tt :_,@").is_some() || (is_digits(self.0) && matches!(self.0.len(), 4 | 6)))
             .then_some(())?;
         let (clock, offset) = (self.clock()?, self.zone()?);
         let (year, offset) = match year {
@@ -86,7 +86,8 @@ impl<'a> Cursor<'a> {
     fn clock(&mut self) -> Option<NaiveTime> {
         let (mut hour, has_colons, minute) =
             (self.number(1, 2)?, self.one_of(b":").is_some(), self.number(2, 2)?);
-        let second = if !has_colons || self.one_of(b":").is_some() { self.number(2, 2)? } else { 0 };
+        let has_second = if has_colons { self.one_of(b":").is_some() } else { starts_like(self.0, b"0") };
+        let second = if has_second { self.number(2, 2)? } else { 0 };
         let mut milli = 0;
         if self.one_of(b".,").is_some() {
             let length = self.0.len();

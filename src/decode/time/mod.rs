@@ -117,15 +117,15 @@ impl TimeParser {
             TimeFormat::Pattern(items) => by_pattern(text, items).ok_or(Fault::UnknownTime)?,
             TimeFormat::Detected => {
                 let text = text.strip_prefix(b"[").and_then(|text| text.strip_suffix(b"]")).unwrap_or(text);
-                // As a number, `20240305100001` would be centuries away.
-                let is_compact = text.len() == 14 && text.starts_with(b"20");
+                // As numbers, `20240305` would be in 1970, `202403051000` in 1976, and with seconds centuries away.
+                let digits = text.iter().take_while(|byte| byte.is_ascii_digit()).count();
+                let is_compact = matches!(digits, 8 | 12 | 14) && text.starts_with(b"20");
                 // Read as seconds, a spreadsheet's day numbers of 1982 to 2091 would all fall on one day of 1970.
                 // Its `1.70963E+12` is hours off.
                 let is_spoilt = |millis| {
                     matches!(millis, 30_000_000..70_000_000) || (text.len() < 14 && text.contains(&b'+'))
                 };
-                match epoch::parse(text, None) {
-                    Some(_) if is_compact && let Ok(wall) = calendar::parse(text, false) => wall,
+                match epoch::parse(text, None).filter(|_| !is_compact) {
                     Some(millis) if layout.is_delimited() && is_spoilt(millis) => {
                         return Err(Fault::SpreadsheetDate);
                     }
