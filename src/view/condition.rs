@@ -9,9 +9,10 @@ use super::channel::CHANNELS;
 use super::derive::DIRECT;
 use super::field::{Derived, Field, Source};
 use super::pages::PageRules;
+use super::spelling::other_spellings;
 use crate::decode::site::referring_host;
 use crate::decode::split_outside_brackets;
-use crate::engine::hidden::{Patterns, Syntax, compile_regex, spellings};
+use crate::engine::hidden::{Patterns, Syntax, compile_regex, unescaped};
 
 /// As in `a=1 and b=2` or `a=1,b=2`.
 static SECOND_CONDITION: LazyLock<Regex> = LazyLock::new(|| {
@@ -50,17 +51,15 @@ impl Condition {
 
     /// A missing field has one value, which is empty. `url` is as received.
     pub(super) fn holds<'a>(&self, mut values: impl Iterator<Item = &'a str>, url: &str) -> bool {
-        // A section is a part of a URL, so it may be escaped or not.
-        let is_spelled = |value: &str| value.contains('%') || !value.is_ascii();
-        let fits = values.any(|value| match &self.test {
+        let fits = |value: &str| match &self.test {
             Test::OneOf(wanted) => wanted.iter().any(|wanted| wanted == value),
-            Test::Matches(regex) if is_spelled(value) && self.field.derives(&Derived::Section) => {
-                spellings(value).iter().any(|it| regex.is_match(it))
-            }
             Test::Matches(regex) => regex.is_match(value),
             Test::Page(patterns) => patterns.matches(value, url),
-        });
-        fits != self.is_negated
+        };
+        // A section is a part of a URL.
+        let is_section = self.field.derives(&Derived::Section);
+        values.any(|value| fits(value) || (is_section && other_spellings(value).any(|it| fits(&it))))
+            != self.is_negated
     }
 
     pub fn as_str(&self) -> &str {
@@ -129,13 +128,13 @@ fn objection(field: &Field, operator: char, value: &str) -> Option<String> {
 fn as_derived(field: &Field, value: &str) -> Vec<String> {
     let lowercase = value.to_lowercase();
     let host = String::from_utf8_lossy(referring_host(lowercase.as_bytes()));
-    let spelled = field.sources.iter().flat_map(|source| match source.derived {
-        Some(Derived::Section) => spellings(value.trim_matches('/')).to_vec(),
-        Some(Derived::Referrer) if ["", "direct"].contains(&&*lowercase) => vec![DIRECT.into()],
-        Some(Derived::Referrer) if !host.is_empty() => vec![host.trim_start_matches("www.").into()],
-        Some(Derived::Site) if !host.is_empty() => vec![host.to_string()],
-        Some(Derived::Query(_)) => vec![lowercase.clone()],
-        _ => Vec::new(),
+    let spelled = field.sources.iter().filter_map(|source| match source.derived {
+        Some(Derived::Section) => Some(unescaped(value.trim_matches('/'), b"").into()),
+        Some(Derived::Referrer) if ["", "direct"].contains(&&*lowercase) => Some(DIRECT.into()),
+        Some(Derived::Referrer) if !host.is_empty() => Some(host.trim_start_matches("www.").into()),
+        Some(Derived::Site) if !host.is_empty() => Some(host.to_string()),
+        Some(Derived::Query(_)) => Some(lowercase.clone()),
+        _ => None,
     });
     spelled.chain([value.into()]).collect()
 }

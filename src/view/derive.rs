@@ -5,11 +5,11 @@ use percent_encoding::percent_decode;
 
 use super::channel;
 use super::condition::Condition;
+use super::spelling::other_spellings;
 use super::template::Template;
 use crate::decode::site::{client, host, is_absolute, parts, referring_host};
 use crate::decode::text::split_at_first;
 use crate::decode::{Entry, Fault, Fields, Role};
-use crate::engine::hidden::spellings;
 use crate::engine::{Dictionary, MAX_LABEL_BYTES, MAX_VALUES, Names, TextId};
 
 /// The value of `@referrer` for a record that has none.
@@ -159,8 +159,8 @@ impl Function {
             Self::Text(constant) => text.push_str(constant),
             Self::Capture(_) if first.is_empty() => return,
             Self::Capture(Template { regex, text: template }) => {
-                let others = (first.contains('%') || !first.is_ascii()).then(|| spellings(first));
-                let mut spelled = [first].into_iter().chain(others.iter().flatten().map(String::as_str));
+                let others = Vec::from_iter(other_spellings(first));
+                let mut spelled = [first].into_iter().chain(others.iter().map(String::as_str));
                 let Some(captures) = spelled.find_map(|value| regex.captures(value)) else { return };
                 captures.expand(template, text);
             }

@@ -24,6 +24,7 @@ mod reader;
 mod rows;
 mod selection;
 mod settings;
+mod spelling;
 mod template;
 #[cfg(test)]
 mod tests;

@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
+use unicode_normalization::UnicodeNormalization;
 
 use crate::engine::hidden::compile_regex;
 
@@ -35,11 +36,11 @@ impl Template {
         unknown.map_or(Ok(Self { regex, text }), Err)
     }
 
-    /// For `--rewrite`.
+    /// For `--rewrite`, which tries a page in composed letters too.
     pub fn parse_rewrite(rule: &str) -> Result<Self, String> {
         match rule.rsplit_once("=>").map(|(expression, text)| (expression.trim(), text.trim())) {
             None | Some(("", _)) => Err(format!("{rule:?} is not REGEX => TEXT, such as '/amp$ => /'")),
-            Some((expression, text)) => Self::new(expression, Some(text)),
+            Some((expression, text)) => Self::new(&String::from_iter(expression.nfc()), Some(text)),
         }
     }
 }

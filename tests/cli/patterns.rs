@@ -106,3 +106,25 @@ fn a_condition_on_the_page_takes_every_spelling() {
         assert_eq!(pages(flags, urls), counted, "{flags}");
     }
 }
+
+#[test]
+fn a_rewrite_takes_every_spelling_and_keeps_the_pages_own() {
+    let urls = "/café/ü /cafe\u{301}/ü /caf%C3%A9/%C3%BC /cafe%cc%81/%c3%bc /cafe/ü";
+    for expression in ["/café/", "/cafe\u{301}/", "/caf%C3%A9/"] {
+        assert_eq!(pages(&format!("--rewrite {expression}=>/tea/"), urls), "/cafe/ü /tea/%C3%BC /tea/ü");
+    }
+    assert_eq!(pages(r"--rewrite \d+$=>", "/café /a1"), "/a /café");
+}
+
+#[test]
+fn sections_and_the_rules_of_fields_take_decomposed_letters() {
+    let urls = "/café/a /cafe\u{301}/b /cafe%CC%81/c /cafe/d";
+    for flags in [
+        "--where @section=café",
+        "--where @section=cafe\u{301}",
+        "--where @section~^café$",
+        r#"--where found=café --fields {"found":{"from":"@page","match":"café"}}"#,
+    ] {
+        assert_eq!(pages(flags, urls), "/cafe%CC%81/c /cafe\u{301}/b /café/a", "{flags}");
+    }
+}

@@ -2,12 +2,16 @@
 
 use std::borrow::Cow;
 
+use percent_encoding::{CONTROLS, utf8_percent_encode};
+use unicode_normalization::UnicodeNormalization;
+
 use super::rules::{Affix, PageRules};
 use crate::decode::site::parts;
 use crate::decode::text::{each_byte, lossless};
 use crate::engine::hidden::without_session_ids;
 use crate::view::Template;
 use crate::view::outcome::{Filter, Rewrite};
+use crate::view::spelling::has_others;
 
 /// Which rules changed a URL, in the order of `Rewrite::ALL`.
 type Applied = [bool; Rewrite::ALL.len()];
@@ -23,8 +27,8 @@ impl Rewriter {
         let (page, (tidied, mut applied)) = (&mut self.page, tidied_parts(url, host, rules));
         page.clear();
         page.extend(tidied);
-        for Template { regex, text } in &rules.rewrites {
-            if let Cow::Owned(replaced) = regex.replace(page, text) {
+        for rule in &rules.rewrites {
+            if let Some(replaced) = rewritten(page, rule) {
                 applied[Rewrite::Replace as usize] |= replaced != *page;
                 *page = replaced;
             }
@@ -41,6 +45,19 @@ impl Rewriter {
         }
         Ok((if page.is_empty() { "/" } else { page }, applied))
     }
+}
+
+/// `None` if the rule matches no spelling of the page. A page in escapes stays in escapes, and one in letters in letters.
+fn rewritten(page: &str, Template { regex, text }: &Template) -> Option<String> {
+    let replace = |page: &str| if let Cow::Owned(new) = regex.replace(page, text) { Some(new) } else { None };
+    let escape = |page: &str| utf8_percent_encode(page, CONTROLS).to_string();
+    replace(page).or_else(|| {
+        let letters = has_others(page).then(|| String::from_iter(decoded(page).nfc()))?;
+        // To a rule that spells no escapes, their digits must not pass for the page's own.
+        let new = replace(&letters)
+            .or_else(|| regex.as_str().contains('%').then(|| replace(&escape(&letters)))?)?;
+        Some(if page.is_ascii() { escape(&new) } else { decoded(&new).into() })
+    })
 }
 
 fn tidied_parts<'u>(url: &'u str, host: &[u8], rules: &PageRules) -> ([Cow<'u, str>; 4], Applied) {
