@@ -17,8 +17,6 @@ use super::time::{Span, Timestamp};
 /// How long a report that a partition is at its end holds. Counters repeat it every second at least. If
 /// they fall silent, records may be piling up unseen, so the partition holds the watermark again.
 const LEASE: Span = Span::seconds(5);
-/// Stands for the watermark of a partition that holds nobody back.
-const IDLE: Timestamp = Timestamp(i64::MAX);
 
 /// How a partial's offsets relate to those of its partition's last one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,7 +84,8 @@ pub struct Progress {
     inputs: Vec<String>,
     /// The partition of the partial that is being applied.
     current: Place,
-    lowest: Lowest,
+    /// Every partition that is not idle, lowest watermark first.
+    active: BTreeSet<(Timestamp, Place)>,
     /// Every partition with a `seen_at_end`, in the order in which the leases run out.
     leases: BTreeSet<(Timestamp, Place)>,
     /// How many partitions have been quiet for less than `idle_after`.
@@ -130,30 +129,22 @@ impl Progress {
         self.current = (topic, header.partition as usize);
         self.set_clock(header.clock);
 
-        let partition = &mut self.state.topics[topic].partitions[header.partition as usize];
-        let seen_at_end = header.clock.filter(|_| header.at_end);
-        self.busy -= usize::from(partition.quiet_for < self.idle_after);
-        if partial.had_views {
-            partition.quiet_for = Span::ZERO;
-        } else if let Some((now, before)) = seen_at_end.zip(partition.seen_at_end)
-            && (Span::ZERO..=LEASE).contains(&(now - before))
-        {
-            partition.quiet_for.0 += (now - before).0;
-        }
-        self.busy += usize::from(partition.quiet_for < self.idle_after);
-        if let Some(before) = std::mem::replace(&mut partition.seen_at_end, seen_at_end) {
-            self.leases.remove(&(before, self.current));
-        }
-        self.leases.extend(seen_at_end.map(|seen| (seen, self.current)));
-        partition.next_offset = Some(header.offsets.end);
-        self.review(self.current);
+        self.change(self.current, |partition| {
+            let seen_at_end = header.clock.filter(|_| header.at_end);
+            if partial.had_views {
+                partition.quiet_for = Span::ZERO;
+            } else if let Some((now, before)) = seen_at_end.zip(partition.seen_at_end)
+                && (Span::ZERO..=LEASE).contains(&(now - before))
+            {
+                partition.quiet_for.0 += (now - before).0;
+            }
+            (partition.seen_at_end, partition.next_offset) = (seen_at_end, Some(header.offsets.end));
+        });
     }
 
     /// Moves the watermark of the partition that was observed last.
     pub fn advance(&mut self, watermark: Timestamp) {
-        let partition = &mut self.state.topics[self.current.0].partitions[self.current.1];
-        partition.watermark = partition.watermark.max(watermark);
-        self.review(self.current);
+        self.change(self.current, |partition| partition.watermark = partition.watermark.max(watermark));
         if watermark > self.highest() {
             self.state.highest = Some((watermark, self.state.clock));
         }
@@ -161,20 +152,18 @@ impl Progress {
 
     /// How far the partitions let the global watermark go. It may be lower than before.
     pub fn allowed(&self) -> Timestamp {
-        self.lowest.get().map_or_else(|| self.highest(), |(watermark, _)| watermark)
+        self.active.first().map_or_else(|| self.highest(), |&(watermark, _)| watermark)
     }
 
     /// What `allowed` will be once the partition that was observed last is at `watermark`.
-    pub fn allowed_after(&mut self, watermark: Timestamp) -> Timestamp {
-        self.lowest.set(self.current, watermark);
-        let allowed = self.allowed();
-        self.review(self.current);
-        allowed
+    pub fn allowed_after(&self, watermark: Timestamp) -> Timestamp {
+        let other = self.active.iter().find(|&&(_, place)| place != self.current);
+        other.map_or(watermark, |&(lowest, _)| lowest.min(watermark))
     }
 
-    /// The active partition with the lowest watermark.
+    /// The topic and partition that the watermark waits for. `None` when all are idle.
     pub fn holder(&self) -> Option<(&str, u32)> {
-        let (_, (topic, partition)) = self.lowest.get()?;
+        let &(_, (topic, partition)) = self.active.first()?;
         Some((&self.state.topics[topic].name, partition as u32))
     }
 
@@ -210,7 +199,7 @@ impl Progress {
     pub fn projected(&self) -> Option<Timestamp> {
         let now = self.state.clock?;
         let has_lapsed = self.leases.first().is_some_and(|&(seen, _)| seen < oldest_valid(Some(now)));
-        if has_lapsed || self.leases.len() < self.lowest.len() {
+        if has_lapsed || self.leases.len() < self.state.topics.iter().map(|it| it.partitions.len()).sum() {
             return None;
         }
         Some(match self.state.highest {
@@ -260,60 +249,32 @@ impl Progress {
         self.state.clock = clock;
         let crossed = self.leases.range((before.min(after), (0, 0))..(before.max(after), (0, 0)));
         for place in crossed.map(|&(_, place)| place).collect::<Vec<_>>() {
-            self.review(place);
+            self.change(place, |_| {});
         }
     }
 
-    fn review(&mut self, place: Place) {
+    /// Takes a partition out of the indexes, changes it, and puts it back.
+    fn change(&mut self, place: Place, change: impl FnOnce(&mut PartitionProgress)) {
+        let partition = &mut self.state.topics[place.0].partitions[place.1];
+        self.active.remove(&(partition.watermark, place));
+        partition.seen_at_end.inspect(|&seen| _ = self.leases.remove(&(seen, place)));
+        self.busy -= usize::from(partition.quiet_for < self.idle_after);
+        change(partition);
+        self.index(place);
+    }
+
+    fn index(&mut self, place: Place) {
         let partition = &self.state.topics[place.0].partitions[place.1];
         let is_idle = partition.is_idle(self.state.clock, self.idle_after);
-        self.lowest.set(place, if is_idle { IDLE } else { partition.watermark });
+        self.active.extend((!is_idle).then_some((partition.watermark, place)));
+        self.leases.extend(partition.seen_at_end.map(|seen| (seen, place)));
+        self.busy += usize::from(partition.quiet_for < self.idle_after);
     }
 
     fn reindex(&mut self) {
-        let leases = self.partitions().filter_map(|(place, partition)| Some((partition.seen_at_end?, place)));
-        self.leases = leases.collect();
-        self.busy = self.partitions().filter(|(_, partition)| partition.quiet_for < self.idle_after).count();
-        self.lowest = Lowest::new(self.state.topics.iter().map(|topic| topic.partitions.len()));
+        (self.active, self.leases, self.busy) = Default::default();
         for place in self.partitions().map(|(place, _)| place).collect::<Vec<_>>() {
-            self.review(place);
+            self.index(place);
         }
-    }
-}
-
-/// The lowest of the partitions' watermarks, as a tournament: node `n` holds the lower of nodes `2n` and
-/// `2n + 1`, and the partitions are the second half of the nodes.
-#[derive(Debug, Default)]
-struct Lowest {
-    nodes: Vec<(Timestamp, Place)>,
-    /// Where each topic's partitions start among all.
-    starts: Vec<usize>,
-}
-
-impl Lowest {
-    fn new(partitions_by_topic: impl Iterator<Item = usize>) -> Self {
-        let (mut starts, mut total) = (Vec::new(), 0);
-        for partitions in partitions_by_topic {
-            starts.push(total);
-            total += partitions;
-        }
-        Self { nodes: vec![(IDLE, (0, 0)); 2 * total], starts }
-    }
-
-    fn len(&self) -> usize {
-        self.nodes.len() / 2
-    }
-
-    fn set(&mut self, place: Place, watermark: Timestamp) {
-        let mut node = self.len() + self.starts[place.0] + place.1;
-        self.nodes[node] = (watermark, place);
-        while node > 1 {
-            node /= 2;
-            self.nodes[node] = self.nodes[2 * node].min(self.nodes[2 * node + 1]);
-        }
-    }
-
-    fn get(&self) -> Option<(Timestamp, Place)> {
-        self.nodes.get(1).copied().filter(|&(watermark, _)| watermark != IDLE)
     }
 }
