@@ -15,36 +15,27 @@ pub struct Frontier {
     /// `watermark >= end + lateness`. Never goes back, even when a restart raises the lateness.
     pub closed: WindowId,
     /// No lower watermark changes those three. A calendar is slow to ask.
-    #[serde(skip, default = "no_edge")]
-    pub next_edge: Timestamp,
-}
-
-fn no_edge() -> Timestamp {
-    Timestamp::BEFORE_ALL
+    #[serde(skip)]
+    pub next_edge: Option<Timestamp>,
 }
 
 impl Default for Frontier {
     fn default() -> Self {
-        Self::closed_through(WindowId::BEFORE_ALL)
+        let (fired, passed, closed) = Default::default();
+        Self { watermark: Timestamp::BEFORE_ALL, fired, passed, closed, next_edge: None }
     }
 }
 
 impl Frontier {
-    pub fn closed_through(closed: WindowId) -> Self {
-        let (watermark, fired) = (Timestamp::BEFORE_ALL, WindowId::BEFORE_ALL);
-        Self { watermark, fired, passed: fired, closed, next_edge: no_edge() }
-    }
-
     pub fn move_to(&mut self, watermark: Timestamp, windows: &Windows, lateness: Span) {
         self.watermark = watermark;
-        if watermark < self.next_edge {
+        if Some(watermark) < self.next_edge {
             return;
         }
         self.fired = windows.last_ended(watermark);
         self.passed = windows.last_ended(watermark - Span(1));
         self.closed = windows.last_ended(watermark - lateness).max(self.closed);
         let edges = [(self.fired, Span::ZERO), (self.passed, Span(1)), (self.closed, lateness)];
-        let edges = edges.into_iter().map(|(window, after)| windows.end(window + 1) + after);
-        self.next_edge = edges.fold(Timestamp::AFTER_ALL, Ord::min);
+        self.next_edge = edges.into_iter().map(|(window, after)| windows.end(window + 1) + after).min();
     }
 }

@@ -86,7 +86,7 @@ impl RankerStage {
                 self.ranker.begin(partial, self.step);
                 loop {
                     while let Some(results) = self.ranker.poll(partial) {
-                        results.each(&mut read);
+                        results.iter().for_each(&mut read);
                     }
                     let Some(cut) = self.ranker.choose_cut(&mut self.allowance, self.step == 0) else {
                         break;

@@ -41,7 +41,7 @@ impl Watermark {
     }
 
     pub(super) fn resume(&mut self, value: Timestamp, last_closed: WindowId) {
-        (self.newest, self.frontier) = (value, Frontier::closed_through(last_closed));
+        (self.newest, self.frontier) = (value, Frontier { closed: last_closed, ..Frontier::default() });
         self.move_to(value);
     }
 

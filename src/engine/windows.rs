@@ -18,14 +18,18 @@ impl WindowId {
     pub const AFTER_ALL: Self = Self(i64::MAX / 2);
 }
 
+impl Default for WindowId {
+    fn default() -> Self {
+        Self::BEFORE_ALL
+    }
+}
+
 impl TryFrom<i64> for WindowId {
     type Error = &'static str;
 
     fn try_from(number: i64) -> Result<Self, Self::Error> {
-        (Self::BEFORE_ALL.0..=Self::AFTER_ALL.0)
-            .contains(&number)
-            .then_some(Self(number))
-            .ok_or("no such window")
+        let exists = (Self::BEFORE_ALL.0..=Self::AFTER_ALL.0).contains(&number);
+        exists.then_some(Self(number)).ok_or("no such window")
     }
 }
 
@@ -53,6 +57,8 @@ pub struct Run {
 }
 
 impl Run {
+    pub const ALL: Self = Self { first: WindowId::BEFORE_ALL, last: WindowId::AFTER_ALL };
+
     pub fn is_empty(self) -> bool {
         self.first > self.last
     }

@@ -76,14 +76,17 @@ impl<'a> RankerGauges<'a> {
     fn report_partitions(&mut self, ranker: &Ranker) {
         let (deployment, mut before) = (self.deployment, std::mem::take(&mut self.partitions));
         let (list, index) = (deployment.plan.lists[self.id.list].label(), self.id.index.to_string());
-        for (topic, partition, is_idle) in ranker.idleness() {
+        for (topic, partition, is_idle) in ranker.progress().idleness() {
             let key = (topic.to_owned(), partition);
             let new = || {
                 (false, Gauges::new(&[list, &index, deployment.topic_label(topic), &partition.to_string()]))
             };
             let (was_idle, mut gauges) = before.remove(&key).unwrap_or_else(new);
             gauges.set(&deployment.metrics.partition_idle, is_idle);
-            gauges.set(&deployment.metrics.watermark_holder, ranker.holder() == Some((topic, partition)));
+            gauges.set(
+                &deployment.metrics.watermark_holder,
+                ranker.progress().holder() == Some((topic, partition)),
+            );
             if is_idle && !was_idle {
                 self.log(ranker, (topic, partition), "is idle and holds nobody back");
             }
@@ -99,5 +102,5 @@ impl<'a> RankerGauges<'a> {
 
 /// The partition that the watermark waits for, if another is ahead of it.
 fn holder_behind(ranker: &Ranker) -> Option<(&str, u32)> {
-    ranker.holder().filter(|_| ranker.highest_watermark() > ranker.watermark())
+    ranker.progress().holder().filter(|_| ranker.progress().highest() > ranker.watermark())
 }

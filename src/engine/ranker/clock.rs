@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, VecDeque};
 
 use foldhash::HashMap;
 
+use super::boards::Board;
 use super::groups::GroupId;
 use super::latest::QuietSpell;
 use super::pages::PageId;
-use super::results::{Cause, Heading, Phase};
-use super::standings::{Standing, Totals, top_of};
-use super::tables::Measure;
+use super::results::{Cause, Phase};
+use super::standings::{Totals, top_of};
+use super::tables::{Counts, Measure};
 use super::{Ranker, Task};
 use crate::engine::partial::Partial;
 use crate::engine::records::Status;
@@ -31,7 +32,7 @@ impl Ranker {
         let after = |spell: QuietSpell| spell.after(partial.views().max(partial.had_views.into()));
         self.marks.quiet_spell = self.marks.quiet_spell.and_then(after);
         // Before the first view there is no group that could say that nobody came, so the nameless one does.
-        if self.highest_watermark() == Timestamp::BEFORE_ALL {
+        if self.progress.highest() == Timestamp::BEFORE_ALL {
             if partial.had_views {
                 self.remove_spent_groups(0, |_| true);
             } else if self.groups.len() == 0 && partial.header.clock.is_some() {
@@ -42,12 +43,8 @@ impl Ranker {
 
     pub(super) fn pace_early_rankings(&mut self) {
         let ranked_at = self.marks.unfinished_ranked_at.unwrap_or(Timestamp::BEFORE_ALL);
-        if self
-            .progress
-            .clock()
-            .zip(self.rules.early_every)
-            .is_some_and(|(now, every)| now - ranked_at >= every)
-        {
+        let since = self.progress.clock().map(|now| now - ranked_at);
+        if self.rules.early_every.is_some_and(|every| since >= Some(every)) {
             self.task = Task::RankingUnfinished;
         }
     }
@@ -61,12 +58,10 @@ impl Ranker {
         });
         groups.first()?;
         self.marks.unfinished_ranked_at = self.progress.clock();
-        for (group, totals, top) in
-            self.survey(window, groups).into_iter().filter(|(_, totals, _)| totals.pages > 0)
-        {
+        for (group, board) in self.survey(window, groups).into_iter().filter(|(_, it)| it.totals.pages > 0) {
             self.follow_event_time(group);
             if self.groups[group].state.latest.reach(window) {
-                self.rank_early(window, group, totals, &top);
+                self.rank_early(window, group, &board);
             }
         }
         Some(Cause::Window(window, Phase::Early))
@@ -98,7 +93,7 @@ impl Ranker {
             windows = self.skipped_by(window, &silent);
             silent.iter().for_each(|&id| self.groups[id].state.latest.projected = Some(window));
             windows.insert(window, silent);
-            let event_time = self.highest_watermark();
+            let event_time = self.progress.highest();
             if Timestamp::BEFORE_ALL < event_time && event_time < self.shape.windows.end(window) {
                 self.marks.quiet_spell = Some(QuietSpell { pace: projected - now, views: 0 });
             }
@@ -141,48 +136,33 @@ impl Ranker {
             return None;
         };
         self.task = Task::StandingIn(windows);
-        self.survey(window, groups)
-            .into_iter()
-            .for_each(|(group, totals, top)| self.rank_early(window, group, totals, &top));
+        self.survey(window, groups).iter().for_each(|(group, board)| self.rank_early(window, *group, board));
         Some(Cause::Window(window, Phase::Early))
     }
 
     /// The groups' totals and tops in any window that is not forgotten.
-    fn survey(&mut self, window: WindowId, groups: Vec<GroupId>) -> Vec<(GroupId, Totals, Vec<Standing>)> {
+    fn survey(&mut self, window: WindowId, groups: Vec<GroupId>) -> Vec<(GroupId, Board)> {
+        let groups = groups.into_iter();
         if window <= self.tables.cursor {
             self.refresh();
-            let of =
-                |group| self.boards.get(window, group).map(|board| (group, board.totals, board.top.clone()));
-            return groups
-                .into_iter()
-                .map(|group| of(group).unwrap_or((group, Totals::default(), Vec::new())))
-                .collect();
+            return groups.map(|id| (id, self.boards.get(window, id).cloned().unwrap_or_default())).collect();
         }
-        self.tables.with_window(window, |counts| {
-            let of = |group: GroupId| {
-                let (members, visitors) =
-                    (&self.groups[group].members, counts.get(Measure::GroupVisitors, group.0 as usize));
-                (
-                    group,
-                    Totals { visitors, ..Totals::of(members, counts) },
-                    top_of(members, counts, &self.pages, &self.rules),
-                )
-            };
-            groups.into_iter().map(of).collect()
-        })
+        self.tables.with_window(window, |counts| groups.map(|id| (id, self.board_of(id, counts))).collect())
     }
 
-    fn rank_early(&mut self, window: WindowId, group: GroupId, totals: Totals, top: &[Standing]) {
+    /// From a look at each of the group's pages.
+    pub(super) fn board_of(&self, group: GroupId, counts: Counts<'_>) -> Board {
+        let members = &self.groups[group].members;
+        let top = top_of(members, counts, &self.pages, &self.rules);
+        Board { totals: Totals::of(group, members, counts), top, ..Board::default() }
+    }
+
+    fn rank_early(&mut self, window: WindowId, group: GroupId, board: &Board) {
         let latest = &mut self.groups[group].state.latest;
         (latest.ranked_at, latest.early_is_current, latest.is_empty) =
-            (self.progress.clock(), true, totals.pages == 0);
+            (self.progress.clock(), true, board.totals.pages == 0);
         if !self.groups[group].is_hidden {
-            let (status, incomplete) = (Status::Early, self.is_incomplete(window, group));
-            self.pending.add_ranking(
-                Heading { window, group, status, revision: None, latest: true, incomplete },
-                totals,
-                top,
-            );
+            self.pending.add_ranking(self.heading(window, group, Status::Early), board);
         }
     }
 }

@@ -43,8 +43,22 @@ pub enum Cut<Name = u64> {
 }
 
 /// A cut in this ranker's ids, to be applied at once.
-#[derive(Debug)]
-pub struct Choice(pub(super) Cut<u32>);
+pub type Choice = Cut<u32>;
+
+impl<Name> Cut<Name> {
+    fn renamed<New>(
+        &self,
+        pages: impl Fn(&[Name]) -> Vec<New>,
+        groups: impl Fn(&[Name]) -> Vec<New>,
+    ) -> Cut<New> {
+        match *self {
+            Self::Pages(reason, ref names) => Cut::Pages(reason, pages(names)),
+            Self::Groups(reason, ref names) => Cut::Groups(reason, groups(names)),
+            Self::Visitors(sampling) => Cut::Visitors(sampling),
+            Self::EventIds(period) => Cut::EventIds(period),
+        }
+    }
+}
 
 #[derive(Debug)]
 pub struct Eviction {
@@ -67,17 +81,12 @@ impl Ranker {
     /// The next cut that the ranker needs, if any. `is_first_step` makes it ask after the other rankers.
     pub fn choose_cut(&mut self, allowance: &mut Allowance, is_first_step: bool) -> Option<Choice> {
         let (limits, room) = (allowance.limits, allowance.room(self.bytes_held(), is_first_step));
-        if self.groups.len() > limits.groups {
-            return Some(Choice(Cut::Groups(
-                DropReason::GroupLimit,
-                self.coldest_groups(self.groups.len() - limits.groups),
-            )));
+        let (groups, pages) = (self.groups.len(), self.pages.len());
+        if groups > limits.groups {
+            return Some(Cut::Groups(DropReason::GroupLimit, self.coldest_groups(groups - limits.groups)));
         }
-        if self.pages.len() > limits.pages {
-            return Some(Choice(Cut::Pages(
-                DropReason::PageLimit,
-                self.coldest_pages(self.pages.len() - limits.pages),
-            )));
+        if pages > limits.pages {
+            return Some(Cut::Pages(DropReason::PageLimit, self.coldest_pages(pages - limits.pages)));
         }
         if self.visitors.len() <= limits.visitors && self.bytes_held() <= room {
             return None;
@@ -87,35 +96,24 @@ impl Ranker {
         }
         // A copy that counts is the least harm, and most copies come within seconds.
         if let Some(period) = self.event_ids.after_older_half().filter(|_| self.bytes_held() > room) {
-            return Some(Choice(Cut::EventIds(period)));
+            return Some(Cut::EventIds(period));
         }
         if self.bytes_held() > room && self.pages.unused_bytes() > self.bytes_held() / PARTS_OF_ROOM {
             self.renumber(self.pages.live().collect());
         }
         let (held, visitors) = (self.bytes_held(), self.visitors.len());
         let excess = if held > room { held - room + room / PARTS_OF_ROOM } else { 0 };
-        let share_of =
-            |count: usize, bytes: usize| (count as f64 * excess as f64 / bytes.max(1) as f64) as usize + 1;
+        let share_of = |count: usize| (count as f64 * excess as f64 / held as f64) as usize + 1;
         // Estimates lose no view, so visitors give way first where they are much of the state.
         if visitors > limits.visitors || (excess > 0 && VISITOR_BYTES * visitors > held / 2) {
             let kept = (limits.visitors.min(visitors) / 8 * 7)
                 .min(visitors.saturating_sub(excess / VISITOR_BYTES).max(visitors / 2));
             let sampling = self.visitors.sampling_for(kept);
-            Some(Choice(Cut::Visitors(sampling)))
-                .filter(|_| self.visitors.samplings.last() != Some(&sampling))
-        } else if excess > 0
-            && self.groups.len() > 1
-            && (self.group_bytes() > held / 2 || self.pages.len() == 0)
-        {
-            Some(Choice(Cut::Groups(
-                DropReason::MemoryLimit,
-                self.coldest_groups(share_of(self.groups.len(), held)),
-            )))
-        } else if excess > 0 && self.pages.len() > 0 {
-            Some(Choice(Cut::Pages(
-                DropReason::MemoryLimit,
-                self.coldest_pages(share_of(self.pages.len(), held)),
-            )))
+            (self.visitors.samplings.last() != Some(&sampling)).then_some(Cut::Visitors(sampling))
+        } else if excess > 0 && groups > 1 && (self.group_bytes() > held / 2 || pages == 0) {
+            Some(Cut::Groups(DropReason::MemoryLimit, self.coldest_groups(share_of(groups))))
+        } else if excess > 0 && pages > 0 {
+            Some(Cut::Pages(DropReason::MemoryLimit, self.coldest_pages(share_of(pages))))
         } else {
             None
         }
@@ -124,31 +122,18 @@ impl Ranker {
     /// A page's heat is its highest count in a window that is not settled. By growth, that is its views or the
     /// earlier views that they are compared with.
     fn page_contenders(&self) -> impl Iterator<Item = Contender> {
-        let peaks =
-            |measure: Measure| self.tables[measure].peaks_from(self.marks.settled + 1, self.tables.cursor);
+        let peaks = |it: Measure| self.tables[it].peaks_from(self.marks.settled + 1, self.tables.cursor);
         let (views, previous) = (peaks(Measure::Views), peaks(Measure::PreviousViews));
         let heats = match self.rules.rank_by {
-            RankBy::Visitors => Some(peaks(Measure::Visitors)),
-            RankBy::VisitorGrowth => {
-                let (now, before) = (peaks(Measure::Visitors), peaks(Measure::PreviousVisitors));
-                Some(
-                    (0..now.len().max(before.len()))
-                        .map(|at| *now.get(at).max(before.get(at)).unwrap_or(&0))
-                        .collect(),
-                )
-            }
-            RankBy::Sum => Some(peaks(Measure::Sum)),
-            RankBy::Views | RankBy::Growth => None,
+            RankBy::Visitors => vec![peaks(Measure::Visitors)],
+            RankBy::VisitorGrowth => vec![peaks(Measure::Visitors), peaks(Measure::PreviousVisitors)],
+            RankBy::Sum => vec![peaks(Measure::Sum)],
+            RankBy::Views | RankBy::Growth => Vec::new(),
         };
-        self.pages.live().map(move |page| {
-            let of = |peaks: &Vec<u64>| peaks.get(page.0 as usize).copied().unwrap_or(0);
-            let views = of(&views).max(of(&previous));
-            Contender {
-                heat: heats.as_ref().map_or(views, of),
-                views,
-                serial: self.pages.get(page).serial,
-                id: page.0,
-            }
+        self.pages.live().map(move |page @ PageId(id)| {
+            let of = |peaks: &Vec<u64>| peaks.get(id as usize).copied().unwrap_or(0);
+            let (views, serial) = (of(&views).max(of(&previous)), self.pages.get(page).serial);
+            Contender { heat: heats.iter().map(of).max().unwrap_or(views), views, serial, id }
         })
     }
 
@@ -176,54 +161,31 @@ impl Ranker {
         self.spell(choice, |group, url| self.hash(group, url))
     }
 
-    pub(super) fn spell<Name>(
-        &self,
-        Choice(cut): &Choice,
-        name: impl Fn(GroupId, &str) -> Name,
-    ) -> Cut<Name> {
+    pub(super) fn spell<Name>(&self, choice: &Choice, name: impl Fn(GroupId, &str) -> Name) -> Cut<Name> {
         let page = |&id: &u32| name(self.pages[PageId(id)].group, self.pages.url(PageId(id)));
-        match cut {
-            Cut::Pages(reason, ids) => Cut::Pages(*reason, ids.iter().map(page).collect()),
-            Cut::Groups(reason, ids) => {
-                Cut::Groups(*reason, ids.iter().map(|&id| name(GroupId(id), "")).collect())
-            }
-            Cut::Visitors(sampling) => Cut::Visitors(*sampling),
-            Cut::EventIds(period) => Cut::EventIds(*period),
-        }
+        let group = |&id: &u32| name(GroupId(id), "");
+        choice.renamed(|ids| ids.iter().map(page).collect(), |ids| ids.iter().map(group).collect())
     }
 
     pub fn choice_of(&self, fact: &Cut) -> Choice {
-        Choice(match fact {
-            Cut::Pages(reason, names) => {
-                let names: HashSet<_> = names.iter().collect();
-                let named = self.pages.live().filter(|&page| names.contains(&self.page_hash(page)));
-                Cut::Pages(*reason, named.map(|page| page.0).collect())
-            }
-            Cut::Groups(reason, names) => {
-                let names: HashSet<_> = names.iter().collect();
-                let named = self.groups.ids().iter().filter(|&&group| names.contains(&self.hash(group, "")));
-                Cut::Groups(*reason, named.map(|group| group.0).collect())
-            }
-            Cut::Visitors(sampling) => Cut::Visitors(*sampling),
-            Cut::EventIds(period) => Cut::EventIds(*period),
-        })
-    }
-
-    fn page_hash(&self, page: PageId) -> u64 {
-        self.hash(self.pages[page].group, self.pages.url(page))
+        let page = |page: PageId| (page.0, self.hash(self.pages[page].group, self.pages.url(page)));
+        let group = |&group: &GroupId| (group.0, self.hash(group, ""));
+        fact.renamed(
+            |hashes| ids_with(hashes, self.pages.live().map(page)),
+            |hashes| ids_with(hashes, self.groups.ids().iter().map(group)),
+        )
     }
 
     /// Stored facts hold these, so this must never change.
     fn hash(&self, group: GroupId, url: &str) -> u64 {
         let mut hasher = SipHasher13::new();
-        [self.groups[group].state.name.as_bytes(), &[0xff], url.as_bytes()]
-            .iter()
-            .for_each(|part| hasher.write(part));
+        let parts = [self.groups[group].state.name.as_bytes(), &[0xff], url.as_bytes()];
+        parts.iter().for_each(|part| hasher.write(part));
         hasher.finish()
     }
 
     /// Starts on the cut as on a step, which `poll` finishes.
-    pub fn cut(&mut self, Choice(cut): Choice) {
+    pub fn cut(&mut self, cut: Choice) {
         let (reason, pages, groups) = match cut {
             Cut::Visitors(sampling) => {
                 self.visitors.thin(sampling);
@@ -236,11 +198,8 @@ impl Ranker {
             Cut::Groups(reason, ids) => {
                 let mut groups: Vec<_> = ids.into_iter().map(GroupId).collect();
                 self.groups.sort(&mut groups);
-                (
-                    reason,
-                    groups.iter().flat_map(|&group| &self.groups[group].members).copied().collect(),
-                    groups,
-                )
+                let pages = groups.iter().flat_map(|&group| &self.groups[group].members);
+                (reason, pages.copied().collect(), groups)
             }
         };
         self.task = Task::Reporting(Eviction { reason, pages, groups });
@@ -271,9 +230,10 @@ impl Ranker {
             self.boards.retain_groups(is_kept);
             self.tables.rewrite(&[Measure::GroupVisitors], |id| is_kept(GroupId(id)).then_some(id));
         }
-        for (window, group) in self.recount() {
-            self.groups[group].state.incomplete.insert(Run { first: window, last: window });
-        }
+        self.recount_with(|window, group| {
+            group.incomplete.insert(Run { first: window, last: window });
+            true
+        });
         if reason == DropReason::MemoryLimit {
             self.renumber(self.pages.live().collect())
         } else {
@@ -287,19 +247,15 @@ impl Ranker {
         self.refresh();
         let (settled, rankings, distance) =
             (self.marks.settled, self.rules.rankings, self.comparison_distance());
-        let ranked = Run {
-            first: settled + 1,
-            last: if rankings.has_interim() { self.frontier().passed } else { settled },
-        };
+        let last = if rankings.has_interim() { self.frontier().passed } else { settled };
+        let ranked = Run { first: settled + 1, last };
         let mut boards = Vec::new();
         for &id in groups {
             boards.extend(self.boards.windows_of(id, ranked).into_iter().map(|window| (window, id)));
             // They will take no more corrections, which their last rankings must say.
             let group = &mut self.groups[id].state;
             group.incomplete.insert(ranked);
-            group
-                .incomplete
-                .insert(Run { first: settled + 1 - distance, last: group.last_window - distance });
+            group.incomplete.insert(Run { last: group.last_window, ..ranked }.later_by(-distance));
             group.incomplete.runs().iter().for_each(|&run| _ = self.marks.lost_by_groups.insert(run));
         }
         if !boards.is_empty() {
@@ -317,13 +273,10 @@ impl Ranker {
             (self.tables[Measure::Views].totals_from(first_window, cursor), None::<Lost>);
         for &page in pages {
             // The next window will not know that the page has left it.
-            if self.rules.updates == Updates::Changed && Standing::of(page, self.tables.at_cursor()).views > 0
-            {
-                self.pending.updates.push((
-                    cursor + 1,
-                    Standing { page, ..Standing::default() },
-                    Status::OnTime,
-                ));
+            let has_views = || Standing::of(page, self.tables.at_cursor()).views > 0;
+            if self.rules.updates == Updates::Changed && has_views() {
+                let gone = Standing { page, ..Standing::default() };
+                self.pending.updates.push((cursor + 1, gone, Status::OnTime));
             }
             let Some(&views @ 1..) = views.get(page.0 as usize) else { continue };
             let slot = &self.pages[page];
@@ -338,6 +291,12 @@ impl Ranker {
         self.pending.lost.sort();
         self.pending.lost.extend(summed);
     }
+}
+
+/// `all` has each id with its hash.
+fn ids_with(hashes: &[u64], all: impl Iterator<Item = (u32, u64)>) -> Vec<u32> {
+    let hashes: HashSet<_> = hashes.iter().collect();
+    all.filter(|(_, hash)| hashes.contains(hash)).map(|(id, _)| id).collect()
 }
 
 /// One batch. All that have no views are in it, since they lose nothing.

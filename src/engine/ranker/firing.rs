@@ -1,7 +1,7 @@
 //! How a ranker follows the watermark: it fires windows one at a time, so that a long jump needs no more
 //! memory, and frees those that have closed.
 
-use super::groups::GroupId;
+use super::groups::{GroupId, GroupState};
 use super::pages::PageId;
 use super::results::{Cause, Phase};
 use super::standings::{Standing, Totals};
@@ -35,10 +35,8 @@ impl Ranker {
         let (frontier, has_interim) = (self.marks.frontier, self.rules.rankings.has_interim());
         // Without lateness, a window closes a moment before its timer rings.
         let settled = if has_interim { frontier.closed.min(frontier.passed) } else { frontier.closed };
-        let due = self
-            .boards
-            .first_due()
-            .filter(|&window| window <= if has_interim { frontier.passed } else { settled });
+        let ranked = if has_interim { frontier.passed } else { settled };
+        let due = self.boards.first_due().filter(|&window| window <= ranked);
         let settling = self.boards.first_after(self.marks.settled).filter(|&window| window <= settled);
         if let Some(window) = due.filter(|&due| settling.is_none_or(|settling| due <= settling)) {
             self.rank_due(window, if window > before { Status::OnTime } else { Status::Corrected });
@@ -50,10 +48,8 @@ impl Ranker {
             self.rank_final(window);
             return Some(Cause::Window(window, Phase::Final));
         }
-        let (window, last) = (
-            self.tables.next_window(),
-            if self.rules.shows_open_windows() { frontier.fired } else { frontier.closed },
-        );
+        let last = if self.rules.shows_open_windows() { frontier.fired } else { frontier.closed };
+        let window = self.tables.next_window();
         if window <= last {
             self.fire(window);
             return Some(Cause::Window(window, Phase::Firing));
@@ -68,7 +64,7 @@ impl Ranker {
     fn fire(&mut self, window: WindowId) {
         self.refresh();
         self.slide(window);
-        self.record(|_| true);
+        self.record(|_, _| true);
         let (pages, tables, fired) = (&self.pages, &self.tables, &mut self.pending.fired);
         match self.rules.updates {
             Updates::All => {
@@ -107,15 +103,12 @@ impl Ranker {
                     continue;
                 }
                 let (group, standing) = (&mut self.groups[pages[page].group], Standing::of(page, counts));
+                let (totals, by) = (&mut group.totals, change.by);
                 match measure {
-                    Measure::Views => group.totals.apply(change.by, standing.views),
-                    Measure::Sum => group.totals.sum = group.totals.sum.wrapping_add_signed(change.by),
-                    Measure::RepeatedViews => {
-                        group.totals.views = group.totals.views.wrapping_add_signed(-change.by)
-                    }
-                    Measure::RepeatedSum => {
-                        group.totals.sum = group.totals.sum.wrapping_sub(change.by as u64)
-                    }
+                    Measure::Views => totals.apply(by, standing.views),
+                    Measure::Sum => totals.sum = totals.sum.wrapping_add_signed(by),
+                    Measure::RepeatedViews => totals.views = totals.views.wrapping_sub_signed(by),
+                    Measure::RepeatedSum => totals.sum = totals.sum.wrapping_sub_signed(by),
                     _ => {}
                 }
                 group.shortlist.offer(standing, pages, &self.rules);
@@ -125,7 +118,7 @@ impl Ranker {
 
     /// Gives each group that has views at the cursor, or had, its board. Where that is not settled and its totals
     /// change, `is_due` is asked whether to set its timer.
-    fn record(&mut self, mut is_due: impl FnMut(GroupId) -> bool) {
+    fn record(&mut self, is_due: impl Fn(WindowId, &mut GroupState) -> bool) {
         let (window, counts) = (self.tables.cursor, self.tables.at_cursor());
         for id in self.groups.in_order() {
             let group = &mut self.groups[id];
@@ -137,9 +130,13 @@ impl Ranker {
                 group.shortlist.clear(&mut self.pages);
                 Vec::new()
             };
-            self.boards.set(window, id, totals, top, |before| {
-                window > self.marks.settled && before != totals && is_due(id)
-            });
+            if totals.pages > 0 || self.boards.get(window, id).is_some() {
+                self.boards.update(window, id, |board| {
+                    board.top = top;
+                    let before = std::mem::replace(&mut board.totals, totals);
+                    window > self.marks.settled && before != totals && is_due(window, &mut group.state)
+                });
+            }
         }
     }
 
@@ -151,28 +148,21 @@ impl Ranker {
 
     /// Works out all that follows from the slices, by sliding over the fired windows again. It is the one
     /// answer to a restore, new rules, an eviction and a page that sinks.
-    ///
-    /// Returns the boards whose totals have changed, which are due now.
-    pub(super) fn recount(&mut self) -> Vec<(WindowId, GroupId)> {
-        let mut changed = Vec::new();
-        self.recount_with(|window, group| {
-            changed.push((window, group));
-            true
-        });
-        changed
+    pub(super) fn recount(&mut self) {
+        self.recount_with(|_, _| true);
     }
 
-    pub(super) fn recount_with(&mut self, mut is_due: impl FnMut(WindowId, GroupId) -> bool) {
+    pub(super) fn recount_with(&mut self, is_due: impl Fn(WindowId, &mut GroupState) -> bool) {
         let cursor = self.tables.cursor;
         self.tables.rewind(self.kept_from);
         let counts = self.tables.at_cursor();
-        for group in self.groups.iter_mut() {
+        for id in self.groups.in_order() {
+            let group = &mut self.groups[id];
             group.shortlist.clear(&mut self.pages);
-            group.totals = Totals::of(&group.members, counts);
+            group.totals = Totals::of(id, &group.members, counts);
         }
         loop {
-            let window = self.tables.cursor;
-            self.record(|group| is_due(window, group));
+            self.record(&is_due);
             let board = self.boards.first_after(self.tables.cursor).unwrap_or(WindowId::AFTER_ALL);
             match self.tables.next_window().min(board) {
                 window if window <= cursor => self.slide(window),
@@ -225,11 +215,7 @@ impl Ranker {
     }
 
     /// Removes those that hold nothing and that `may_go`, but leaves so many.
-    pub(super) fn remove_spent_groups(
-        &mut self,
-        kept: usize,
-        may_go: impl Fn(&super::groups::GroupState) -> bool,
-    ) {
+    pub(super) fn remove_spent_groups(&mut self, kept: usize, may_go: impl Fn(&GroupState) -> bool) {
         if self.shape.group_by.is_some() {
             let is_spent = |id: &GroupId| {
                 let group = &self.groups[*id].state;
@@ -249,10 +235,7 @@ impl Ranker {
         if slot.is_live {
             let members = &mut self.groups[slot.group].members;
             members.swap_remove(slot.member as usize);
-            members
-                .get(slot.member as usize)
-                .into_iter()
-                .for_each(|&moved| self.pages[moved].member = slot.member);
+            members.get(slot.member as usize).inspect(|&&moved| self.pages[moved].member = slot.member);
             if members.capacity() > 4 * members.len() + 4 {
                 members.shrink_to(2 * members.len());
             }
@@ -274,10 +257,7 @@ impl Ranker {
         (0..).zip(live).for_each(|(new, old)| new_ids[old.0 as usize] = Some(PageId(new)));
         for group in self.groups.iter_mut() {
             group.shortlist.clear(&mut self.pages);
-            group
-                .members
-                .iter_mut()
-                .for_each(|page| *page = new_ids[page.0 as usize].expect("a member is live"));
+            group.members.iter_mut().for_each(|it| *it = new_ids[it.0 as usize].expect("a member is live"));
         }
         self.pages.renumber(&new_ids);
         self.tables.rewrite(Measure::OF_PAGES, |id| new_ids[id as usize].map(|page| page.0));

@@ -15,12 +15,12 @@ use crate::engine::windows::WindowId;
 /// With its places in the tables here, and its allocations.
 const GROUP_BYTES: usize = size_of::<Group>() + 128;
 
-/// No result depends on it, and nothing stored does.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+/// No result depends on it, and in a snapshot it only ties the parts together.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct GroupId(pub u32);
 
 /// What a snapshot holds of a group.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct GroupState {
     #[serde(serialize_with = "str::serialize", deserialize_with = "super::state::shared_text")]
     pub name: Arc<str>,
@@ -35,7 +35,7 @@ pub struct GroupState {
     pub latest: Latest,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Group {
     pub state: GroupState,
     pub is_hidden: bool,
@@ -106,9 +106,7 @@ impl Groups {
         self.by_name.insert(state.name.clone(), id);
         self.name_bytes += state.name.len();
         self.ids.push(id);
-        let (members, totals, shortlist) = Default::default();
-        self.slots[id.0 as usize] =
-            Some(Box::new(Group { state, is_hidden: false, members, totals, shortlist }));
+        self.slots[id.0 as usize] = Some(Box::new(Group { state, ..Group::default() }));
         id
     }
 

@@ -4,14 +4,14 @@ use super::Ranker;
 use super::cutting::{Choice, Cut};
 use super::pages::PageId;
 use super::series::Edge;
-use super::standings::{Totals, top_of};
 use super::tables::Measure;
+use crate::engine::windows::Run;
 
 impl Ranker {
     /// Works out afresh all that the ranker keeps up to date step by step, and panics at a difference.
     pub fn check_invariants(&self) {
-        let Self { tables, pages, groups, boards, rules, .. } = self;
-        assert!(self.watermark() <= self.highest_watermark() && tables.cursor <= self.frontier().fired);
+        let Self { tables, pages, groups, boards, .. } = self;
+        assert!(self.watermark() <= self.progress.highest() && tables.cursor <= self.frontier().fired);
         let members: usize = groups.ids().iter().map(|&group| groups[group].members.len()).sum();
         assert_eq!((members, pages.live().count()), (pages.len(), pages.len()));
         for page in pages.live() {
@@ -25,21 +25,15 @@ impl Ranker {
                 assert!(slice.iter().all(|count| pages[PageId(count.id)].last_window >= window));
             }
         }
-        for (&window, boards_of_window) in boards.windows().iter().filter(|_| !self.is_stale) {
+        for (&window, boards_of_window) in boards.within(Run::ALL).filter(|_| !self.is_stale) {
             tables.with_window(window, |counts| {
                 for &id in groups.ids() {
-                    let (members, visitors) =
-                        (&groups[id].members, counts.get(Measure::GroupVisitors, id.0 as usize));
-                    let totals = Totals { visitors, ..Totals::of(members, counts) };
+                    let afresh = self.board_of(id, counts);
                     let Some(board) = boards_of_window.get(&id) else {
-                        assert_eq!(totals.pages, 0, "{window:?} lacks a board");
+                        assert_eq!(afresh.totals.pages, 0, "{window:?} lacks a board");
                         continue;
                     };
-                    assert_eq!(
-                        (board.totals, &board.top),
-                        (totals, &top_of(members, counts, pages, rules)),
-                        "in {window:?}"
-                    );
+                    assert_eq!((board.totals, &board.top), (afresh.totals, &afresh.top), "in {window:?}");
                     assert!(!board.is_due || window > self.marks.settled);
                 }
             });

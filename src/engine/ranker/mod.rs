@@ -7,6 +7,7 @@
 //! `counting`, `copies`, `visiting`, `voting`, `firing`, `ranking`, `clock`, `cutting` and `state` are what the
 //! ranker does with them.
 
+mod boards;
 mod clock;
 mod copies;
 mod counting;
@@ -38,6 +39,7 @@ mod voting;
 
 use std::collections::VecDeque;
 
+use self::boards::Boards;
 use self::counting::{Counted, Item, Resolved};
 pub use self::cutting::Cut;
 use self::cutting::Eviction;
@@ -45,7 +47,6 @@ use self::event_ids::EventIds;
 use self::groups::{GroupId, GroupState, Groups};
 pub use self::labels::Labels;
 use self::pages::{PageId, Pages};
-use self::ranking::Boards;
 use self::results::Pending;
 pub use self::results::{Cause, Results};
 pub use self::sheet::{Excerpt, NoSheet, Paper, Sheet};
@@ -53,8 +54,8 @@ use self::state::Marks;
 use self::tables::Tables;
 use self::visitors::{VISITOR_BYTES, Visitors};
 use super::frontier::Frontier;
-use super::partial::{Header, Partial, Step};
-use super::progress::{Continuity, Progress, ProgressState};
+use super::partial::{Partial, Step};
+use super::progress::{Progress, ProgressState};
 use super::records::Notes;
 use super::settings::{RankBy, Rules, Shape};
 use super::time::{Span, Timestamp};
@@ -111,7 +112,7 @@ enum Task {
 
 impl Ranker {
     pub fn new(shape: &Shape, rules: &Rules) -> Self {
-        let mut marks = Marks::default();
+        let mut marks = Marks { next_serial: 1, ..Marks::default() };
         marks.frontier.move_to(Timestamp::BEFORE_ALL, &shape.windows, rules.lateness);
         let cursor = marks.frontier.closed;
         let mut ranker = Self::without_counts(shape, rules.clone(), ProgressState::default(), marks, cursor);
@@ -217,7 +218,7 @@ impl Ranker {
             // Views counted so far were not kept for comparison.
             self.marks.history_from = self.tables.newest_window().max(self.marks.frontier.fired) + 1;
         }
-        self.marks.frontier.next_edge = Timestamp::BEFORE_ALL;
+        self.marks.frontier.next_edge = None;
         self.groups.iter_mut().for_each(|group| group.state.latest.early_is_current = false);
         if rules.labels != before.labels {
             let was_at = |name| before.labels.iter().position(|before| before == name);
@@ -241,26 +242,12 @@ impl Ranker {
         self.recount();
     }
 
-    pub fn continuity(&self, header: &Header) -> Continuity {
-        self.progress.continuity(header)
+    pub fn progress(&self) -> &Progress {
+        &self.progress
     }
 
     pub fn watermark(&self) -> Timestamp {
         self.marks.frontier.watermark
-    }
-
-    pub fn highest_watermark(&self) -> Timestamp {
-        self.progress.highest()
-    }
-
-    /// The topic and partition that the watermark waits for. `None` when all are idle.
-    pub fn holder(&self) -> Option<(&str, u32)> {
-        self.progress.holder()
-    }
-
-    /// Each topic's partitions, and whether they are idle.
-    pub fn idleness(&self) -> impl Iterator<Item = (&str, u32, bool)> {
-        self.progress.idleness()
     }
 
     pub fn pages_held(&self) -> usize {
@@ -317,16 +304,8 @@ impl Ranker {
         let (serial, marks) = (self.next_serial(), &self.marks);
         // Nobody remembers which groups were evicted, so this may be one of them.
         let incomplete = marks.lost_by_groups.clone();
-        let (first_window, last_window) = (marks.ranked_by_evicted + 1, WindowId::BEFORE_ALL);
-        let latest = Default::default();
-        let id = self.groups.add(GroupState {
-            name: name.into(),
-            serial,
-            first_window,
-            last_window,
-            incomplete,
-            latest,
-        });
+        let (name, first_window) = (name.into(), marks.ranked_by_evicted + 1);
+        let id = self.groups.add(GroupState { name, serial, first_window, incomplete, ..Default::default() });
         self.review_group(id);
         id
     }

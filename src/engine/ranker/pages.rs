@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
+use serde::{Deserialize, Serialize};
 
 use super::groups::GroupId;
 use super::labels::Poll;
@@ -27,8 +28,9 @@ const PAGE_BYTES: usize = 48;
 pub struct PageId(pub u32);
 
 /// What a snapshot holds of a page.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Page {
+    #[serde(serialize_with = "str::serialize", deserialize_with = "super::state::shared_text")]
     pub url: Arc<str>,
     pub group: GroupId,
     /// Tells its visitors from those of other pages. A page that came later has a higher one.

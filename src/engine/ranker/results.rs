@@ -6,6 +6,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::Ranker;
+use super::boards::Board;
 use super::groups::GroupId;
 use super::labels::Labels;
 use super::pages::{Page, PageId};
@@ -45,11 +46,13 @@ pub struct Pending {
     /// Pages whose counts at the cursor are updates.
     pub fired: Vec<PageId>,
     pub updates: Vec<(WindowId, Standing, Status)>,
-    /// By window and group, each with its part of `tops` and whether it is for history.
-    rankings: Vec<(Heading, Totals, Range<usize>, bool)>,
+    /// By window and group, each with its part of `tops`.
+    rankings: Vec<(Heading, Totals, Range<usize>)>,
     tops: Vec<Standing>,
     /// In order of name.
     pub lost: Vec<Lost>,
+    /// Of the window that was read last. A calendar is slow to ask.
+    bounds: Cell<Option<(WindowId, Timestamp, Timestamp)>>,
 }
 
 /// The fields of a ranking that say where it stands among the others.
@@ -61,6 +64,47 @@ pub struct Heading {
     pub revision: Option<u32>,
     pub latest: bool,
     pub incomplete: bool,
+    pub estimated: bool,
+    pub is_history: bool,
+}
+
+impl Heading {
+    pub fn ranking<'a>(
+        &self,
+        window: Window<'a>,
+        totals: Totals,
+        top: impl Iterator<Item = (&'a Page, Standing)>,
+        (shape, rules): (&Shape, &'a Rules),
+    ) -> Ranking<'a> {
+        let (has_visitors, has_sums) = (shape.visitor_field.is_some(), shape.sum_field.is_some());
+        let ranked = |(page, standing): (&'a Page, Standing)| RankedPage {
+            url: &page.url,
+            views: standing.views,
+            visitors: has_visitors.then_some(standing.visitors),
+            sum: has_sums.then_some(standing.sum),
+            growth: rules.rank_by.is_growth().then(|| Growth {
+                previous_views: standing.previous_views,
+                previous_visitors: (rules.rank_by == RankBy::VisitorGrowth)
+                    .then_some(standing.previous_visitors),
+                score: standing.growth(rules.rank_by),
+            }),
+            labels: (!rules.labels.is_empty()).then(|| Labels { names: &rules.labels, polls: &page.polls }),
+        };
+        Ranking {
+            window,
+            status: self.status,
+            revision: self.revision,
+            latest: self.latest,
+            incomplete: self.incomplete,
+            estimated: self.estimated,
+            ranked_by: rules.rank_by,
+            views: totals.views,
+            pages: totals.pages,
+            visitors: has_visitors.then_some(totals.visitors),
+            sum: has_sums.then_some(totals.sum),
+            top: top.map(ranked).collect(),
+        }
+    }
 }
 
 /// Views of one page, or of several.
@@ -89,16 +133,8 @@ impl Lost {
 }
 
 impl Pending {
-    pub fn add_ranking(&mut self, heading: Heading, totals: Totals, top: &[Standing]) {
-        self.add(heading, totals, top, false);
-    }
-
-    pub fn add_history(&mut self, heading: Heading, totals: Totals, top: &[Standing]) {
-        self.add(heading, totals, top, true);
-    }
-
-    fn add(&mut self, heading: Heading, totals: Totals, top: &[Standing], is_history: bool) {
-        self.rankings.push((heading, totals, self.tops.len()..self.tops.len() + top.len(), is_history));
+    pub fn add_ranking(&mut self, heading: Heading, Board { totals, top, .. }: &Board) {
+        self.rankings.push((heading, *totals, self.tops.len()..self.tops.len() + top.len()));
         self.tops.extend_from_slice(top);
     }
 
@@ -107,7 +143,7 @@ impl Pending {
     }
 
     pub fn clear(&mut self) {
-        let Self { fired, updates, rankings, tops, lost } = self;
+        let Self { fired, updates, rankings, tops, lost, .. } = self;
         fired.clear();
         updates.clear();
         rankings.clear();
@@ -136,63 +172,30 @@ impl Results<'_> {
         pending.updates.sort_unstable_by_key(|&(window, standing, _)| (window, name(standing.page)));
     }
 
-    /// Shows `read` each result from the one at `first` on, for as long as it returns `Ok`.
-    pub fn try_each<E>(
-        &self,
-        first: usize,
-        mut read: impl FnMut(Output<'_>) -> Result<(), E>,
-    ) -> Result<(), E> {
+    pub fn iter(&self) -> impl Iterator<Item = Output<'_>> {
         let Ranker { pending, pages, tables, .. } = &*self.ranker;
-        let (reader, mut first) = (Reader { ranker: self.ranker, bounds: Cell::new(None) }, first);
-        let mut rest = |len: usize| {
-            let skipped = first.min(len);
-            first -= skipped;
-            skipped..len
-        };
         let counts = tables.at_cursor();
-        for index in rest(pending.fired.len()) {
-            pending.fired.get(index + URLS_AHEAD).into_iter().for_each(|&page| pages.prefetch_url(page));
-            read(reader.update(tables.cursor, Standing::of(pending.fired[index], counts), Status::OnTime))?;
-        }
-        for &(window, standing, status) in &pending.updates[rest(pending.updates.len())] {
-            read(reader.update(window, standing, status))?;
-        }
-        for (heading, totals, top, is_history) in &pending.rankings[rest(pending.rankings.len())] {
-            let ranking = reader.ranking(*heading, *totals, &pending.tops[top.clone()]);
-            read(if *is_history { Output::History(ranking) } else { Output::Ranking(ranking) })?;
-        }
-        pending.lost[rest(pending.lost.len())]
-            .iter()
-            .try_for_each(|lost| read(reader.dropped(lost, self.header)))
-    }
-
-    pub fn each(&self, mut read: impl FnMut(Output<'_>)) {
-        let Ok(()) = self.try_each::<std::convert::Infallible>(0, |output| {
-            read(output);
-            Ok(())
+        let fired = pending.fired.iter().enumerate().map(move |(index, &page)| {
+            pending.fired.get(index + URLS_AHEAD).inspect(|&&later| pages.prefetch_url(later));
+            self.update(&(tables.cursor, Standing::of(page, counts), Status::OnTime))
         });
+        let updates = fired.chain(pending.updates.iter().map(|update| self.update(update)));
+        let rankings = pending.rankings.iter().map(|ranking| self.ranking(ranking));
+        updates.chain(rankings).chain(pending.lost.iter().map(|lost| self.dropped(lost)))
     }
-}
 
-struct Reader<'a> {
-    ranker: &'a Ranker,
-    /// Of the last window. A calendar is slow to ask.
-    bounds: Cell<Option<(WindowId, Timestamp, Timestamp)>>,
-}
-
-impl<'a> Reader<'a> {
     #[inline]
-    fn window(&self, window: WindowId, group: GroupId) -> Window<'a> {
-        let Ranker { shape, groups, .. } = self.ranker;
-        let known = self.bounds.get().filter(|&(last, ..)| last == window);
+    fn window(&self, window: WindowId, group: GroupId) -> Window<'_> {
+        let Ranker { shape, groups, pending, .. } = &*self.ranker;
+        let known = pending.bounds.get().filter(|&(last, ..)| last == window);
         let bounds @ (_, start, end) =
             known.unwrap_or_else(|| (window, shape.windows.start(window), shape.windows.end(window)));
-        self.bounds.set(Some(bounds));
+        pending.bounds.set(Some(bounds));
         Window { start, end, group: shape.group_by.is_some().then(|| &*groups[group].state.name) }
     }
 
     #[inline]
-    fn update(&self, window: WindowId, standing: Standing, status: Status) -> Output<'a> {
+    fn update(&self, &(window, standing, status): &(WindowId, Standing, Status)) -> Output<'_> {
         let (shape, page) = (&self.ranker.shape, self.ranker.pages.get(standing.page));
         Output::Update(Update {
             window: self.window(window, page.group),
@@ -204,28 +207,16 @@ impl<'a> Reader<'a> {
         })
     }
 
-    fn ranking(&self, heading: Heading, totals: Totals, top: &[Standing]) -> Ranking<'a> {
-        let Ranker { shape, rules, pages, visitors, .. } = self.ranker;
-        let (has_visitors, has_sums) = (shape.visitor_field.is_some(), shape.sum_field.is_some());
-        let ranked = |standing: &Standing| ranked_page(pages.get(standing.page), standing, shape, rules);
-        Ranking {
-            window: self.window(heading.window, heading.group),
-            status: heading.status,
-            revision: heading.revision,
-            latest: heading.latest,
-            incomplete: heading.incomplete,
-            estimated: visitors.is_estimated(heading.window - self.ranker.visitor_distance()),
-            ranked_by: rules.rank_by,
-            views: totals.views,
-            pages: totals.pages,
-            visitors: has_visitors.then_some(totals.visitors),
-            sum: has_sums.then_some(totals.sum),
-            top: top.iter().map(ranked).collect(),
-        }
+    fn ranking(&self, (heading, totals, top): &(Heading, Totals, Range<usize>)) -> Output<'_> {
+        let Ranker { shape, rules, pages, pending, .. } = &*self.ranker;
+        let top = pending.tops[top.clone()].iter().map(|&standing| (pages.get(standing.page), standing));
+        let ranking =
+            heading.ranking(self.window(heading.window, heading.group), *totals, top, (shape, rules));
+        if heading.is_history { Output::History(ranking) } else { Output::Ranking(ranking) }
     }
 
-    fn dropped(&self, lost: &'a Lost, header: &'a Header) -> Output<'a> {
-        let shape = &self.ranker.shape;
+    fn dropped<'a>(&'a self, lost: &'a Lost) -> Output<'a> {
+        let (shape, header) = (&self.ranker.shape, self.header);
         Output::Dropped(Dropped {
             reason: lost.reason,
             group: lost.group.as_deref().filter(|_| shape.group_by.is_some()),
@@ -238,25 +229,5 @@ impl<'a> Reader<'a> {
             partition: header.partition,
             offsets: header.offsets.clone(),
         })
-    }
-}
-
-pub fn ranked_page<'a>(
-    page: &'a Page,
-    standing: &Standing,
-    shape: &Shape,
-    rules: &'a Rules,
-) -> RankedPage<'a> {
-    RankedPage {
-        url: &page.url,
-        views: standing.views,
-        visitors: shape.visitor_field.is_some().then_some(standing.visitors),
-        sum: shape.sum_field.is_some().then_some(standing.sum),
-        growth: rules.rank_by.is_growth().then(|| Growth {
-            previous_views: standing.previous_views,
-            previous_visitors: (rules.rank_by == RankBy::VisitorGrowth).then_some(standing.previous_visitors),
-            score: standing.growth(rules.rank_by),
-        }),
-        labels: (!rules.labels.is_empty()).then(|| Labels { names: &rules.labels, polls: &page.polls }),
     }
 }

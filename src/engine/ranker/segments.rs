@@ -5,14 +5,8 @@ use std::sync::Arc;
 const SEGMENT: usize = 256;
 
 /// A clone costs one pointer for many values, and a write copies only the segment that it is in.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Segments<T>(Vec<Arc<Vec<T>>>);
-
-impl<T> Default for Segments<T> {
-    fn default() -> Self {
-        Self(Vec::new())
-    }
-}
 
 impl<T: Clone> Segments<T> {
     #[inline]

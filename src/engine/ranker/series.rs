@@ -18,13 +18,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound::{Excluded, Unbounded};
 
-use smallvec::{SmallVec, smallvec};
-
 use serde::{Deserialize, Serialize};
+use smallvec::{SmallVec, smallvec};
 
 use super::difference::Difference;
 use super::slice::Slice;
-use super::tally::{Change, Tally};
+use super::tally::{Change, Tally, total_after};
 use crate::engine::windows::{Run, WindowId};
 
 /// What a slice and a difference take in their maps, without their counts.
@@ -75,7 +74,7 @@ impl Series {
     /// Unless it is called by `add`, `derive` must follow.
     pub fn file(&mut self, edge: Edge, window: WindowId, counts: &[Change], tally: &mut Tally) {
         if edge == Edge::Last {
-            self.total = counts.iter().fold(self.total, |total, count| total.wrapping_add_signed(count.by));
+            self.total = total_after(self.total, counts);
             self.untidy.insert(window);
         }
         let slices = if edge == Edge::First { &mut self.entering } else { &mut self.leaving };
@@ -87,8 +86,7 @@ impl Series {
 
     /// Packs what leaves before `window`.
     pub fn tidy_before(&mut self, window: WindowId, tally: &mut Tally) {
-        while let Some(last) = self.untidy.first().copied().filter(|&last| last < window) {
-            self.untidy.pop_first();
+        for last in self.untidy.extract_if(..window, |_| true) {
             if let Some(slice) = self.leaving.get_mut(&last) {
                 self.entry_bytes -= slice.bytes();
                 slice.tidy(tally);
@@ -115,11 +113,8 @@ impl Series {
     }
 
     pub fn bytes(&self) -> usize {
-        let slices = self.entering.len() + self.leaving.len();
-        SLICE_BYTES * slices
-            + DIFFERENCE_BYTES * self.history.len()
-            + self.entry_bytes
-            + size_of_val(self.table())
+        let slices = SLICE_BYTES * (self.entering.len() + self.leaving.len());
+        slices + DIFFERENCE_BYTES * self.history.len() + self.entry_bytes + size_of_val(self.table())
     }
 
     pub fn slices(&self, edge: Edge) -> &BTreeMap<WindowId, Slice> {
@@ -201,9 +196,8 @@ impl Series {
     /// For each id, the counts that are in any window from `first` on, each taken once.
     pub fn totals_from(&self, first: WindowId, cursor: WindowId) -> Vec<u64> {
         let mut table = self.table_of(first, cursor);
-        self.entering_after(first)
-            .flat_map(|(_, slice)| slice.iter())
-            .for_each(|count| count.apply(&mut table));
+        let later = self.entering_after(first).flat_map(|(_, slice)| slice.iter());
+        later.for_each(|count| count.apply(&mut table));
         table
     }
 
@@ -214,10 +208,8 @@ impl Series {
         for (&window, entering) in self.entering_after(first) {
             self.between(std::mem::replace(&mut first, window), window, |change| change.apply(&mut table));
             peaks.resize(table.len(), 0);
-            entering
-                .iter()
-                .map(|count| count.id as usize)
-                .for_each(|id| peaks[id] = peaks[id].max(table[id]));
+            let ids = entering.iter().map(|count| count.id as usize);
+            ids.for_each(|id| peaks[id] = peaks[id].max(table[id]));
         }
         peaks
     }
@@ -228,14 +220,9 @@ impl Series {
 
     /// Windows before `window` will not be asked for again. `left` is told each id whose count is forgotten.
     pub fn forget_before(&mut self, window: WindowId, mut left: impl FnMut(u32)) {
-        while let Some(entry) = self.history.first_entry().filter(|entry| *entry.key() <= window) {
-            self.entry_bytes -= entry.remove().bytes();
-        }
-        while let Some(entry) = self.entering.first_entry().filter(|entry| *entry.key() <= window) {
-            self.entry_bytes -= entry.remove().bytes();
-        }
-        while let Some(entry) = self.leaving.first_entry().filter(|entry| *entry.key() < window) {
-            let slice = entry.remove();
+        self.history.extract_if(..=window, |_, _| true).for_each(|(_, it)| self.entry_bytes -= it.bytes());
+        self.entering.extract_if(..=window, |_, _| true).for_each(|(_, it)| self.entry_bytes -= it.bytes());
+        for (_, slice) in self.leaving.extract_if(..window, |_, _| true) {
             self.entry_bytes -= slice.bytes();
             slice.iter().for_each(|count| {
                 self.total = self.total.wrapping_sub(count.by as u64);

@@ -9,7 +9,7 @@ use std::ops::Range;
 use super::Ranker;
 use super::labels::Poll;
 use super::pages::{Page, PageId};
-use super::results::ranked_page;
+use super::results::Heading;
 use super::segments::Segments;
 use super::series::Edge;
 use super::slice::Slice;
@@ -26,28 +26,24 @@ const MAX_POINTS: i64 = 100_000;
 pub struct Sheet {
     shape: Shape,
     rules: Rules,
-    group: String,
-    group_index: usize,
-    window: WindowId,
-    status: Status,
-    revision: Option<u32>,
-    incomplete: bool,
-    estimated: bool,
+    /// `None` without grouping.
+    group: Option<String>,
+    heading: Heading,
     /// Unless they have to be added up.
     totals: Option<Totals>,
     pages: Segments<Option<Page>>,
-    members: Vec<PageId>,
+    pub paper: Paper,
     hidden: Vec<PageId>,
     /// Those that have one of the names asked for.
     named: Vec<PageId>,
-    /// By measure: the counts at the cursor, and what to add or take away to get this window's.
-    tables: [Vec<u64>; Measure::ALL.len()],
+    /// By measure: what to add to the paper's counts, or take away, to get this window's.
     unapplied: [Vec<(Slice, bool)>; Measure::ALL.len()],
     /// The views of each slide, by the last window that holds them.
     slides: Vec<(WindowId, Slice)>,
 }
 
-/// The memory of a used sheet. Getting as much from the system would take longer than the answer.
+/// The group's pages, and the counts at the cursor. It serves sheet after sheet, since getting as much memory
+/// from the system would take longer than the answer.
 #[derive(Default)]
 pub struct Paper {
     members: Vec<PageId>,
@@ -72,7 +68,7 @@ pub struct Excerpt<'a> {
 
 impl Ranker {
     /// Between two partials. `groups` are spellings of one group, and `names` of one page, the best first.
-    pub fn sheet(&self, groups: &[String], names: &[String], paper: Paper) -> Result<Sheet, NoSheet> {
+    pub fn sheet(&self, groups: &[String], names: &[String], mut paper: Paper) -> Result<Sheet, NoSheet> {
         let id =
             groups.iter().find_map(|name| self.groups.find(name)).filter(|&id| !self.groups[id].is_hidden);
         let has_begun = self.watermark() > Timestamp::BEFORE_ALL;
@@ -90,37 +86,31 @@ impl Ranker {
         let may_be_hidden = if self.rules.hide.is_empty() { &[][..] } else { &group.members };
         let slides =
             self.tables[Measure::Views].slices(Edge::Last).range(window..window + windows.per_record());
-        let Paper { mut members, mut tables } = paper;
-        members.clone_from(&group.members);
-        (tables.iter_mut().zip(Measure::ALL)).for_each(|(copy, it)| self.tables[it].table().clone_into(copy));
+        let slides = slides.filter(|_| !names.is_empty()).map(|(&last, slice)| (last, slice.clone()));
+        paper.members.clone_from(&group.members);
+        for (copy, measure) in paper.tables.iter_mut().zip(Measure::ALL) {
+            self.tables[measure].table().clone_into(copy);
+        }
+        let (status, revision) = match revision {
+            _ if window > frontier.fired => (Status::Early, None),
+            0 => (Status::OnTime, Some(0)),
+            _ => (Status::Corrected, Some(revision)),
+        };
         Ok(Sheet {
             shape: self.shape.clone(),
             rules: self.rules.clone(),
-            group: group.state.name.to_string(),
-            group_index: id.0 as usize,
-            window,
-            status: match revision {
-                _ if window > frontier.fired => Status::Early,
-                0 => Status::OnTime,
-                _ => Status::Corrected,
-            },
-            revision: (window <= frontier.fired).then_some(revision),
-            incomplete: self.is_incomplete(window, id),
-            estimated: self.visitors.is_estimated(window - self.visitor_distance()),
+            group: self.shape.group_by.is_some().then(|| group.state.name.to_string()),
+            heading: Heading { revision, ..self.heading(window, id, status) },
             totals: self.boards.get(window, id).map(|board| board.totals),
             pages: self.pages.share(),
-            members,
+            paper,
             hidden: may_be_hidden.iter().copied().filter(|&page| self.pages[page].is_hidden).collect(),
             named,
-            tables,
             unapplied: Measure::ALL.map(|measure| {
                 let slices = self.tables[measure].slices_between(self.tables.cursor, window);
                 slices.map(|(slice, adds)| (slice.clone(), adds)).collect()
             }),
-            slides: slides
-                .filter(|_| !names.is_empty())
-                .map(|(&last, slice)| (last, slice.clone()))
-                .collect(),
+            slides: slides.collect(),
         })
     }
 }
@@ -129,10 +119,6 @@ impl Ranker {
 type Key<'a> = (Reverse<u64>, &'a str, PageId);
 
 impl Sheet {
-    pub fn into_paper(self) -> Paper {
-        Paper { members: self.members, tables: self.tables }
-    }
-
     /// A stretch of all pages, or of those that have a wanted name or label.
     pub fn stretch(
         &mut self,
@@ -146,7 +132,7 @@ impl Sheet {
                 is_wanted(url) || polls.iter().filter_map(Poll::value).any(is_wanted)
             })
         };
-        let wanted = Vec::from_iter(self.ranked(&self.members).filter(|&(_, page)| has_text(page)));
+        let wanted = Vec::from_iter(self.ranked(&self.paper.members).filter(|&(_, page)| has_text(page)));
         let (total, chosen) = (wanted.len(), self.cut_out(wanted, stretch.clone()));
         let ranks = match is_wanted {
             Some(_) => self.ranks_of(&chosen),
@@ -159,7 +145,7 @@ impl Sheet {
     pub fn page(&mut self, is_it: impl Fn(&str) -> bool) -> (Excerpt<'_>, Vec<(Timestamp, u64)>) {
         let totals = self.settle();
         let keys = |pages| self.ranked(pages).map(|page| self.key(page));
-        let alike = || keys(&self.members).filter(|(_, url, _)| is_it(url)).min();
+        let alike = || keys(&self.paper.members).filter(|(_, url, _)| is_it(url)).min();
         let found = keys(&self.named).next().or_else(alike);
         let (ranking, ranks) = (self.ranking(totals, found.as_slice()), self.ranks_of(found.as_slice()));
         (Excerpt { ranking, total: ranks.len(), ranks }, self.series(found.map(|(.., page)| page)))
@@ -167,19 +153,16 @@ impl Sheet {
 
     /// Brings the tables to the window. Hidden pages count in its totals, and then lose their views.
     fn settle(&mut self) -> Totals {
-        for (table, slices) in self.tables.iter_mut().zip(std::mem::take(&mut self.unapplied)) {
+        for (table, slices) in self.paper.tables.iter_mut().zip(std::mem::take(&mut self.unapplied)) {
             for (slice, adds) in slices {
                 slice.iter().for_each(|count| if adds { count } else { -count }.apply(table));
             }
         }
-        let visitors = self.counts().get(Measure::GroupVisitors, self.group_index);
         let totals =
-            self.totals.unwrap_or_else(|| Totals { visitors, ..Totals::of(&self.members, self.counts()) });
+            self.totals.unwrap_or_else(|| Totals::of(self.heading.group, &self.paper.members, self.counts()));
+        let views = &mut self.paper.tables[Measure::Views as usize];
         for page in &self.hidden {
-            self.tables[Measure::Views as usize]
-                .get_mut(page.0 as usize)
-                .into_iter()
-                .for_each(|views| *views = 0);
+            views.get_mut(page.0 as usize).into_iter().for_each(|views| *views = 0);
         }
         totals
     }
@@ -208,19 +191,16 @@ impl Sheet {
             // Without a branch on the order of URLs, the next ones load while one is compared.
             let is_ahead =
                 |(other, page)| if other == score { &*self.get(page).url < url } else { other < score };
-            return vec![
-                1 + self.ranked(&self.members).map(|page| usize::from(is_ahead(page))).sum::<usize>(),
-            ];
+            let ahead: usize = self.ranked(&self.paper.members).map(|page| usize::from(is_ahead(page))).sum();
+            return vec![ahead + 1];
         }
         // First, for each: the pages after the one before it, up to itself.
         let mut ranks = vec![0; chosen.len()];
-        self.ranked(&self.members).filter(|&(score, _)| score <= last.0).for_each(|page @ (score, _)| {
+        let not_after = self.ranked(&self.paper.members).filter(|&(score, _)| score <= last.0);
+        not_after.for_each(|page @ (score, _)| {
             if score < first.0 {
                 ranks[0] += 1;
-                return;
-            }
-            let key = self.key(page);
-            if key <= *last {
+            } else if let Some(key) = Some(self.key(page)).filter(|key| key <= last) {
                 ranks[chosen[..chosen.len() - 1].partition_point(|it| *it < key)] += 1;
             }
         });
@@ -229,35 +209,17 @@ impl Sheet {
     }
 
     fn ranking(&self, totals: Totals, chosen: &[Key<'_>]) -> Ranking<'_> {
-        let Self { shape, rules, window, .. } = self;
-        let entry = |&(.., page): &Key<'_>| {
-            ranked_page(self.get(page), &Standing::of(page, self.counts()), shape, rules)
-        };
-        Ranking {
-            window: Window {
-                start: shape.windows.start(*window),
-                end: shape.windows.end(*window),
-                group: shape.group_by.is_some().then_some(&self.group),
-            },
-            status: self.status,
-            revision: self.revision,
-            latest: true,
-            incomplete: self.incomplete,
-            estimated: self.estimated,
-            ranked_by: rules.rank_by,
-            views: totals.views,
-            pages: totals.pages,
-            visitors: shape.visitor_field.is_some().then_some(totals.visitors),
-            sum: shape.sum_field.is_some().then_some(totals.sum),
-            top: chosen.iter().map(entry).collect(),
-        }
+        let Self { shape, rules, heading, group, .. } = self;
+        let (start, end) = (shape.windows.start(heading.window), shape.windows.end(heading.window));
+        let top = chosen.iter().map(|&(.., page)| (self.get(page), Standing::of(page, self.counts())));
+        heading.ranking(Window { start, end, group: group.as_deref() }, totals, top, (shape, rules))
     }
 
     fn series(&self, page: Option<PageId>) -> Vec<(Timestamp, u64)> {
-        let windows = &self.shape.windows;
+        let (windows, window) = (&self.shape.windows, self.heading.window);
         let step = (windows.per_record() - 1) / MAX_POINTS + 1;
         let starts =
-            (0..windows.per_record()).step_by(step as usize).map(|slide| windows.start(self.window + slide));
+            (0..windows.per_record()).step_by(step as usize).map(|slide| windows.start(window + slide));
         let mut series = Vec::from_iter(starts.map(|start| (start, 0)));
         let Some(page) = page else { return series };
         // The slides also have views that only later windows hold: past the end of this one, where the slide does
@@ -266,7 +228,7 @@ impl Sheet {
         for (last, slice) in &self.slides {
             let counts = slice.iter().filter(|count| count.id == page.0);
             let views = counts.map(|count| count.by as u64).sum::<u64>().min(left);
-            series[((last.0 - self.window.0) / step) as usize].1 += views;
+            series[((last.0 - window.0) / step) as usize].1 += views;
             left -= views;
         }
         series
@@ -296,6 +258,6 @@ impl Sheet {
 
     #[inline]
     fn counts(&self) -> Counts<'_> {
-        Counts(self.tables.each_ref().map(Vec::as_slice))
+        Counts(self.paper.tables.each_ref().map(Vec::as_slice))
     }
 }

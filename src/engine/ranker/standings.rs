@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 use std::sync::Arc;
 
+use super::groups::GroupId;
 use super::pages::{PageId, Pages};
 use super::tables::{Counts, Measure};
 use crate::engine::settings::{RankBy, Rules};
@@ -25,16 +26,17 @@ impl Totals {
             self.pages.wrapping_add_signed(i64::from(views as i64 == change) - i64::from(views == 0));
     }
 
-    /// From a look at each of these pages. It has no visitors.
-    pub fn of(pages: &[PageId], counts: Counts<'_>) -> Self {
-        pages.iter().map(|page| page.0 as usize).fold(Self::default(), |mut totals, index| {
-            let views = counts.get(Measure::Views, index);
-            totals.apply(views as i64, views);
-            totals.views = totals.views.wrapping_sub(counts.get(Measure::RepeatedViews, index));
-            let sum = counts.get(Measure::Sum, index).wrapping_sub(counts.get(Measure::RepeatedSum, index));
-            totals.sum = totals.sum.wrapping_add(sum);
-            totals
-        })
+    /// From a look at each of the group's pages.
+    pub fn of(group: GroupId, members: &[PageId], counts: Counts<'_>) -> Self {
+        let mut totals =
+            Self { visitors: counts.get(Measure::GroupVisitors, group.0 as usize), ..Self::default() };
+        for page in members {
+            let get = |measure| counts.get(measure, page.0 as usize);
+            totals.apply(get(Measure::Views) as i64, get(Measure::Views));
+            totals.views = totals.views.wrapping_sub(get(Measure::RepeatedViews));
+            totals.sum = totals.sum.wrapping_add(get(Measure::Sum)).wrapping_sub(get(Measure::RepeatedSum));
+        }
+        totals
     }
 }
 

@@ -6,11 +6,11 @@ use foldhash::HashMap;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::Ranker;
-use super::groups::GroupId;
-pub use super::groups::GroupState;
+pub use super::groups::{GroupId, GroupState};
 pub use super::labels::{Candidate, Poll};
 pub use super::latest::{Latest, QuietSpell};
-use super::pages::{Page, PageId};
+pub use super::pages::Page;
+use super::pages::PageId;
 pub use super::series::Edge;
 pub use super::tables::Measure;
 pub use super::tally::Change;
@@ -23,7 +23,7 @@ pub use crate::engine::window_set::WindowSet;
 use crate::engine::windows::{Run, WindowId};
 
 /// What a ranker remembers of time, for all groups.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Marks {
     pub frontier: Frontier,
     /// The windows up to this one have had their last ranking.
@@ -37,28 +37,11 @@ pub struct Marks {
     pub lost_by_groups: WindowSet,
     /// An evicted group may have rankings of the windows up to this one, so new groups leave those alone.
     pub ranked_by_evicted: WindowId,
-    /// For the next page or group.
+    /// For the next page or group. The first is 1.
     pub next_serial: u64,
     /// The clock when the groups last saw it, and when the unfinished window was last ranked.
     pub ticked_at: Option<Timestamp>,
     pub unfinished_ranked_at: Option<Timestamp>,
-}
-
-impl Default for Marks {
-    fn default() -> Self {
-        Self {
-            frontier: Frontier::default(),
-            settled: WindowId::BEFORE_ALL,
-            incomplete: WindowSet::default(),
-            history_from: WindowId::BEFORE_ALL,
-            quiet_spell: None,
-            lost_by_groups: WindowSet::default(),
-            ranked_by_evicted: WindowId::BEFORE_ALL,
-            next_serial: 1,
-            ticked_at: None,
-            unfinished_ranked_at: None,
-        }
-    }
 }
 
 /// What comes before the parts.
@@ -79,7 +62,7 @@ pub struct Head {
 pub enum Part {
     Group(u32, GroupState),
     /// With the next numbers, from 0. Counts of a number that has no page are ignored.
-    Pages(Vec<Option<PageState>>),
+    Pages(Vec<Option<Page>>),
     /// Counts whose run of windows starts or ends here. The order of parts and of counts means nothing.
     Counts(Measure, Edge, WindowId, Vec<Change>),
     /// The groups that have had views in a fired window, each with its next revision and whether it is due.
@@ -88,15 +71,6 @@ pub enum Part {
     Visitors(Vec<(u64, Run)>),
     /// Likewise, with periods.
     EventIds(Vec<(u64, Run)>),
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-pub struct PageState {
-    #[serde(serialize_with = "str::serialize", deserialize_with = "shared_text")]
-    pub url: Arc<str>,
-    pub group: u32,
-    pub serial: u64,
-    pub polls: Box<[Poll]>,
 }
 
 pub(super) fn shared_text<'de, D: Deserializer<'de>>(text: D) -> Result<Arc<str>, D::Error> {
@@ -117,33 +91,30 @@ impl Ranker {
             samplings: self.visitors.samplings.clone(),
             ids_kept_from: self.event_ids.kept_from(),
         };
-        let groups = Vec::from_iter(
-            self.groups.in_order().into_iter().map(|id| Part::Group(id.0, self.groups[id].state.clone())),
-        );
-        let state = |Page { url, group, serial, polls }| PageState { url, group: group.0, serial, polls };
-        let pages = self.pages.share().into_segments();
-        let pages =
-            pages.map(move |pages| Part::Pages(pages.into_iter().map(|page| page.map(state)).collect()));
-        let mut slices = Vec::new();
-        for (measure, edge) in
-            Measure::ALL.into_iter().flat_map(|measure| [(measure, Edge::First), (measure, Edge::Last)])
-        {
+        let groups = self.groups.in_order().into_iter();
+        let groups = Vec::from_iter(groups.map(|id| Part::Group(id.0, self.groups[id].state.clone())));
+        let (pages, mut slices) = (self.pages.share().into_segments().map(Part::Pages), Vec::new());
+        for (measure, edge) in Measure::ALL.into_iter().flat_map(|it| [(it, Edge::First), (it, Edge::Last)]) {
             let shared = self.tables[measure].slices(edge).iter();
             slices.extend(shared.map(|(&window, slice)| (measure, edge, window, slice.clone())));
         }
         let counts = slices.into_iter().map(|(measure, edge, window, slice)| {
             Part::Counts(measure, edge, window, slice.iter().collect())
         });
-        let boards = Vec::from_iter(self.boards.windows().iter().map(|(&window, boards)| {
-            let mut boards = Vec::from_iter(
-                boards.iter().map(|(group, board)| (group.0, board.next_revision, board.is_due)),
-            );
+        let boards = Vec::from_iter(self.boards.within(Run::ALL).map(|(&window, boards)| {
+            let mut boards =
+                Vec::from_iter(boards.iter().map(|(id, it)| (id.0, it.next_revision, it.is_due)));
             boards.sort_unstable();
             Part::Boards(window, boards)
         }));
         let visitors =
             self.visitors.share().map(Part::Visitors).chain(self.event_ids.share().map(Part::EventIds));
         (head, groups.into_iter().chain(pages).chain(counts).chain(boards).chain(visitors))
+    }
+
+    fn hold_group(&mut self, group: GroupId, window: WindowId) {
+        let last_window = &mut self.groups[group].state.last_window;
+        *last_window = window.max(*last_window);
     }
 }
 
@@ -181,8 +152,8 @@ impl Restoring {
             Part::Pages(pages) => {
                 for page in pages {
                     let id = ranker.pages.add_id();
-                    if let Some(PageState { url, group, serial, polls }) = page {
-                        ranker.pages.place(id, Page { url, group: *groups.get(&group)?, serial, polls });
+                    if let Some(page) = page {
+                        ranker.pages.place(id, Page { group: *groups.get(&page.group.0)?, ..page });
                         ranker.join_group(id);
                     }
                 }
@@ -229,20 +200,13 @@ impl Restoring {
         ranker.boards.forget_before(kept_from);
         ranker.tables.forget_before(kept_from, |_| {});
         ranker.tables.derive();
-        for page in
-            ranker.pages.ids().filter(|&page| ranker.pages[page].last_window < kept_from).collect::<Vec<_>>()
-        {
-            ranker.remove_page(page);
-            ranker.pages.vacate(page);
+        for page in ranker.pages.ids() {
+            if ranker.pages[page].last_window < kept_from {
+                ranker.remove_page(page);
+                ranker.pages.vacate(page);
+            }
         }
         ranker.recount_with(|_, _| false);
         ranker
-    }
-}
-
-impl Ranker {
-    fn hold_group(&mut self, group: GroupId, window: WindowId) {
-        let last_window = &mut self.groups[group].state.last_window;
-        *last_window = window.max(*last_window);
     }
 }

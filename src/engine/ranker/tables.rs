@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::groups::GroupId;
 use super::pages::PageId;
 use super::series::{Edge, Series};
-use super::tally::{Change, Tally};
+use super::tally::{Change, Tally, total_after};
 use crate::engine::windows::{Run, WindowId};
 
 /// What a series counts. One that a list does not use stays empty.
@@ -78,7 +78,7 @@ impl Tables {
     pub fn add(&mut self, measure: Measure, run: Run, counts: &[Change]) {
         self.series[measure as usize].add(run, counts, self.cursor, &mut self.tally);
         if measure == Measure::Views && (run.first..=run.last).contains(&self.cursor) {
-            self.note_views(counts.iter().map(|count| count.by).fold(0, i64::wrapping_add));
+            self.views_at_cursor = total_after(self.views_at_cursor, counts);
         }
     }
 
@@ -105,13 +105,7 @@ impl Tables {
     }
 
     /// Shows `read` the counts of one page and its group in each of a run of fired windows.
-    pub fn with_page<T>(
-        &self,
-        page: PageId,
-        group: GroupId,
-        run: Run,
-        read: impl FnOnce(Counts<'_>) -> T,
-    ) -> T {
+    pub fn with_page(&self, page: PageId, group: GroupId, run: Run, read: impl FnOnce(Counts<'_>)) {
         let id = |measure| if measure == Measure::GroupVisitors { group.0 } else { page.0 };
         let counts = Measure::ALL.map(|measure| self[measure].counts_of(id(measure), run));
         read(Counts(counts.each_ref().map(|counts| &counts[..])))
@@ -122,10 +116,8 @@ impl Tables {
         if self.views_at_cursor > 0 {
             return self.cursor + 1;
         }
-        self.series
-            .iter()
-            .filter_map(|series| series.next_change(self.cursor))
-            .fold(WindowId::AFTER_ALL, Ord::min)
+        let changes = self.series.iter().filter_map(|series| series.next_change(self.cursor));
+        changes.fold(WindowId::AFTER_ALL, Ord::min)
     }
 
     /// Moves the cursor to `next_window`. Views of this window and its `per_record - 1` successors are all in.
@@ -135,9 +127,7 @@ impl Tables {
             series.slide(window, &mut self.tally);
             series.tidy_before(window + per_record, &mut self.tally);
         }
-        self.note_views(
-            self[Measure::Views].changes(window).iter().map(|change| change.by).fold(0, i64::wrapping_add),
-        );
+        self.views_at_cursor = total_after(self.views_at_cursor, self[Measure::Views].changes(window));
     }
 
     pub fn rewind(&mut self, to: WindowId) {
@@ -173,9 +163,5 @@ impl Tables {
 
     pub fn bytes(&self) -> usize {
         self.series.iter().map(Series::bytes).sum()
-    }
-
-    fn note_views(&mut self, change: i64) {
-        self.views_at_cursor = self.views_at_cursor.wrapping_add_signed(change);
     }
 }

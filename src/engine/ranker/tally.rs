@@ -20,6 +20,10 @@ impl Change {
     }
 }
 
+pub fn total_after(total: u64, changes: &[Change]) -> u64 {
+    changes.iter().fold(total, |total, change| total.wrapping_add_signed(change.by))
+}
+
 impl std::ops::Neg for Change {
     type Output = Self;
 

@@ -108,7 +108,7 @@ pub fn apply_sorted(
         loop {
             while let Some(mut results) = ranker.poll(partial) {
                 results.sort();
-                results.each(&mut read);
+                results.iter().for_each(&mut read);
             }
             if !cut(ranker, step) {
                 break;

@@ -92,6 +92,6 @@ fn answer(
     let sheet = instance.desks.look(*ranker, LONGEST_WAIT, move |it| it.sheet(&groups, &names, used));
     let mut sheet = sheet.ok_or(Declined::Behind)??;
     let answer = inquiry.answer(&mut sheet);
-    *paper = sheet.into_paper();
+    *paper = sheet.paper;
     Ok(answer)
 }

@@ -114,7 +114,7 @@ impl<'a> Outbox<'a> {
         if first > 0 || !self.add_all(&results, place) {
             results.sort();
             let mut next = Place { results: first, ..place };
-            results.try_each(first as usize, |output| {
+            results.iter().skip(first as usize).try_for_each(|output| {
                 self.add(&output, next);
                 next.results += 1;
                 self.checkpoint.sent = Some(next);
@@ -134,7 +134,7 @@ impl<'a> Outbox<'a> {
             place.results += 1;
             Ok::<_, ()>(())
         };
-        let fits = is_small && results.try_each(0, add).is_ok();
+        let fits = is_small && results.iter().try_for_each(add).is_ok();
         if !fits {
             self.transaction.truncate(len);
             self.unpublished.truncate(unpublished);

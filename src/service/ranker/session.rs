@@ -236,7 +236,7 @@ impl<'a> RankerSession<'a> {
         let partial = stored::partial::read_of(checkpoint, record)
             .map_err(|cause| deployment.owner(Some(list)).refuse_unreadable(&what(), &cause, damage))?;
         let life = partial.header.report.unwrap_or_default().life;
-        let cause = match self.ranker.continuity(&partial.header) {
+        let cause = match self.ranker.progress().continuity(&partial.header) {
             _ if index == 0 && life != checkpoint.origin.life => "belongs to state that is gone",
             _ if partial.header.identity != layout.identity() => "was counted with other settings",
             Continuity::Repeats => "repeats input, so the group's offsets were lost or moved",

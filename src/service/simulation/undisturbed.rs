@@ -81,7 +81,7 @@ impl Undisturbed {
         while let Some(mut results) = self.ranker.poll(partial) {
             let mut place = Place { step: self.begun.1 - 1, epoch, cause: results.cause, results: 0 };
             results.sort();
-            results.each(|output| {
+            results.iter().for_each(|output| {
                 let mut out = Vec::from(if let Output::History(_) = output { HISTORY } else { "" });
                 match &output {
                     Output::Ranking(it) | Output::History(it) => self.json.ranking(&mut out, self.list, it),

@@ -93,12 +93,8 @@ impl Assembly {
         &mut self,
         pages: impl Iterator<Item = Option<(&'p str, u64, Box<[Poll]>)>>,
     ) -> Option<()> {
-        let state = |(url, serial, polls): (&str, _, _)| PageState {
-            url: url.into(),
-            group: self.groups,
-            serial,
-            polls,
-        };
+        let group = GroupId(self.groups);
+        let state = |(url, serial, polls): (&str, _, _)| Page { url: url.into(), group, serial, polls };
         let pages = Vec::from_iter(pages.map(|page| page.map(state)));
         self.pages += pages.len() as u32;
         self.ranker.add(Part::Pages(pages))

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::state::{Change, Edge, GroupState, Head, Measure, PageState, Part, Restoring};
+use crate::engine::state::{Change, Edge, GroupState, Head, Measure, Page, Part, Restoring};
 use crate::engine::{Ranker, Run, Shape, WindowId};
 use crate::stored::decision::are_sound;
 
@@ -13,7 +13,7 @@ pub type WireVisitor = ([u8; 8], WindowId, u32);
 pub enum Record {
     Head(Box<Head>),
     Group(u32, GroupState),
-    Pages(Vec<Option<PageState>>),
+    Pages(Vec<Option<Page>>),
     /// Each count has the distance of its number from that of the count before.
     Counts(Measure, Edge, WindowId, Vec<(i32, i64)>),
     Boards(WindowId, Vec<(u32, u32, bool)>),
