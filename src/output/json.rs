@@ -19,27 +19,20 @@ const MAX_DETAIL_BYTES: usize = 1024;
 #[derive(Debug)]
 pub struct JsonWriter {
     lists: Vec<List>,
+    /// Leaves the input itself out of late and rejected records.
     omits_records: bool,
-    /// Results come in long runs for one window, or in turn for the few that are open to corrections.
-    window_fields: [Option<WindowFields>; 31],
+    /// What all results of a window start with. They come in long runs for one window, or in turn for the few
+    /// that are open to corrections.
+    window_fields: [Option<(ListWindow, Vec<u8>)>; 31],
 }
 
-/// What all results of one window of a list start with.
-#[derive(Debug)]
-struct WindowFields {
-    of: (usize, Timestamp, Timestamp),
-    json: Vec<u8>,
-}
+/// A list, and the start and end of one of its windows.
+type ListWindow = (usize, Timestamp, Timestamp);
 
 impl JsonWriter {
     /// The other methods take an index into `lists`.
-    pub fn new(lists: Vec<List>) -> Self {
-        Self { lists, omits_records: false, window_fields: Default::default() }
-    }
-
-    /// Leaves the input itself out of late and rejected records.
-    pub fn omitting_records(self, omits_records: bool) -> Self {
-        Self { omits_records, ..self }
+    pub fn new(lists: Vec<List>, omits_records: bool) -> Self {
+        Self { lists, omits_records, window_fields: Default::default() }
     }
 
     pub fn ranking(&mut self, out: &mut Vec<u8>, list: usize, ranking: &Ranking<'_>) {
@@ -116,17 +109,12 @@ impl JsonWriter {
         raw(out, "}}");
     }
 
-    /// A `late` or a `rejected` record.
-    pub fn set_aside(&self, out: &mut Vec<u8>, set_aside: &SetAside<'_>, source: Source<'_>) {
-        self.set_aside_cut(out, set_aside, source, 0);
-    }
-
-    /// For an oversized record of which the last `unread_bytes` were not kept.
-    pub fn set_aside_cut(
+    /// A `late` or a `rejected` record. Of an oversized one, the last `unread_bytes` were not kept.
+    pub fn set_aside(
         &self,
         out: &mut Vec<u8>,
         set_aside: &SetAside<'_>,
-        source: Source<'_>,
+        at: Source<'_>,
         unread_bytes: usize,
     ) {
         let (bytes, room) = match set_aside {
@@ -146,8 +134,8 @@ impl JsonWriter {
                 (rejected.record, MAX_RECORD_BYTES)
             }
         };
-        open_source(out, source);
-        match source {
+        open_source(out, at);
+        match at {
             Source::Line { line, .. } => number(out, r#""line":"#, line),
             Source::Kafka { offset, .. } => number(out, r#""offset":"#, offset),
         }
@@ -172,25 +160,21 @@ impl JsonWriter {
     #[inline(always)]
     fn window(&mut self, out: &mut Vec<u8>, list: usize, window: &Window<'_>) {
         let of = (list, window.start, window.end);
-        let fields = match &mut self.window_fields[window.end.0 as usize % 31] {
-            Some(fields) if fields.of == of => fields,
-            slot => slot.insert(WindowFields::new(of, &self.lists[list])),
+        let (_, fields) = match &mut self.window_fields[window.end.0 as usize % 31] {
+            Some(known) if known.0 == of => known,
+            slot => slot.insert((of, window_fields(&self.lists[list], window))),
         };
-        out.extend_from_slice(&fields.json);
+        out.extend_from_slice(fields);
         group(out, window.group);
     }
 }
 
-impl WindowFields {
-    #[cold]
-    fn new(of @ (_, start, end): (usize, Timestamp, Timestamp), list: &List) -> Self {
-        let mut json = Vec::with_capacity(128);
-        if let Some(name) = &list.name {
-            text(&mut json, r#","list":"#, name);
-        }
-        let _ = write!(json, r#","window_start":"{start}","window_end":"{end}""#);
-        Self { of, json }
-    }
+#[cold]
+fn window_fields(list: &List, Window { start, end, .. }: &Window<'_>) -> Vec<u8> {
+    let mut json = Vec::with_capacity(128);
+    list.name.as_ref().inspect(|name| text(&mut json, r#","list":"#, name));
+    let _ = write!(json, r#","window_start":"{start}","window_end":"{end}""#);
+    json
 }
 
 fn ranked_page(out: &mut Vec<u8>, list: &List, page: &RankedPage<'_>) {

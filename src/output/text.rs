@@ -47,29 +47,21 @@ impl TextWriter {
         self.flush(out);
         let List { has_key, zone, .. } = self.lists[list];
         let heading = self.names(ListSet::only(list)) + &window(&ranking.window, zone);
-        let _ = write!(out, "{}", self.paint(BOLD, heading));
-        let _ = match (ranking.status, ranking.revision) {
-            (Status::OnTime, _) => Ok(()),
-            (Status::Corrected, Some(revision)) => {
-                write!(out, "  {}", self.paint(YELLOW, format_args!("corrected (revision {revision})")))
-            }
-            (status, _) => write!(out, "  {}", self.paint(CYAN, status.name())),
+        let status = match (ranking.status, ranking.revision) {
+            (Status::OnTime, _) => None,
+            (Status::Corrected, Some(revision)) => Some((YELLOW, format!("corrected (revision {revision})"))),
+            (status, _) => Some((CYAN, status.name().to_owned())),
         };
-        if ranking.incomplete {
-            let _ = write!(out, "  {}", self.paint(RED, "incomplete"));
-        }
-        if ranking.estimated {
-            let _ = write!(out, "  {}", self.paint(YELLOW, "estimated"));
+        let incomplete = ranking.incomplete.then(|| (RED, "incomplete".to_owned()));
+        let estimated = ranking.estimated.then(|| (YELLOW, "estimated".to_owned()));
+        for (colour, words) in [Some((BOLD, heading)), status, incomplete, estimated].into_iter().flatten() {
+            let _ = write!(out, "{}  ", self.paint(colour, words));
         }
         let noun = if has_key { "key" } else { "page" };
-        let _ = write!(out, "  {}, {}", Plural(ranking.views, "view"), Plural(ranking.pages, noun));
-        if let Some(visitors) = ranking.visitors {
-            let _ = write!(out, ", {}", Plural(visitors, "visitor"));
-        }
-        if let Some(sum) = ranking.sum {
-            let _ = write!(out, ", sum {}", decimal(sum));
-        }
-        out.push(b'\n');
+        let mut totals = format!("{}, {}", Plural(ranking.views, "view"), Plural(ranking.pages, noun));
+        totals.extend(ranking.visitors.map(|visitors| format!(", {}", Plural(visitors, "visitor"))));
+        totals.extend(ranking.sum.map(|sum| format!(", sum {}", decimal(sum))));
+        let _ = writeln!(out, "{totals}");
         table(out, noun, &ranking.top);
         out.push(b'\n');
     }
@@ -125,11 +117,8 @@ impl TextWriter {
                 let Page { list, url, group } = Page::of_late(late, &self.lists);
                 let [time, watermark] =
                     [late.event.time, late.watermark].map(|at| time(at, list.zone, "%F %T%.f"));
-                writeln!(
-                    out,
-                    "{place}: {} at {time}, when the watermark was at {watermark}",
-                    page(url, group)
-                )
+                let page = page(url, group);
+                writeln!(out, "{place}: {page} at {time}, when the watermark was at {watermark}")
             }
             SetAside::Rejected(rejected) => {
                 self.mark(out, RED, "rejected", rejected.lists);
@@ -171,11 +160,8 @@ impl TextWriter {
 fn window(window: &Window<'_>, zone: Tz) -> String {
     let same_day = time(window.start, zone, "%F") == time(window.end, zone, "%F");
     let end = time(window.end, zone, if same_day { "%T%.f %Z" } else { "%F %T%.f %Z" });
-    let bounds = format!("{} to {end}", time(window.start, zone, "%F %T%.f"));
-    match window.group {
-        Some(group) => format!("{bounds}  [{}]", Printable(group)),
-        None => bounds,
-    }
+    let group = window.group.map(|group| format!("  [{}]", Printable(group))).unwrap_or_default();
+    format!("{} to {end}{group}", time(window.start, zone, "%F %T%.f"))
 }
 
 fn time(time: Timestamp, zone: Tz, format: &str) -> String {

@@ -40,7 +40,7 @@ impl Writer {
     pub fn new(format: Format, lists: Vec<List>) -> Self {
         match format {
             Format::Text => Self::Text(TextWriter::new(lists)),
-            Format::Json | Format::Csv => Self::Json(Box::new(JsonWriter::new(lists))),
+            Format::Json | Format::Csv => Self::Json(Box::new(JsonWriter::new(lists, false))),
         }
     }
 }

@@ -40,7 +40,7 @@ impl SetAsides {
             Writer::Text(_) => return,
             Writer::Json(json) => {
                 let unread_bytes = found.record.size - found.record.bytes.len();
-                json.set_aside_cut(&mut line, set_aside, found.source(), unread_bytes);
+                json.set_aside(&mut line, set_aside, found.source(), unread_bytes);
                 line.push(b'\n');
             }
         }

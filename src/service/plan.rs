@@ -132,7 +132,7 @@ impl Plan {
 
     pub fn json_writer(&self) -> JsonWriter {
         let output = |list: &List| output::List::new(list.shown_name(), &list.engine);
-        JsonWriter::new(self.lists.iter().map(output).collect()).omitting_records(self.omits_late_records)
+        JsonWriter::new(self.lists.iter().map(output).collect(), self.omits_late_records)
     }
 
     /// How often a counter reports on a partition that has no records.

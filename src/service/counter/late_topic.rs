@@ -60,7 +60,7 @@ impl<'a> LateTopic<'a> {
         let key = format!("{topic}/{partition}/{offset}/{index}/{}/{list}", reason.name());
         let source = Source::Kafka { topic, partition, offset };
         let destination = Destination { topic: late_topic, partition: None };
-        transaction.push(destination, &[&key], |out| self.json.set_aside(out, set_aside, source));
+        transaction.push(destination, &[&key], |out| self.json.set_aside(out, set_aside, source, 0));
         *count += 1;
     }
 }
