@@ -32,7 +32,7 @@ pub fn stored(data: &[u8]) {
         assert_eq!(crate::stored::partial::read(&written), Ok(partial));
     }
     let windows = Windows::Sliding { length: Span::seconds(60), slide: Span::seconds(5) };
-    let shape = Shape::plain(windows);
+    let shape = Shape { windows, group_by: None, visitor_field: None, key: None, sum_field: None };
     if let Ok(mut ranker) = snapshot::from_bytes(&shape, &bytes) {
         assert!(snapshot::from_bytes(&shape, &snapshot::to_bytes(&mut ranker)).is_ok());
     }

@@ -38,14 +38,6 @@ pub struct Shape {
     pub sum_field: Option<String>,
 }
 
-#[cfg(any(test, fuzzing))]
-impl Shape {
-    /// Views per page, and nothing else.
-    pub fn plain(windows: Windows) -> Self {
-        Self { windows, group_by: None, visitor_field: None, key: None, sum_field: None }
-    }
-}
-
 /// As flags. Stored state is tied to this text, so it must never change.
 impl fmt::Display for Shape {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -56,12 +48,8 @@ impl fmt::Display for Shape {
             ("key", &self.key),
             ("sum-field", &self.sum_field),
         ];
-        for (flag, field) in fields {
-            if let Some(field) = field {
-                write!(f, " --{flag} {field}")?;
-            }
-        }
-        Ok(())
+        let mut given = fields.into_iter().filter_map(|(flag, field)| Some((flag, field.as_ref()?)));
+        given.try_for_each(|(flag, field)| write!(f, " --{flag} {field}"))
     }
 }
 

@@ -54,7 +54,7 @@ fn choices_keep_their_places() {
 #[test]
 fn decisions_are_written_and_read_as_their_fixtures_have_them() {
     let rules = settings(
-        "--rankings latest,final --rank-by growth --early-every 2s --label title=t --hide /a --history 30d",
+        "--rankings latest,final --rank-by growth --early-every 2s --label title=t --hide ~^/a$ --history 30d",
     )
     .rules;
     let decisions = [

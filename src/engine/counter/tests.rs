@@ -8,7 +8,7 @@ fn source(flags: &str) -> Source {
 }
 
 fn count(source: &mut Source, time: i64) {
-    source.count(View { time, url: "/", ..View::default() }, Timestamp::LATEST);
+    source.count(View { time, url: "/", ..View::default() });
 }
 
 /// The second at which the last window that is marked starts, when views come at these seconds after a
@@ -45,7 +45,7 @@ fn a_gap_marks_the_windows_that_begin_before_the_watermark_has_moved_eight_times
 fn a_passed_record_moves_the_watermark_and_keeps_the_partition_active() {
     let (mut counting, mut passing) = (source(""), source(""));
     count(&mut counting, HOUR);
-    passing.offer(View { time: HOUR, ..View::default() }, Timestamp::LATEST, false);
+    passing.count(View { time: HOUR, is_passed: true, ..View::default() });
     assert_eq!(passing.counter.state(), counting.counter.state());
     let partial = passing.seal(&Header::default());
     assert_eq!((partial.had_views, partial.steps), (true, vec![Step::Advance(Timestamp(HOUR - 1000))]));
@@ -72,10 +72,7 @@ fn a_label_travels_once_with_its_votes_in_input_order() {
         ("/a", "New", 3),
     ];
     for (url, title, visitor) in views {
-        source.count(
-            View { time: HOUR, url, visitor, labels: &["", title], ..View::default() },
-            Timestamp::LATEST,
-        );
+        source.count(View { time: HOUR, url, visitor, labels: &["", title], ..View::default() });
     }
     let partial = source.seal(&Header::default());
     let votes =

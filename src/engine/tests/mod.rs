@@ -1,17 +1,27 @@
 //! The engine against text scenarios, a naive model and the sizes of its state.
 
-pub mod case;
-mod flags;
+mod case;
+mod listener;
 #[path = "../../../tests/support/model.rs"]
 pub mod model;
 mod properties;
+mod rig;
 mod scenarios;
 mod sizes;
 
-pub use flags::settings;
+pub use case::flags_of;
 pub use scenarios::spell_output;
 
 use super::*;
+use crate::config::{Problems, ProcessingArgs, from_flags};
+
+/// With no limit on memory, and with every ranking, as in a replay. A later flag overrides an earlier one.
+pub fn settings(flags: &str) -> Settings {
+    let flags: ProcessingArgs = from_flags(&Vec::from_iter(flags.split_whitespace()));
+    let mut settings = flags.resolve(&mut Problems::default()).lists.remove(0).engine;
+    (settings.memory, settings.rules.skips_replaced) = (Budget::new(1 << 40), false);
+    settings
+}
 
 /// One row of `Views`.
 #[derive(Clone, Copy, Default)]
@@ -26,6 +36,10 @@ pub struct View<'a> {
     pub more_urls: &'a [String],
     pub more_groups: &'a [String],
     pub id: u64,
+    /// By default it is after every view, so none is from the future.
+    pub arrival: Option<Timestamp>,
+    /// The list does not take it.
+    pub is_passed: bool,
 }
 
 /// A counter that is given texts, one view at a time.
@@ -41,11 +55,7 @@ impl Source {
         Self { counter, dictionary: Dictionary::default(), has_sums }
     }
 
-    pub fn count(&mut self, view: View<'_>, arrival: Timestamp) -> Verdict {
-        self.offer(view, arrival, true)
-    }
-
-    pub fn offer(&mut self, view: View<'_>, arrival: Timestamp, is_taken: bool) -> Verdict {
+    pub fn count(&mut self, view: View<'_>) -> Verdict {
         let labels = Vec::from_iter(view.labels.iter().map(|label| self.dictionary.add(label)));
         let [urls, groups] =
             [(view.url, view.more_urls), (view.group, view.more_groups)].map(|(first, more)| {
@@ -55,7 +65,7 @@ impl Source {
             });
         let views = Views {
             times: &[Timestamp(view.time)],
-            arrivals: &[arrival],
+            arrivals: &[view.arrival.unwrap_or(Timestamp::LATEST)],
             urls: &urls,
             groups: &groups,
             visitors: &[view.visitor],
@@ -65,7 +75,7 @@ impl Source {
             voters: &[view.visitor as Voter],
         };
         let mut verdict = Verdict::OnTime;
-        self.counter.count(&views, &[0], |_| is_taken, |_, odd| verdict = odd);
+        self.counter.count(&views, &[0], |_| !view.is_passed, |_, odd| verdict = odd);
         verdict
     }
 

@@ -5,34 +5,25 @@ use std::sync::Mutex;
 
 use fastrand::Rng;
 
-use super::case::{Case, Counters, Listener, evicted_views, last_rankings, pick};
+use super::case::{Case, pick};
+use super::listener::{Listener, evicted_views, last_rankings};
 use super::model::{self, Eviction, Model, Output};
+use super::rig::Rig;
 use super::{Source, View, apply_sorted, for_each_seed, settings};
 use crate::engine::*;
 use crate::stored::snapshot;
 
-const ARRIVAL: Timestamp = Timestamp::LATEST;
-
 /// Runs the views to the end. `is_cut` says after which of them a partial ends.
 fn run(case: &Case, views: &[(usize, model::View)], mut is_cut: impl FnMut() -> bool) -> Listener {
-    let (mut counters, mut listener) = (Counters::new(case), Listener::default());
-    let mut stage = stage_of(case);
-    for (partition, view) in views {
-        let verdict = counters.count(*partition, view);
-        if is_cut() || matches!(verdict, Verdict::Late { .. }) {
-            stage.apply(&counters.seal(*partition, None), |output| listener.hear(output));
+    let mut rig = Rig::new(&case.engine, case.partitions);
+    for view in views {
+        let late = rig.count(view);
+        if is_cut() || late.is_some() {
+            rig.flush(view.0);
         }
-        if let Verdict::Late { watermark } = verdict {
-            listener.outputs.push(Output::Late { watermark: watermark.0 });
-        }
+        rig.heard.outputs.extend(late);
     }
-    counters.finish(None).iter().for_each(|partial| stage.apply(partial, |output| listener.hear(output)));
-    listener
-}
-
-/// With the case's rules as they are, also those that only the service has.
-fn stage_of(case: &Case) -> RankerStage {
-    RankerStage::of(Ranker::new(&case.engine.shape, &case.engine.rules), &case.engine)
+    rig.finish()
 }
 
 fn assert_ascending(outputs: &[Output]) {
@@ -51,7 +42,7 @@ fn assert_same(heard: Listener, expected: Vec<Output>, estimated_until: i64, mod
     }
     assert!(heard.is_estimated.iter().all(|((end, _), &says_so)| !says_so || *end <= estimated_until));
     let [actual, expected] = [heard.outputs, expected].map(|mut outputs| {
-        let evicted = evicted_views(&outputs);
+        let evicted = evicted_views(&outputs).sum::<u64>();
         outputs.retain(|output| !matches!(output, Output::Evicted { .. }));
         for output in &mut outputs {
             match output {
@@ -60,12 +51,8 @@ fn assert_same(heard: Listener, expected: Vec<Output>, estimated_until: i64, mod
                     if heard.is_estimated.get(&(*end, group.clone())) != Some(&false)
                         && *end <= estimated_until =>
                 {
-                    table
-                        .top
-                        .iter_mut()
-                        .map(|it| &mut it.visitors)
-                        .chain([&mut table.visitors])
-                        .for_each(|it| *it = 0);
+                    table.top.iter_mut().for_each(|entry| entry.visitors = 0);
+                    table.visitors = 0;
                 }
                 _ => {}
             }
@@ -92,23 +79,19 @@ fn each_view_causes_what_the_model_says() {
             }
         }
         let mut model = Model::new(case.model.clone(), case.partitions).following_pages();
-        let (mut counters, mut stage, mut estimated_until) =
-            (Counters::new(&case), stage_of(&case), i64::MIN);
-        for (partition, view) in &case.views {
-            let (mut heard, mut evictions, RankerStage { ranker, allowance, .. }) =
-                (Listener::default(), [vec![], vec![]], &mut stage);
-            if let Verdict::Late { watermark } = counters.count(*partition, view) {
-                heard.outputs.push(Output::Late { watermark: watermark.0 });
-            }
-            let partial = counters.seal(*partition, None);
+        let (mut rig, mut estimated_until) = (Rig::new(&case.engine, case.partitions), i64::MIN);
+        for placed @ (partition, view) in &case.views {
+            let (mut heard, mut evictions) = (Listener::default(), [vec![], vec![]]);
+            heard.outputs.extend(rig.count(placed));
+            let (partial, RankerStage { ranker, allowance, .. }) = (rig.seal(*partition), &mut rig.stage);
             let cut = |ranker: &mut Ranker, step| {
-                if partial.steps.iter().skip(step as usize).any(|it| matches!(it, Step::Views(_))) {
+                let (done, left) = partial.steps.split_at(partial.steps.len().min(step as usize));
+                if left.iter().any(|it| matches!(it, Step::Views(_))) {
                     return false;
                 }
                 let Some(choice) = ranker.choose_cut(allowance, true) else { return false };
-                let has_moved =
-                    partial.steps.iter().take(step as usize).any(|it| matches!(it, Step::Advance(_)));
-                let evictions = &mut evictions[usize::from(has_moved)];
+                let evictions =
+                    &mut evictions[usize::from(done.iter().any(|it| matches!(it, Step::Advance(_))))];
                 let kind = match ranker.names_of(&choice) {
                     Cut::Pages(reason, names) => {
                         evictions.push(Eviction::Pages(names));
@@ -129,31 +112,21 @@ fn each_view_causes_what_the_model_says() {
                 true
             };
             apply_sorted(ranker, &partial, cut, |output| heard.hear(output));
-            assert!(
-                ranker.pages_held() <= case.engine.limits.pages
-                    && ranker.groups_held() <= case.engine.limits.groups
-            );
+            let Limits { pages, groups, .. } = case.engine.limits;
+            assert!(ranker.pages_held() <= pages && ranker.groups_held() <= groups);
             if evictions.iter().flatten().all(|it| matches!(it, Eviction::Pages(_))) {
                 assert_ascending(&heard.outputs);
             }
-            assert_same(
-                heard,
-                model.push_evicting(*partition, view, &evictions),
-                estimated_until,
-                &model,
-                &case,
-            );
+            let expected = model.push_evicting(*partition, view, &evictions);
+            assert_same(heard, expected, estimated_until, &model, &case);
             model.retain_groups(&ranker.group_names());
             if rng.u8(..30) == 0 {
                 ranker.check_invariants();
             }
         }
-        let mut heard = Listener::default();
-        stage.allowance = Allowance::new(&settings(""));
-        counters.finish(None).iter().for_each(|partial| stage.apply(partial, |output| heard.hear(output)));
-        assert_same(heard, model.finish(), estimated_until, &model, &case);
-        let ranker = stage.ranker;
-        let groups = usize::from(case.engine.shape.group_by.is_none());
+        rig.stage.allowance = Allowance::new(&settings(""));
+        assert_same(rig.finish(), model.finish(), estimated_until, &model, &case);
+        let (ranker, groups) = (rig.stage.ranker, usize::from(case.engine.shape.group_by.is_none()));
         assert_eq!((ranker.pages_held(), ranker.visitors_held(), ranker.groups_held()), (0, 0, groups));
     });
     let cuts = cuts.into_inner().unwrap();
@@ -228,7 +201,7 @@ fn at_any_limit_a_ranking_is_exact_or_says_so_and_every_lost_view_is_reported() 
         if case.has_several_values() {
             return;
         }
-        let reported = evicted_views(&heard.outputs);
+        let reported: u64 = evicted_views(&heard.outputs).sum();
         // Windows that are a whole number of lengths apart have no view in common.
         let (per_record, mut lost_by_phase) =
             (case.engine.shape.windows.per_record(), BTreeMap::<i64, u64>::new());
@@ -237,14 +210,11 @@ fn at_any_limit_a_ranking_is_exact_or_says_so_and_every_lost_view_is_reported() 
             *lost_by_phase.entry(phase).or_default() +=
                 table.views - ranked.get(key).map_or(0, |table| table.views);
         }
-        assert!(reported <= lost_by_phase.values().sum(), "{reported} reported, {lost_by_phase:?} lost");
         // Like any late view, one that only some windows of an evicted group refuse is not reported.
-        if per_record == 1 || case.engine.shape.group_by.is_none() {
-            assert!(
-                lost_by_phase.values().all(|&lost| lost <= reported),
-                "{reported} reported, {lost_by_phase:?} lost"
-            );
-        }
+        let are_all_reported = per_record == 1 || case.engine.shape.group_by.is_none();
+        let at_least = lost_by_phase.values().max().filter(|_| are_all_reported).unwrap_or(&0);
+        let expected = *at_least..=lost_by_phase.values().sum();
+        assert!(expected.contains(&reported), "{reported} reported, {lost_by_phase:?} lost");
     });
 }
 
@@ -257,21 +227,21 @@ fn a_snapshot_and_the_cuts_replay_to_the_same_results_with_other_ids_and_prices(
         if rng.bool() {
             tighten(&mut case.engine, rng);
         }
-        let (mut counters, mut partials) = (Counters::new(&case), Vec::new());
-        let mut clock = rng.bool().then_some(Timestamp(1_800_000_000_000));
-        for (partition, view) in &case.views {
-            counters.count(*partition, view);
+        let (mut rig, mut partials) = (Rig::new(&case.engine, case.partitions), Vec::new());
+        rig.header.clock = rng.bool().then_some(Timestamp(1_800_000_000_000));
+        for view in &case.views {
+            rig.count(view);
             while rng.u8(..3) == 0 {
-                clock = clock.map(|now| now + Span(rng.i64(0..900)));
-                partials.push(counters.seal(rng.usize(..case.partitions), clock));
+                rig.header.clock = rig.header.clock.map(|now| now + Span(rng.i64(0..900)));
+                partials.push(rig.seal(rng.usize(..case.partitions)));
             }
         }
-        partials.extend(counters.finish(clock));
+        rig.sources.iter_mut().for_each(|source| source.counter.finish());
+        partials.extend((0..case.partitions).map(|partition| rig.seal(partition)));
         let (before, after) = partials.split_at(rng.usize(..partials.len()));
 
-        let mut stage = stage_of(&case);
-        before.iter().for_each(|partial| stage.apply(partial, |_| {}));
-        let RankerStage { mut ranker, mut allowance, .. } = stage;
+        before.iter().for_each(|partial| rig.stage.apply(partial, |_| {}));
+        let RankerStage { mut ranker, mut allowance, .. } = rig.stage;
         // It is written while the ranker goes on.
         let (mut writer, mut bytes) = (snapshot::Writer::begin(&mut ranker), Vec::new());
         let (mut heard, mut facts) = (Listener::default(), VecDeque::new());
@@ -308,17 +278,15 @@ fn skipping_replaced_rankings_changes_no_groups_newest_after_any_partial() {
     for_each_seed(200, |rng| {
         let mut case = Case::random(rng, 2);
         case.engine.rules.rankings = Rankings::Latest;
-        let mut stages = [false, true].map(|skips_replaced| {
+        // The second only ranks the first one's partials.
+        let mut rigs = [false, true].map(|skips_replaced| {
             case.engine.rules.skips_replaced = skips_replaced;
-            stage_of(&case)
+            Rig::new(&case.engine, case.partitions)
         });
-        let mut counters = Counters::new(&case);
-        for (partition, view) in &case.views {
-            counters.count(*partition, view);
-            let Some(partial) = (rng.u8(..15) == 0).then(|| counters.seal(*partition, None)) else {
-                continue;
-            };
-            let [(all, newest), (fewer, newest_of_fewer)] = stages.each_mut().map(|stage| {
+        for view in &case.views {
+            rigs[0].count(view);
+            let Some(partial) = (rng.u8(..15) == 0).then(|| rigs[0].seal(view.0)) else { continue };
+            let [(all, newest), (fewer, newest_of_fewer)] = rigs.each_mut().map(|Rig { stage, .. }| {
                 let (mut heard, mut newest) = (Listener::default(), BTreeMap::new());
                 stage.apply(&partial, |output| heard.hear(output));
                 for output in &heard.outputs {
@@ -338,11 +306,8 @@ fn skipping_replaced_rankings_changes_no_groups_newest_after_any_partial() {
 #[test]
 fn a_partial_grows_with_distinct_pages_and_not_with_views_or_windows() {
     let mut source = Source::new(&settings("--window 1d --slide 5s"), CounterState::default());
-    for index in 0..9000 {
-        source.count(
-            View { time: 1_700_000_000_000, url: ["/a", "/b", "/c"][index % 3], ..View::default() },
-            ARRIVAL,
-        );
+    for url in ["/a", "/b", "/c"].repeat(3000) {
+        source.count(View { time: 1_700_000_000_000, url, ..View::default() });
     }
     assert_eq!(source.seal(&Header::default()).counts.len(), 3);
 }
@@ -356,33 +321,16 @@ fn a_partial_ends_soon_after_it_is_full() {
         let count = 2 * FULL_BYTES / (url_bytes + 20);
         for index in 0..count {
             let (url, time) = (&format!("{index:0url_bytes$}"), 1_700_000_000_000 + index as i64 * 500);
-            let labels = &[&*index.to_string()];
-            source.count(
-                View {
-                    time,
-                    url,
-                    visitor: u64::MAX,
-                    sum: MAX_SUM,
-                    labels,
-                    id: time as u64 % 3 * time as u64,
-                    ..View::default()
-                },
-                ARRIVAL,
-            );
+            let (labels, id) = (&[&*index.to_string()], time as u64 % 3 * time as u64);
+            source.count(View { time, url, visitor: u64::MAX, sum: MAX_SUM, labels, id, ..View::default() });
         }
         let partials = source.seal_in(&Header::default(), FULL_BYTES);
         assert_eq!(partials.iter().map(Partial::views).sum::<u64>(), count as u64);
-        assert!(
-            partials.len() > 1 && partials[1..].iter().all(|partial| partial.header.link == Link::Continues)
-        );
+        assert!(partials.len() > 1 && partials[1..].iter().all(|it| it.header.link == Link::Continues));
         for partial in partials {
             let mut bytes = Vec::new();
             crate::stored::partial::write(&partial, &mut bytes);
-            assert!(
-                bytes.len() < FULL_BYTES + url_bytes + 200,
-                "{} bytes with URLs of {url_bytes}",
-                bytes.len()
-            );
+            assert!(bytes.len() < FULL_BYTES + url_bytes + 200, "{} with URLs of {url_bytes}", bytes.len());
         }
     }
 }

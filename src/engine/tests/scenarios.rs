@@ -1,133 +1,95 @@
 //! Runs the files in `tests/scenarios`, whose README explains them.
 
-use std::fmt::Write;
 use std::fs;
 use std::path::Path;
 
+use super::rig::Rig;
 use super::{Source, View, apply_sorted, settings};
 use crate::engine::*;
 use crate::stored::snapshot;
 
 struct Scenario {
     flags: String,
-    settings: Settings,
-    counters: Vec<Source>,
+    /// It has no clock, as in a replay, until the first command that needs one.
+    rig: Rig,
     has_backlog: Vec<bool>,
-    stage: RankerStage,
-    /// `None` as in a replay, until the first command that needs it.
-    clock: Option<Timestamp>,
-    restarted: bool,
-    offset: i64,
 }
 
 impl Scenario {
-    fn new(flags: &str, partitions: usize) -> Self {
-        let settings = settings(flags);
-        Self {
-            flags: flags.into(),
-            counters: (0..partitions).map(|_| Source::new(&settings, CounterState::default())).collect(),
-            has_backlog: vec![false; partitions],
-            stage: RankerStage::new(&settings),
-            settings,
-            clock: None,
-            restarted: false,
-            offset: 0,
-        }
+    fn new(flags: String, partitions: usize) -> Self {
+        Self { rig: Rig::new(&settings(&flags), partitions), flags, has_backlog: vec![false; partitions] }
     }
 
     fn execute(&mut self, command: &str, out: &mut Vec<String>) {
         let words: Vec<&str> = command.split_whitespace().collect();
         let option = |name: &str| words.iter().find_map(|word| word.strip_prefix(name)?.strip_prefix('='));
-        let partition = option("partition").map_or(0, |partition| partition.parse().unwrap());
+        let number = |name, default: usize| option(name).map_or(default, |number| number.parse().unwrap());
+        let (partition, partitions) = (number("partition", 0), 0..self.has_backlog.len());
+        let Rig { settings, sources, header, .. } = &mut self.rig;
         match words[..] {
             ["start", ref flags @ ..] => {
-                let flags: Vec<_> =
-                    flags.iter().copied().filter(|word| !word.starts_with("partitions=")).collect();
-                *self = Self::new(
-                    &flags.join(" "),
-                    option("partitions").map_or(1, |count| count.parse().unwrap()),
-                );
+                let flags = Vec::from_iter(flags.iter().copied().filter(|it| !it.starts_with("partitions=")));
+                *self = Self::new(flags.join(" "), number("partitions", 1));
             }
             ["restart", ref flags @ ..] => self.restart(&flags.join(" ")),
-            ["view", time, url, ..] => {
-                let visitor = option("visitor").map_or(0, |visitor| visitor.parse().unwrap());
-                let sum = option("sum").map_or(0, |sum| instant(sum).0 as u64);
-                let labels: Vec<_> =
-                    self.settings.rules.labels.iter().map(|name| option(name).unwrap_or("")).collect();
+            [verb @ ("view" | "pass"), time, ref rest @ ..] => {
+                let labels = Vec::from_iter(settings.rules.labels.iter().map(|it| option(it).unwrap_or("")));
                 let view = View {
                     time: instant(time).0,
-                    url,
+                    url: rest.first().unwrap_or(&""),
                     group: option("group").unwrap_or_default(),
-                    visitor,
-                    sum,
+                    visitor: number("visitor", 0) as u64,
+                    sum: option("sum").map_or(0, |sum| instant(sum).0 as u64),
                     labels: &labels,
+                    arrival: option("arrival").map(instant),
+                    is_passed: verb == "pass",
                     ..View::default()
                 };
-                let verdict = self.counters[partition]
-                    .count(view, option("arrival").map_or(Timestamp::LATEST, instant));
-                match verdict {
+                match sources[partition].count(view) {
                     Verdict::Late { watermark } => out.push(format!("late, watermark {}", spell(watermark))),
                     Verdict::Future => out.push("future".into()),
                     Verdict::OnTime | Verdict::Correction => {}
                 }
-                self.offset += 1;
-                self.report(partition, out);
-            }
-            ["pass", time] => {
-                let view = View { time: instant(time).0, ..View::default() };
-                self.counters[partition].offer(view, Timestamp::LATEST, false);
                 self.report(partition, out);
             }
             ["repeat", times, ref command @ ..] => {
                 (0..times.parse().unwrap()).for_each(|_: u32| self.execute(&command.join(" "), out));
             }
             ["wait", seconds, ..] => {
-                let silent = option("silent").map(|partition| partition.parse().unwrap());
+                let reporting = partitions.filter(|&partition| partition != number("silent", usize::MAX));
                 for _ in 0..seconds.parse().unwrap() {
-                    self.clock = Some(self.clock.unwrap_or(Timestamp(0)) + Span::seconds(1));
-                    (0..self.counters.len())
-                        .filter(|&index| Some(index) != silent)
-                        .for_each(|index| self.report(index, out));
+                    self.rig.header.clock =
+                        Some(self.rig.header.clock.unwrap_or_default() + Span::seconds(1));
+                    reporting.clone().for_each(|partition| self.report(partition, out));
                 }
             }
-            ["clock", time] => self.clock = Some(instant(time)),
+            ["clock", time] => header.clock = Some(instant(time)),
             ["backlog", state, ..] => self.has_backlog[partition] = state == "on",
-            ["start-from", time] => self.counters[partition].counter.start_at(instant(time)),
-            ["gap"] => self.counters[partition].counter.note_gap(),
-            ["end"] => (0..self.counters.len()).for_each(|index| {
-                self.counters[index].counter.finish();
-                self.report(index, out);
-            }),
+            ["start-from", time] => sources[partition].counter.start_at(instant(time)),
+            ["gap"] => sources[partition].counter.note_gap(),
+            ["end"] => {
+                sources.iter_mut().for_each(|source| source.counter.finish());
+                partitions.for_each(|partition| self.report(partition, out));
+            }
             _ => panic!("unknown command {command:?}"),
         }
     }
 
     fn restart(&mut self, flags: &str) {
         self.flags = format!("{} {flags}", self.flags);
-        self.settings = settings(&self.flags);
-        for source in &mut self.counters {
-            *source = Source::new(&self.settings, source.counter.state());
-        }
-        let bytes = snapshot::to_bytes(&mut self.stage.ranker);
-        let mut ranker = snapshot::from_bytes(&self.settings.shape, &bytes).unwrap();
-        ranker.change_rules(&self.settings.rules);
-        self.stage = RankerStage::of(ranker, &self.settings);
-        self.restarted = true;
+        let (settings, rig) = (settings(&self.flags), &mut self.rig);
+        rig.sources.iter_mut().for_each(|source| *source = Source::new(&settings, source.counter.state()));
+        let bytes = snapshot::to_bytes(&mut rig.stage.ranker);
+        rig.stage = RankerStage::of(snapshot::from_bytes(&settings.shape, &bytes).unwrap(), &settings);
+        rig.stage.ranker.change_rules(&settings.rules);
+        (rig.settings, rig.header.restarted) = (settings, true);
     }
 
     fn report(&mut self, partition: usize, out: &mut Vec<String>) {
-        let header = Header {
-            identity: 0,
-            partition: partition as u32,
-            partitions: self.counters.len() as u32,
-            offsets: self.offset - 1..self.offset,
-            clock: self.clock,
-            at_end: !self.has_backlog[partition],
-            restarted: std::mem::take(&mut self.restarted),
-            ..Header::default()
-        };
+        self.rig.header.at_end = !self.has_backlog[partition];
         let (partial, RankerStage { ranker, allowance, .. }) =
-            (self.counters[partition].seal(&header), &mut self.stage);
+            (self.rig.seal(partition), &mut self.rig.stage);
+        self.rig.header.restarted = false;
         let cut =
             |ranker: &mut Ranker, _| ranker.choose_cut(allowance, true).map(|cut| ranker.cut(cut)).is_some();
         apply_sorted(ranker, &partial, cut, |output| out.push(spell_output(output)));
@@ -147,12 +109,8 @@ fn spell(time: Timestamp) -> String {
 }
 
 fn spell_window(Window { start, end, group }: Window<'_>) -> String {
-    format!(
-        "{}[{}, {})",
-        group.map(|group| format!("{group:?} ")).unwrap_or_default(),
-        spell(start),
-        spell(end)
-    )
+    let group = group.map(|group| format!("{group:?} ")).unwrap_or_default();
+    format!("{group}[{}, {})", spell(start), spell(end))
 }
 
 fn measures(visitors: Option<u64>, sum: Option<u64>) -> String {
@@ -183,16 +141,13 @@ fn spell_ranking(ranking: &Ranking<'_>) -> String {
     line.extend((!ranking.latest).then_some(" old"));
     line.extend(ranking.incomplete.then_some(" incomplete"));
     line.extend(ranking.estimated.then_some(" estimated"));
-    write!(line, ", {} of {}{}:", ranking.views, ranking.pages, measures(ranking.visitors, ranking.sum))
-        .unwrap();
-    for page in &ranking.top {
-        write!(line, " {} {}{}", page.url, page.views, measures(page.visitors, page.sum)).unwrap();
+    line += &format!(", {} of {}{}:", ranking.views, ranking.pages, measures(ranking.visitors, ranking.sum));
+    for &RankedPage { url, views, visitors, sum, growth, labels } in &ranking.top {
+        line += &format!(" {url} {views}{}", measures(visitors, sum));
         line.extend(
-            page.labels.into_iter().flat_map(Labels::iter).map(|(name, value)| format!(" {name}={value}")),
+            labels.into_iter().flat_map(Labels::iter).map(|(name, value)| format!(" {name}={value}")),
         );
-        line.extend(
-            page.growth.map(|growth| format!(" from {} = {:.2}", growth.previous_views, growth.score)),
-        );
+        line.extend(growth.map(|growth| format!(" from {} = {:.2}", growth.previous_views, growth.score)));
     }
     line
 }
@@ -204,7 +159,7 @@ fn every_scenario_gives_its_results() {
         files.map(|file| file.unwrap().path()).filter(|path| path.extension() == Some("txt".as_ref()));
     let (mut commands, mut failures) = (0, Vec::new());
     for path in paths {
-        let (text, mut scenario) = (fs::read_to_string(&path).unwrap(), Scenario::new("", 1));
+        let (text, mut scenario) = (fs::read_to_string(&path).unwrap(), Scenario::new(String::new(), 1));
         let mut lines =
             (1..).zip(text.lines()).filter(|(_, line)| !line.is_empty() && !line.starts_with('#')).peekable();
         while let Some((number, command)) = lines.next() {
@@ -212,11 +167,8 @@ fn every_scenario_gives_its_results() {
             scenario.execute(command, &mut actual);
             let expected = std::iter::from_fn(|| lines.next_if(|(_, line)| line.starts_with(' ')));
             if !expected.map(|(_, line)| line.trim()).collect::<Vec<_>>().iter().eq(&actual) {
-                failures.push(format!(
-                    "{}:{number}: {command} gives\n    {}",
-                    path.display(),
-                    actual.join("\n    ")
-                ));
+                let actual = actual.join("\n    ");
+                failures.push(format!("{}:{number}: {command} gives\n    {actual}", path.display()));
             }
             commands += 1;
         }

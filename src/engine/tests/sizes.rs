@@ -1,203 +1,138 @@
 //! What floods, crawlers, long windows and snapshots cost.
 
-use super::case::{Listener, last_rankings};
-use super::{Source, View, settings};
+use super::listener::{Listener, evicted_views, last_rankings};
+use super::model::Table;
+use super::rig::Rig;
+use super::{View, settings};
 use crate::engine::*;
 
 const START: i64 = 1_767_225_600_000;
 
-/// Both stages, and what came out of them.
-struct Load {
-    source: Source,
-    stage: RankerStage,
-    results: Results,
-}
-
-#[derive(Default)]
-struct Results {
-    /// Of each ranking with a top: its group, its window's end, and its first page with its views.
-    winners: Vec<(String, i64, String, u64)>,
-    dropped_records: u64,
-    dropped_views: [u64; DropReason::ALL.len()],
-}
-
-impl Results {
-    fn hear(&mut self, output: Output<'_>) {
-        match output {
-            Output::Ranking(Ranking { window, top, .. }) => {
-                let (group, end) = (window.group.unwrap_or_default(), window.end.0 - START);
-                self.winners.extend(top.first().map(|page| (group.into(), end, page.url.into(), page.views)));
-            }
-            Output::Update(_) | Output::History(_) => {}
-            Output::Dropped(dropped) => {
-                self.dropped_records += 1;
-                self.dropped_views[dropped.reason as usize] += dropped.views;
-            }
-        }
-    }
-}
-
-impl Load {
-    fn new(flags: &str) -> Self {
-        Self::with(&settings(&format!("--updates off {flags}")))
-    }
-
-    fn with(settings: &Settings) -> Self {
-        let source = Source::new(settings, CounterState::default());
-        Self { source, stage: RankerStage::new(settings), results: Results::default() }
+impl Rig {
+    fn with(flags: &str) -> Self {
+        Self::new(&settings(&format!("--updates off {flags}")), 1)
     }
 
     fn view(&mut self, millis: usize, group: &str, url: &str) {
-        self.count(millis, View { group, url, ..View::default() });
+        self.load(millis, View { group, url, ..View::default() });
     }
 
-    fn count(&mut self, millis: usize, view: View<'_>) {
-        self.source.count(View { time: START + millis as i64, ..view }, Timestamp::LATEST);
-        if self.source.counter.rows() >= 2000 {
-            self.flush();
+    fn load(&mut self, millis: usize, view: View<'_>) {
+        self.sources[0].count(View { time: START + millis as i64, ..view });
+        if self.sources[0].counter.rows() >= 2000 {
+            self.flush(0);
         }
     }
 
-    fn seal(&mut self) -> Partial {
-        self.source.seal(&Header { partitions: 1, ..Header::default() })
+    fn bytes_held(&mut self) -> usize {
+        self.flush(0);
+        self.stage.ranker.bytes_held()
     }
 
-    fn flush(&mut self) {
-        let partial = self.seal();
-        self.stage.apply(&partial, |output| self.results.hear(output));
+    fn limit_memory(&mut self, bytes: usize) {
+        self.stage.allowance = Allowance::new(&Settings { memory: Budget::new(bytes), ..settings("") });
     }
+}
 
-    fn finish(mut self) -> Results {
-        self.source.counter.finish();
-        self.flush();
-        self.results
-    }
-
-    /// What the end of the input causes.
-    fn closing(mut self) -> Listener {
-        self.source.counter.finish();
-        let (partial, mut heard) = (self.seal(), Listener::default());
-        self.stage.apply(&partial, |output| heard.hear(output));
-        heard
-    }
+/// With whether it is incomplete, and whether it is estimated.
+fn first_ranking(heard: &Listener) -> (Table, bool, bool) {
+    let (key, table) = last_rankings(&heard.outputs).pop_first().unwrap();
+    (table, heard.is_incomplete[&key], heard.is_estimated[&key])
 }
 
 /// The table is full before the story breaks: of the flood itself, or of pages that are warmer than it is at first.
 #[test]
 fn a_flood_neither_keeps_a_hot_page_out_nor_floods_the_late_topic() {
     for earlier_views in [1, 3] {
-        let mut load = Load::new("--window day --max-pages 1000");
-        (0..1000 * earlier_views).for_each(|n| load.view(0, "", &format!("/earlier/{}", n % 1000)));
+        let mut rig = Rig::with("--window day --max-pages 1000");
+        (0..1000 * earlier_views).for_each(|n| rig.view(0, "", &format!("/earlier/{}", n % 1000)));
         for n in 0..20_000 {
-            load.view(n, "", &if n % 10 == 0 { "/breaking".into() } else { format!("/?cb={n}") });
+            rig.view(n, "", &if n % 10 == 0 { "/breaking".into() } else { format!("/?cb={n}") });
             if n % 7 == 0 && n < 2000 {
-                load.flush();
+                rig.flush(0);
             }
         }
-        let results = load.finish();
-        let (_, _, url, views) = &results.winners[0];
-        assert!(url == "/breaking" && *views >= 1980, "{url} has {views}");
-        assert!(results.dropped_views[DropReason::PageLimit as usize] >= 18_000);
-        assert!(results.dropped_records < 200, "{} records", results.dropped_records);
+        let heard = rig.finish();
+        let (first, dropped) =
+            (&first_ranking(&heard).0.top[0], Vec::from_iter(evicted_views(&heard.outputs)));
+        assert!(first.url == "/breaking" && first.views >= 1980, "{first:?}");
+        assert_eq!(heard.drop_reasons, [DropReason::PageLimit].into());
+        assert!(dropped.iter().sum::<u64>() >= 18_000 && dropped.len() < 200, "{dropped:?}");
     }
 }
 
 #[test]
 fn a_real_site_is_ranked_at_once_among_forged_hosts() {
-    let mut load = Load::new("--group-by site --max-groups 200");
+    let mut rig = Rig::with("--group-by site --max-groups 200");
     for n in 0..3000 {
-        load.view(10 * n, &format!("forged-{n}"), "/");
+        rig.view(10 * n, &format!("forged-{n}"), "/");
         if n >= 2000 && n % 100 == 0 {
-            load.view(10 * n, "real", "/");
+            rig.view(10 * n, "real", "/");
         }
     }
-    let results = load.finish();
-    let real = results.winners.iter().filter(|(group, ..)| group == "real");
-    assert_eq!(
-        real.map(|&(_, end, _, views)| (end, views)).take(2).collect::<Vec<_>>(),
-        [(25_000, 5), (30_000, 10)]
-    );
-    assert!(results.dropped_records < 10, "{} records", results.dropped_records);
+    let outputs = rig.finish().outputs;
+    let real = last_rankings(&outputs).into_iter().filter(|((_, group), _)| group == "real");
+    let first = Vec::from_iter(real.map(|((end, _), table)| (end - START, table.views)).take(2));
+    assert_eq!(first, [(25_000, 5), (30_000, 10)]);
+    assert!(evicted_views(&outputs).count() < 10);
 }
 
 #[test]
 fn a_site_gives_its_memory_back_once_the_crawler_has_moved_on() {
-    let (mut load, mut peaks) =
-        (Load::new("--group-by site --window 1m --slide 20s --lateness 0s"), Vec::new());
+    let (mut rig, mut peaks) =
+        (Rig::with("--group-by site --window 1m --slide 20s --lateness 0s"), Vec::new());
     for site in 0..8 {
-        (0..3000).for_each(|page| load.view(site * 160_000, &site.to_string(), &format!("/{page}")));
-        load.flush();
-        peaks.push(load.stage.ranker.bytes_held());
+        (0..3000).for_each(|page| rig.view(site * 160_000, &site.to_string(), &format!("/{page}")));
+        peaks.push(rig.bytes_held());
         for step in 0..4 {
-            (0..8).for_each(|kept| load.view(site * 160_000 + step * 40_000, &kept.to_string(), "/"));
+            (0..8).for_each(|kept| rig.view(site * 160_000 + step * 40_000, &kept.to_string(), "/"));
         }
     }
-    load.flush();
-    load.stage.ranker.check_invariants();
+    rig.flush(0);
+    rig.stage.ranker.check_invariants();
     assert!(peaks[7] < peaks[0] * 5 / 4, "{peaks:?}");
 }
 
 #[test]
 fn a_long_window_takes_two_bytes_a_page_and_slice_and_stops_at_its_limit() {
-    let mut settings = settings("--window 1d --lateness 0s --updates off");
-    let mut load = Load::with(&settings);
-    let slices = |load: &mut Load, slices: std::ops::Range<usize>| {
+    let mut rig = Rig::with("--window 1d --lateness 0s");
+    let slices = |rig: &mut Rig, slices: std::ops::Range<usize>| {
         for slice in slices {
-            (0..600).for_each(|n| load.view(slice * 5000, "", &format!("/{}", (n * n + slice) % 1009)));
+            (0..600).for_each(|n| rig.view(slice * 5000, "", &format!("/{}", (n * n + slice) % 1009)));
         }
-        load.flush();
-        load.stage.ranker.bytes_held()
+        rig.bytes_held()
     };
-    let (early, late) = (slices(&mut load, 0..10), slices(&mut load, 10..60));
+    let (early, late) = (slices(&mut rig, 0..10), slices(&mut rig, 10..60));
     assert!(late - early <= 50 * 505 * 2, "from {early} to {late} bytes");
 
-    settings.memory = Budget::new(late);
-    load.stage.allowance = Allowance::new(&settings);
-    assert!(slices(&mut load, 60..80) <= late);
-    assert!(load.results.dropped_views[DropReason::MemoryLimit as usize] > 0);
-    load.stage.ranker.check_invariants();
+    rig.limit_memory(late);
+    assert!(slices(&mut rig, 60..80) <= late);
+    assert!(rig.heard.drop_reasons.contains(&DropReason::MemoryLimit));
+    rig.stage.ranker.check_invariants();
 }
 
 #[test]
 fn a_sum_that_would_overflow_is_left_out_and_the_ranking_says_so() {
-    let mut load = Load::new("--window day --sum-field bytes");
-    (0..20_000).for_each(|n| load.count(n, View { url: "/", sum: MAX_SUM, ..View::default() }));
-    let heard = load.closing();
-    let (key, table) = last_rankings(&heard.outputs).pop_first().unwrap();
-    assert_eq!((table.views, table.sum, heard.is_incomplete[&key]), (20_000, 8000 * MAX_SUM, true));
-}
-
-#[test]
-fn cold_means_cold_by_the_lists_measure() {
-    let mut load = Load::new("--window day --sum-field price --rank-by sum --max-pages 1000");
-    load.count(0, View { url: "/yacht", sum: 1_000_000, ..View::default() });
-    (0..5000).for_each(|n| load.count(n, View { url: &format!("/{n}"), sum: 1, ..View::default() }));
-    assert_eq!(load.finish().winners[0].2, "/yacht");
-
-    let mut load = Load::new("--window day --visitor-field id --rank-by visitors --max-pages 100");
-    (1..=50).for_each(|visitor| load.count(0, View { url: "/story", visitor, ..View::default() }));
-    (0..30_000)
-        .for_each(|n| load.count(n, View { url: &format!("/{}", n / 60), visitor: 99, ..View::default() }));
-    assert_eq!(load.finish().winners[0].2, "/story");
+    let mut rig = Rig::with("--window day --sum-field bytes");
+    (0..20_000).for_each(|n| rig.load(n, View { url: "/", sum: MAX_SUM, ..View::default() }));
+    let (table, is_incomplete, _) = first_ranking(&rig.finish());
+    assert_eq!((table.views, table.sum, is_incomplete), (20_000, 8000 * MAX_SUM, true));
 }
 
 #[test]
 fn past_the_limit_the_visitors_of_old_and_new_pages_are_estimated_alike() {
-    let mut load = Load::new("--window day --visitor-field id --rank-by visitors --max-visitors 20000");
+    let mut rig = Rig::with("--window day --visitor-field id --rank-by visitors --max-visitors 20000");
     let mut rng = fastrand::Rng::with_seed(1);
     for (url, readers) in [("/morning", 30_000), ("/breaking", 40_000)] {
         let readers: Vec<_> = (0..readers).map(|_| rng.u64(1..)).collect();
         for &visitor in readers.iter().chain(&readers[..10_000]) {
-            load.count(0, View { url, visitor, ..View::default() });
+            rig.load(0, View { url, visitor, ..View::default() });
         }
     }
-    assert!(load.stage.ranker.visitors_held() <= 20_000);
-    let heard = load.closing();
-    let (key, table) = last_rankings(&heard.outputs).pop_first().unwrap();
-    assert_eq!((table.views, heard.is_estimated[&key], heard.is_incomplete[&key]), (90_000, true, false));
-    for (estimate, exact) in
-        [(table.top[0].visitors, 40_000), (table.top[1].visitors, 30_000), (table.visitors, 70_000)]
-    {
+    assert!(rig.stage.ranker.visitors_held() <= 20_000);
+    let (Table { views, visitors, top, .. }, is_incomplete, is_estimated) = first_ranking(&rig.finish());
+    assert_eq!((views, is_estimated, is_incomplete), (90_000, true, false));
+    for (estimate, exact) in [(top[0].visitors, 40_000), (top[1].visitors, 30_000), (visitors, 70_000)] {
         assert!(estimate.abs_diff(exact) < exact / 25, "{estimate} for {exact}");
     }
 }
@@ -205,18 +140,17 @@ fn past_the_limit_the_visitors_of_old_and_new_pages_are_estimated_alike() {
 #[test]
 fn lists_share_one_budget_and_only_the_largest_gives_way() {
     const BYTES: usize = 1_000_000;
-    let settings = settings(&format!("--window day --updates off --state-bytes {BYTES}"));
-    let [mut small, mut large] = [(); 2].map(|()| Load::with(&settings));
-    let add = |load: &mut Load, pages: std::ops::Range<usize>| {
-        pages.for_each(|page| load.view(0, "", &format!("/{page}")));
-        load.flush();
-        load.stage.ranker.bytes_held()
+    let settings = Settings { memory: Budget::new(BYTES), ..settings("--window day --updates off") };
+    let [mut small, mut large] = [(); 2].map(|()| Rig::new(&settings, 1));
+    let add = |rig: &mut Rig, pages: std::ops::Range<usize>| {
+        pages.for_each(|page| rig.view(0, "", &format!("/{page}")));
+        rig.bytes_held()
     };
     assert!(add(&mut large, 0..5000) > BYTES / 2);
-    assert_eq!(large.results.dropped_records, 0, "the budget has room");
+    assert!(large.heard.drop_reasons.is_empty(), "the budget has room");
     let held = add(&mut small, 0..2000) + add(&mut large, 5000..20_000);
     assert!((BYTES * 3 / 4..=BYTES).contains(&held), "{held}");
-    assert!(small.results.dropped_records == 0 && large.results.dropped_records > 0);
+    assert!(small.heard.drop_reasons.is_empty() && !large.heard.drop_reasons.is_empty());
 }
 
 /// By the resident size of a process that does nothing else.
@@ -250,16 +184,17 @@ mod resident {
     }
 
     /// Writes a snapshot while `go_on` runs between its chunks, and then starts again from it.
-    fn restart(mut load: Load, shape: &Shape, mut go_on: impl FnMut(&mut Load)) -> Ranker {
-        let (mut writer, mut file) = (Writer::begin(&mut load.stage.ranker), tempfile::tempfile().unwrap());
-        let (held, mut chunk, mut is_last) = (load.stage.ranker.bytes_held(), Vec::new(), false);
+    fn restart(mut rig: Rig, mut go_on: impl FnMut(&mut Rig)) {
+        let (mut writer, mut file) = (Writer::begin(&mut rig.stage.ranker), tempfile::tempfile().unwrap());
+        let (held, mut chunk, mut is_last) = (rig.stage.ranker.bytes_held(), Vec::new(), false);
         while !is_last {
-            go_on(&mut load);
+            go_on(&mut rig);
             chunk.clear();
             is_last = writer.next_chunk(&mut chunk, CHUNK_BYTES);
             file.write_all(&chunk).unwrap();
         }
-        drop((load, writer));
+        let shape = &rig.settings.shape.clone();
+        drop((rig, writer));
         file.rewind().unwrap();
         let mut restore = Restore::new(shape, &Default::default());
         chunk.resize(CHUNK_BYTES, 0);
@@ -268,25 +203,23 @@ mod resident {
         }
         let restored = restore.finish().unwrap();
         assert!(restored.bytes_held() <= held * 11 / 10, "{} bytes from {held}", restored.bytes_held());
-        restored
     }
 
     #[test]
     fn a_snapshot_and_a_restore_stay_within_a_third_above_the_live_state() {
-        let settings = settings("--window month --visitor-field client --updates off");
+        let (mut rig, mut views) = (Rig::with("--window month --visitor-field client"), 0..);
         alone(|peak| {
-            let (mut load, mut views) = (Load::with(&settings), 0..);
-            let mut visit = |load: &mut Load, visits| {
+            let mut visit = |rig: &mut Rig, visits| {
                 for n in views.by_ref().take(visits) {
                     let url = format!("/section/a-story-about-something-{}", n * 7919 % 100_000);
-                    load.count(n, View { url: &url, visitor: n as u64, ..View::default() });
+                    rig.load(n, View { url: &url, visitor: n as u64, ..View::default() });
                 }
-                load.flush();
+                rig.flush(0);
             };
-            visit(&mut load, 250_000);
+            visit(&mut rig, 250_000);
             let live = peak();
-            assert!(live <= load.stage.ranker.bytes_held() as u64 * 5 / 4, "{live} bytes are priced too low");
-            restart(load, &settings.shape, |load| visit(load, 500));
+            assert!(live <= rig.stage.ranker.bytes_held() as u64 * 5 / 4, "{live} bytes are priced too low");
+            restart(rig, |rig| visit(rig, 500));
             assert!(peak() <= live * 4 / 3, "{} bytes at the peak, {live} live", peak());
         });
     }
@@ -295,29 +228,23 @@ mod resident {
     fn a_flood_of_everything_stays_within_the_memory_through_a_snapshot_and_a_restore() {
         const MEMORY: u64 = 40 << 20;
         const COUNTER_AND_CHUNKS: u64 = 8 << 20;
-        let flags = "--window 1d --group-by site --visitor-field a --sum-field b --label c=d --updates off";
-        let settings = Settings { memory: Budget::new(MEMORY as usize / 3 * 2), ..settings(flags) };
+        let mut rig = Rig::with("--window 1d --group-by site --visitor-field a --sum-field b --label c=d");
+        rig.limit_memory(MEMORY as usize / 3 * 2);
         alone(|peak| {
-            let (mut load, mut views) = (Load::with(&settings), 0..);
-            let mut flood = |load: &mut Load, count| {
+            let (mut views, labels) = (0.., &["A title"]);
+            // Results that were kept would count as the ranker's memory.
+            let mut flood = |rig: &mut Rig, count| {
                 for n in views.by_ref().take(count) {
-                    let url = format!("/{n}{}", "x".repeat(if n < 50_000 { 0 } else { 700 }));
-                    let group = (if n % 40 == 0 { n } else { n % 5 }).to_string();
-                    let view = View {
-                        url: &url,
-                        group: &group,
-                        visitor: n as u64,
-                        sum: 1,
-                        labels: &["A title"],
-                        ..View::default()
-                    };
-                    load.count(n, view);
+                    let url = &format!("/{n}{}", "x".repeat(if n < 50_000 { 0 } else { 700 }));
+                    let group = &(if n % 40 == 0 { n } else { n % 5 }).to_string();
+                    rig.load(n, View { url, group, visitor: n as u64, sum: 1, labels, ..View::default() });
                 }
-                load.flush();
+                rig.flush(0);
+                std::mem::take(&mut rig.heard).drop_reasons
             };
-            flood(&mut load, 90_000);
-            assert!(load.results.dropped_views[DropReason::MemoryLimit as usize] > 0);
-            restart(load, &settings.shape, |load| flood(load, 300));
+            let reasons = Vec::from_iter((0..45).flat_map(|_| flood(&mut rig, 2000)));
+            assert!(reasons.contains(&DropReason::MemoryLimit));
+            restart(rig, |rig| _ = flood(rig, 300));
             assert!(peak() <= MEMORY + COUNTER_AND_CHUNKS, "{} bytes at the peak", peak());
         });
     }

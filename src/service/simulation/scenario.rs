@@ -7,7 +7,7 @@ use fastrand::Rng;
 use super::cluster::Place;
 use super::pick;
 use crate::config::from_flags;
-use crate::engine::tests::{model, settings};
+use crate::engine::tests::{flags_of, model, settings};
 use crate::engine::{Budget, Span, Timestamp};
 use crate::service::{List, ListTopics, Plan, StartFrom};
 use crate::view::{self, Selection};
@@ -104,17 +104,11 @@ impl ListSpec {
 
     /// With rules that are drawn anew for each plan.
     fn flags(&self, kind: Kind, rng: &mut Rng) -> String {
-        let model::Settings { delay, step, lateness, top, rankings, rank_by, has_history, .. } = self.model;
         let updates = pick(rng, ["all", "changed", "corrections", "final", "off"]);
-        let always = format!(
-            "--window {}ms --slide {}ms --delay {delay}ms --watermark-step {step}ms --lateness {lateness}ms \
-             --top {top} --rankings {rankings} --rank-by {rank_by} --updates {updates}",
-            self.length, self.slide
-        );
+        let always = flags_of(&model::Settings { updates, ..self.model.clone() });
         let sometimes = [
             (self.is_grouped, "--group-by shop"),
             (self.has_visitors, "--visitor-field who"),
-            (has_history, "--history 400d"),
             (kind == Kind::Backlog, "--updates off --max-pages 700"),
             (kind == Kind::Wild, pick(rng, ["--max-pages 3", "--max-pages 1000"])),
             (kind == Kind::Wild && rng.bool(), "--max-groups 1"),
