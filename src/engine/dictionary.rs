@@ -1,7 +1,6 @@
 //! Numbers for texts, so that each is hashed and compared once however many lists use it.
 
 use std::hash::{BuildHasher, Hasher};
-use std::ops::Range;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -79,10 +78,7 @@ impl Dictionary {
     pub fn spell(&self, ids: &[TextId]) -> Names {
         let mut names = Names::with_capacity(ids.len(), ids.iter().map(|&id| self.len_of(id)).sum());
         for (index, &id) in ids.iter().enumerate() {
-            if let Some(later) = ids.get(index + LOOK_AHEAD) {
-                let Range { start, end } = self.texts.range(later.0);
-                [start, end].into_iter().for_each(|at| prefetch(self.texts.text().as_ptr().wrapping_add(at)));
-            }
+            ids.get(index + LOOK_AHEAD).into_iter().for_each(|later| self.texts.prefetch(later.0));
             names.push(self.get(id));
         }
         names

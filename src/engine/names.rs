@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use super::prefetch::prefetch;
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Names {
     text: String,
@@ -37,6 +39,12 @@ impl Names {
     #[inline]
     pub fn get(&self, index: u32) -> &str {
         &self.text[self.range(index)]
+    }
+
+    #[inline]
+    pub fn prefetch(&self, index: u32) {
+        let Range { start, end } = self.range(index);
+        [start, end].into_iter().for_each(|at| prefetch(self.text.as_ptr().wrapping_add(at)));
     }
 
     /// Where a name is in `text`.

@@ -1,10 +1,9 @@
 //! A hint that lets the cache misses of a loop overlap.
 
-pub const CACHE_LINE_BYTES: usize = 64;
 /// How many lookups are started together.
 pub const LOOK_AHEAD: usize = 32;
 /// How far ahead to start a lookup in a table that is far larger than the cache. A burst would only queue.
-pub const KEYS_AHEAD: usize = 12;
+pub const KEYS_AHEAD: usize = 16;
 
 /// Starts to load what is at this address into the cache, and does not wait for it. Any address will do.
 #[inline(always)]

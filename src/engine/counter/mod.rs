@@ -253,13 +253,16 @@ impl Counter {
     /// The rankers must get the waiting views before a watermark that would make them forget their IDs.
     #[inline(never)]
     fn turn_period(&mut self, row: u32) {
-        self.draft_waiting(WindowId::AFTER_ALL, row);
+        self.draft_views(WindowId::AFTER_ALL, row);
         self.periods = self.periods.later_by(period_of(self.watermark.get()).0 - self.periods.first.0);
     }
 
     /// Drafts the watermark, after the views whose first window is `shown` or an earlier one.
     fn announce(&mut self, shown: WindowId, row: u32) {
-        self.draft_waiting(shown, row);
+        // Any ranking shows the votes of all views so far, and votes follow their views.
+        let voting = std::mem::take(&mut self.unsealed.voting);
+        self.draft_views(if voting.is_empty() { shown } else { WindowId::AFTER_ALL }, row);
+        self.unsealed.drafts.extend((!voting.is_empty()).then_some((Draft::Votes(voting), row)));
         let before = std::mem::replace(&mut self.announced, *self.watermark.frontier());
         if self.announced.watermark > before.watermark {
             self.unsealed.drafts.push((Draft::Advance(self.announced.watermark), row));
@@ -267,18 +270,13 @@ impl Counter {
         }
     }
 
-    fn draft_waiting(&mut self, shown: WindowId, row: u32) {
-        let Unsealed { drafts, waiting, runs, voting, last_runs, .. } = &mut self.unsealed;
-        // Any ranking shows the votes of all views so far, and votes follow their views.
-        let shown = if voting.is_empty() { shown } else { WindowId::AFTER_ALL };
+    fn draft_views(&mut self, shown: WindowId, row: u32) {
+        let Unsealed { drafts, waiting, runs, last_runs, .. } = &mut self.unsealed;
         while let Some(entry) = runs.first_entry().filter(|entry| entry.key().first <= shown) {
             let (run, place) = entry.remove_entry();
             let rows = std::mem::take(&mut waiting[place]);
             drafts.push((Draft::Views { run, periods: self.periods, rows }, row));
             *last_runs = [None; 2];
-        }
-        if !voting.is_empty() {
-            drafts.push((Draft::Votes(std::mem::take(voting)), row));
         }
     }
 

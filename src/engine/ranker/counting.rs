@@ -88,7 +88,7 @@ impl Ranker {
         let mut sum_room = (i64::MAX as u64).saturating_sub(self.tables[Measure::Sum].total());
         for (index, &count) in counts.iter().enumerate() {
             if index.is_multiple_of(LOOK_AHEAD) && counts.len() > 1 {
-                self.look_ahead(partial, &counts[index..counts.len().min(index + LOOK_AHEAD)]);
+                self.look_ahead(partial, counts[index..].iter().map(|count| count.page));
             }
             if count.views == 0 {
                 continue;
@@ -137,10 +137,10 @@ impl Ranker {
         self.tables.add(previous, run.later_by(self.comparison_distance()), counts);
     }
 
-    /// Resolves those of the counts' pages that exist, all at once.
-    fn look_ahead(&mut self, partial: &Partial, counts: &[Count]) {
+    /// Resolves those of the next `LOOK_AHEAD` pages that exist, all at once.
+    pub(super) fn look_ahead(&mut self, partial: &Partial, pages: impl Iterator<Item = u32>) {
         let (mut indexes, mut wanted, mut len) = ([0; LOOK_AHEAD], [(GroupId(0), ""); LOOK_AHEAD], 0);
-        for &Count { page, .. } in counts {
+        for page in pages.take(LOOK_AHEAD) {
             if self.resolved.pages[page as usize] == UNKNOWN
                 && let Some(group) = self.known_group(partial, page)
             {
@@ -216,7 +216,9 @@ impl Ranker {
         let group = self.known_group(partial, index);
         let group = group.unwrap_or_else(|| self.add_group(self.group_name(partial, index)));
         let run = sent.from(self.groups[group].state.first_window);
-        self.mark_incomplete(group, sent.through(run.first - 1));
+        if run != sent {
+            self.mark_incomplete(group, sent.through(run.first - 1));
+        }
         if run.is_empty() {
             return Err(DropReason::GroupLimit);
         }

@@ -7,6 +7,7 @@ use super::results::{Cause, Phase};
 use super::standings::{Standing, Totals};
 use super::tables::Measure;
 use super::{Ranker, Task};
+use crate::engine::prefetch::LOOK_AHEAD;
 use crate::engine::records::Status;
 use crate::engine::settings::Updates;
 use crate::engine::windows::WindowId;
@@ -185,7 +186,10 @@ impl Ranker {
         self.tables.forget_before(keep_from, |page| {
             expired.extend((self.pages[page].last_window < keep_from).then_some(page))
         });
-        for page in expired {
+        for (index, &page) in expired.iter().enumerate() {
+            if index.is_multiple_of(LOOK_AHEAD) {
+                self.pages.prefetch_removal(&expired[index..]);
+            }
             // It may be listed twice.
             if self.pages[page].last_window > WindowId::BEFORE_ALL {
                 self.remove_page(page);

@@ -8,6 +8,8 @@ use foldhash::fast::RandomState;
 use crate::engine::prefetch::{KEYS_AHEAD, prefetch};
 
 const SLOTS: usize = 5;
+/// Blocks of one size can be used again by the next table that grows.
+const SEGMENT: usize = 1024;
 
 /// One cache line.
 #[derive(Clone, Copy, Debug, Default)]
@@ -22,7 +24,8 @@ struct Bucket {
 
 #[derive(Debug, Default)]
 pub struct IdTable {
-    buckets: Vec<Bucket>,
+    segments: Vec<Vec<Bucket>>,
+    buckets: usize,
     hasher: RandomState,
     /// The newest period that is over.
     expired: u32,
@@ -37,11 +40,11 @@ impl IdTable {
     }
 
     pub fn bytes(&self) -> usize {
-        size_of_val(&self.buckets[..])
+        size_of::<Bucket>() * self.buckets
     }
 
     pub fn entries(&self) -> impl Iterator<Item = (u64, u32)> {
-        let all = self.buckets.iter().flat_map(|bucket| bucket.ids.into_iter().zip(bucket.lasts));
+        let all = self.segments.iter().flatten().flat_map(|bucket| bucket.ids.into_iter().zip(bucket.lasts));
         all.filter(|&(_, last)| last > self.expired)
     }
 
@@ -60,7 +63,7 @@ impl IdTable {
         while let Some(entry) = self.lens.first_entry().filter(|entry| *entry.key() <= period) {
             self.len -= entry.remove();
         }
-        if 4 * self.len < SLOTS * self.buckets.len() {
+        if 4 * self.len < SLOTS * self.buckets {
             self.rebuild(2 * self.len);
         }
     }
@@ -74,15 +77,15 @@ impl IdTable {
         reach: u32,
         mut found: impl FnMut(usize),
     ) {
-        if 4 * (self.len + ids.len()) > 3 * SLOTS * self.buckets.len() {
+        if 4 * (self.len + ids.len()) > 3 * SLOTS * self.buckets {
             // At this pace, it will stop growing when it has the periods of one reach.
             let needed = self.len + ids.len();
             let expected = needed.saturating_mul(reach as usize + 1) / self.lens.len().max(1);
-            self.rebuild((expected / 3 * 5).clamp(2 * needed, 7 * needed / 2));
+            self.rebuild((expected / 2 * 3).clamp(5 * needed / 3, 7 * needed / 2));
         }
         let (mut later, mut added) = (ids.clone().skip(KEYS_AHEAD), 0);
         for (index, id) in ids.enumerate() {
-            if let Some(bucket) = later.next().map(|id| self.buckets.as_ptr().wrapping_add(self.home(id))) {
+            if let Some(bucket) = later.next().map(|id| std::ptr::from_ref(self.bucket(self.home(id)))) {
                 [bucket, bucket.wrapping_add(1)].into_iter().for_each(prefetch);
             }
             let home = self.home(id);
@@ -92,7 +95,7 @@ impl IdTable {
                     continue;
                 }
                 // It is placed anew, so that the buckets on its way stay marked for as long as it lives.
-                self.buckets[at].lasts[slot] = 0;
+                self.segments[at / SEGMENT][at % SEGMENT].lasts[slot] = 0;
                 self.lens.entry(before).and_modify(|len| *len -= 1);
                 self.len -= 1;
             }
@@ -108,7 +111,7 @@ impl IdTable {
     fn latest(&self, home: usize, id: u64, is_near: impl Fn(u32) -> bool) -> Option<(u32, usize, usize)> {
         let (mut at, mut latest) = (home, None);
         loop {
-            let Bucket { ids, lasts, spilled } = &self.buckets[at];
+            let Bucket { ids, lasts, spilled } = self.bucket(at);
             if ids.contains(&id) {
                 let is_it =
                     |&slot: &usize| ids[slot] == id && lasts[slot] > self.expired && is_near(lasts[slot]);
@@ -124,7 +127,7 @@ impl IdTable {
     #[inline]
     fn place(&mut self, mut at: usize, id: u64, last: u32) {
         loop {
-            let bucket = &mut self.buckets[at];
+            let bucket = &mut self.segments[at / SEGMENT][at % SEGMENT];
             let free = (0..SLOTS)
                 .fold(0_u32, |free, slot| free | u32::from(bucket.lasts[slot] <= self.expired) << slot);
             if let slot @ ..SLOTS = free.trailing_zeros() as usize {
@@ -136,23 +139,32 @@ impl IdTable {
     }
 
     fn rebuild(&mut self, slots: usize) {
-        let buckets = vec![Bucket::default(); slots.div_ceil(SLOTS)];
-        let before = Self {
-            buckets: std::mem::replace(&mut self.buckets, buckets),
-            expired: self.expired,
-            ..Self::default()
-        };
-        before.entries().for_each(|(id, last)| self.place(self.home(id), id, last));
+        self.buckets = slots.div_ceil(SLOTS);
+        let segment = |start| vec![Bucket::default(); SEGMENT.min(self.buckets - start)];
+        let segments = (0..self.buckets).step_by(SEGMENT).map(segment).collect();
+        for Bucket { ids, lasts, .. } in std::mem::replace(&mut self.segments, segments).into_iter().flatten()
+        {
+            for (id, last) in ids.into_iter().zip(lasts) {
+                if last > self.expired {
+                    self.place(self.home(id), id, last);
+                }
+            }
+        }
+    }
+
+    #[inline]
+    fn bucket(&self, at: usize) -> &Bucket {
+        &self.segments[at / SEGMENT][at % SEGMENT]
     }
 
     #[inline]
     fn after(&self, at: usize) -> usize {
-        if at + 1 == self.buckets.len() { 0 } else { at + 1 }
+        if at + 1 == self.buckets { 0 } else { at + 1 }
     }
 
     #[inline]
     fn home(&self, id: u64) -> usize {
-        ((u128::from(self.hasher.hash_one(id)) * self.buckets.len() as u128) >> 64) as usize
+        ((u128::from(self.hasher.hash_one(id)) * self.buckets as u128) >> 64) as usize
     }
 }
 

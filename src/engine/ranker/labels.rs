@@ -32,7 +32,7 @@ pub struct Candidate {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Poll {
     pub leader: Option<Candidate>,
-    pub challenger: Option<Candidate>,
+    pub challenger: Option<Box<Candidate>>,
     /// Who last voted for the leader, and who against.
     pub voters: [Voter; 2],
 }
@@ -59,7 +59,7 @@ impl Poll {
             self.challenger.iter_mut().for_each(|challenger| challenger.age(1));
             self.challenger.take_if(|challenger| challenger.votes == 0);
             let challenger =
-                self.challenger.get_or_insert_with(|| Candidate { value: value.into(), votes: 0 });
+                self.challenger.get_or_insert_with(|| Candidate { value: value.into(), votes: 0 }.into());
             if *challenger.value != *value {
                 challenger.votes ^= 1 << challenger.votes.ilog2();
                 continue;
@@ -87,8 +87,9 @@ impl Poll {
     }
 
     pub fn bytes(&self) -> usize {
-        let candidates = self.leader.iter().chain(&self.challenger);
+        let candidates = self.leader.iter().chain(self.challenger.as_deref());
         size_of::<Self>()
+            + self.challenger.as_deref().map_or(0, size_of_val)
             + candidates.map(|candidate| ALLOCATION_BYTES + candidate.value.len()).sum::<usize>()
     }
 }

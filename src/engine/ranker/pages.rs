@@ -189,6 +189,16 @@ impl Pages {
         *self.pages.get_mut(id.0 as usize) = Some(page);
     }
 
+    /// For the first `LOOK_AHEAD`.
+    pub fn prefetch_removal(&self, ids: &[PageId]) {
+        let pages = ids.iter().take(LOOK_AHEAD).flat_map(|id| self.pages.get(id.0 as usize));
+        let hashes = Vec::from_iter(pages.map(|page| short_hash(&self.hasher, page.group.0, &page.url)));
+        hashes
+            .into_iter()
+            .flat_map(|hash| self.index.iter_hash(widen(hash)).next())
+            .for_each(|it| prefetch(it));
+    }
+
     /// The id stays taken.
     pub fn remove(&mut self, id: PageId) {
         let page = self.pages.get_mut(id.0 as usize).take().expect("the page is live");

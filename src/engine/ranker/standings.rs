@@ -111,11 +111,12 @@ fn scored(page: PageId, counts: Counts<'_>, pages: &Pages, rules: &Rules) -> Opt
 
 /// The best `count`, in order.
 fn best(all: impl Iterator<Item = Scored>, count: usize, pages: &Pages) -> Vec<Scored> {
-    let (mut best, mut bar) = (Vec::with_capacity(all.size_hint().1.unwrap_or(0).min(4 * count)), None);
+    let room = 4 * count + 32;
+    let (mut best, mut bar) = (Vec::with_capacity(all.size_hint().1.unwrap_or(0).min(room)), None);
     for page in all {
         if bar.is_none_or(|bar| compare(&page, &bar, pages).is_lt()) {
             best.push(page);
-            if best.len() >= 4 * count {
+            if best.len() >= room {
                 bar = Some(*best.select_nth_unstable_by(count, |a, b| compare(a, b, pages)).1);
                 best.truncate(count);
             }
@@ -126,6 +127,7 @@ fn best(all: impl Iterator<Item = Scored>, count: usize, pages: &Pages) -> Vec<S
     let mut ordered = 0;
     for tie in best.chunk_by_mut(|a, b| a.0 == b.0) {
         if ordered < count && tie.len() > 1 {
+            tie.iter().for_each(|&(_, page)| pages.prefetch_url(page));
             tie.sort_unstable_by_key(|&(_, page)| pages.url(page));
         }
         ordered += tie.len();

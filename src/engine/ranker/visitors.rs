@@ -108,10 +108,27 @@ impl Visitors {
         self.samplings.last().is_some_and(|sampling| window <= sampling.through)
     }
 
-    /// Notes that the windows of `run` count the visitor, and returns those that did not yet.
+    /// Notes that the windows of `run` count the visitor, and tells `uncounted` of those that did not yet.
     /// Windows before `first_open` will not be asked for again.
     #[inline(always)]
-    pub fn insert(&mut self, key: u64, run: Run, first_open: WindowId) -> SmallVec<[Run; 2]> {
+    pub fn insert(&mut self, key: u64, run: Run, first_open: WindowId, mut uncounted: impl FnMut(Run)) {
+        let shard = self.shard_mut(key);
+        let (mut may_be_known, mut is_counted) = (shard.shared.is_some(), false);
+        shard.own.find(key, |_, held| {
+            may_be_known = true;
+            is_counted |= held.first <= run.first && run.last <= held.last;
+        });
+        if !may_be_known {
+            shard.own.add(key, run);
+            self.len += 1;
+            uncounted(run);
+        } else if !is_counted {
+            self.extend(key, run, first_open).into_iter().for_each(uncounted);
+        }
+    }
+
+    #[inline(never)]
+    fn extend(&mut self, key: u64, run: Run, first_open: WindowId) -> SmallVec<[Run; 2]> {
         let shard = self.shard_mut(key);
         let (mut uncounted, mut joinable) = (SmallVec::from_buf_and_len([run; 2], 1), None);
         if shard.shared.as_ref().is_some_and(|shared| Arc::strong_count(shared) == 1) {
@@ -120,7 +137,7 @@ impl Visitors {
         if let Some(shared) = &shard.shared {
             shared.find(key, |_, held| subtract(&mut uncounted, held));
         }
-        let vacant = shard.own.find(key, |slot, held| {
+        shard.own.find(key, |slot, held| {
             subtract(&mut uncounted, held);
             joinable = join(held.from(first_open), run).map(|joined| (slot, joined)).or(joinable);
         });
@@ -128,7 +145,7 @@ impl Visitors {
             _ if uncounted.is_empty() => {}
             Some((slot, joined)) => shard.own.replace(slot, joined),
             None => {
-                shard.own.add_at(vacant, key, run);
+                shard.own.add(key, run);
                 self.len += 1;
             }
         }
@@ -140,6 +157,7 @@ impl Visitors {
     pub fn prefetch(&self, key: u64) {
         if let Some(shard) = self.shards.get(shard_index(key)) {
             shard.own.prefetch(key);
+            shard.shared.iter().for_each(|shared| shared.prefetch(key));
         }
     }
 
@@ -216,13 +234,15 @@ impl Shard {
     /// Returns how many entries are needed.
     fn sweep(&mut self, is_needed: impl Fn(&(u64, Run)) -> bool + Copy) -> usize {
         let needed = self.tables().flat_map(VisitorTable::entries).filter(is_needed);
+        let len = needed.clone().count();
         // While a snapshot needs the old table, a new one would double the memory.
-        if self.shared.as_ref().is_some_and(|shared| Arc::strong_count(shared) > 1) {
-            return needed.count();
+        if self.shared.as_ref().is_none_or(|shared| Arc::strong_count(shared) == 1) {
+            *self = Self {
+                own: self.shared.as_deref().unwrap_or(&self.own).successor(len, needed),
+                shared: None,
+            };
         }
-        *self =
-            Self { own: VisitorTable::of(needed, self.shared.as_deref().unwrap_or(&self.own)), shared: None };
-        self.own.entries().count()
+        len
     }
 }
 
@@ -274,19 +294,21 @@ mod tests {
         let mut visitors = Visitors::default();
         let key = |number: u64| visitor_key(number, number);
         for number in 0..100_000 {
-            visitors.insert(key(number), window(number as i64 % 2), WindowId(0));
+            visitors.insert(key(number), window(number as i64 % 2), WindowId(0), |_| {});
             assert!(
-                number % 97 != 0 || bytes(&visitors) <= VISITOR_BYTES * visitors.len(),
+                number % 97 != 0 || bytes(&visitors) <= VISITOR_BYTES * (visitors.len() + 4 * SHARDS),
                 "with {number} keys"
             );
         }
         let (snapshot, before) = (visitors.share(), bytes(&visitors));
         visitors.sweep(WindowId(1));
         for number in 0..2000 {
-            assert_eq!(visitors.insert(key(number), window(1), WindowId(1)).is_empty(), number % 2 == 1);
+            let mut is_new = false;
+            visitors.insert(key(number), window(1), WindowId(1), |_| is_new = true);
+            assert_eq!(is_new, number % 2 == 0);
         }
         assert_eq!(visitors.len(), 51_000);
-        assert!(bytes(&visitors) <= before + VISITOR_BYTES * 1000);
+        assert!(bytes(&visitors) <= before + VISITOR_BYTES * (1000 + 4 * SHARDS));
         assert_eq!(snapshot.flatten().count(), 100_000);
 
         visitors.sweep(WindowId(1));

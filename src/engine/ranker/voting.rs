@@ -14,7 +14,9 @@ impl Ranker {
         let (places, labels) = (Vec::from_iter(partial.labels.iter().map(place)), self.rules.labels.len());
         for (index, vote) in votes.clone().zip(&partial.votes[votes.clone()]) {
             if (index - votes.start).is_multiple_of(LOOK_AHEAD) {
-                self.prefetch_polls(&partial.votes[index..votes.end.min(index + LOOK_AHEAD)]);
+                let next = &partial.votes[index..votes.end.min(index + LOOK_AHEAD)];
+                self.look_ahead(partial, next.iter().map(|vote| vote.page));
+                self.prefetch_polls(partial, next);
             }
             let Some((label, page)) =
                 places[usize::from(vote.label)].zip(self.known_page(partial, vote.page))
@@ -36,7 +38,8 @@ impl Ranker {
     }
 
     /// Each of the three waits for the one before, but not for another page's.
-    fn prefetch_polls(&self, votes: &[Vote]) {
+    fn prefetch_polls(&self, partial: &Partial, votes: &[Vote]) {
+        votes.iter().for_each(|vote| partial.names.prefetch(vote.value));
         let pages = votes.iter().filter_map(|vote| self.resolved_page(vote.page));
         pages.clone().for_each(|page| self.pages.prefetch(page));
         let pages = pages.map(|page| self.pages.get(page));

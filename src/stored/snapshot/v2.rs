@@ -57,7 +57,11 @@ pub fn add(assembly: &mut Option<Assembly>, record: &[u8], shape: &Shape) -> Opt
             assembly.begin_group(name, (first_window, cursor, settled), fired, &mut fields)?;
         }
         Kind::Pages => {
-            let poll = |[leader, challenger]: [_; 2]| Poll { leader, challenger, voters: [0; 2] };
+            let poll = |[leader, second]: [Option<_>; 2]| Poll {
+                leader,
+                challenger: second.map(Box::new),
+                voters: [0; 2],
+            };
             let page = |(url, serial, _, labels): (_, _, _, Vec<_>)| {
                 (url, serial, labels.into_iter().map(poll).collect())
             };
