@@ -17,7 +17,7 @@ pub trait Outlet<'a> {
     fn submit(&mut self, transaction: Transaction<'a>) -> Result<()>;
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Destination<'a> {
     pub topic: &'a str,
     /// `None` lets the key decide.

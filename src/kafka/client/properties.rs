@@ -60,8 +60,8 @@ const PRODUCER_DEFAULTS: Table<'static> = &[
     ("transaction.timeout.ms", "10000"),
     // Keys land where Java clients would put them.
     ("partitioner", "murmur2_random"),
-    // A transaction is handed over whole, so there is nothing to wait for.
-    ("linger.ms", "1"),
+    // Long enough for the writer to hand over a whole batch.
+    ("linger.ms", "3"),
     ("retry.backoff.ms", "10"),
     // As small as gzip makes results at a third of its CPU. lz4 leaves them half as large again.
     ("compression.type", "zstd"),

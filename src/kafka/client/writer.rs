@@ -6,6 +6,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Error, Result};
+use foldhash::HashMap;
 use rdkafka::consumer::ConsumerGroupMetadata;
 use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode as Code};
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer, PurgeConfig};
@@ -25,6 +26,12 @@ const DELIVERY_POLL: Duration = Duration::from_millis(1);
 /// A topic's `max.message.bytes` limits a whole batch, and 64 KiB is a common choice. Such batches make a
 /// large transaction several times slower, so they are not the default.
 const SMALL_BATCH_BYTES: &str = "60000";
+/// While a partition has so many records on their way, librdkafka holds back its next batch, and polls without
+/// sleeping. So the writer waits for them itself, before it hands over more than a batch.
+const RECORDS_IN_FLIGHT: usize = 5;
+const BATCH_BYTES: usize = 900_000;
+/// With this for each, a batch also stays below librdkafka's 10,000 records.
+const RECORD_BYTES: usize = 90;
 /// The causes for which a topic would refuse a transaction again.
 const ADVICE: [(&[Code], &str); 3] = [
     (TOO_LARGE, " (raise its max.message.bytes to 1 MB)"),
@@ -36,6 +43,8 @@ const ADVICE: [(&[Code], &str); 3] = [
 pub struct Writer<'a> {
     connection: &'a Connection,
     producer: Arc<Connected<BaseProducer<Deliveries>>>,
+    /// Of the topics that it started with.
+    partitions: HashMap<String, usize>,
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -61,12 +70,14 @@ impl<'a> Writer<'a> {
         let small = small.then(|| connection.with_default("batch.size", SMALL_BATCH_BYTES));
         let producer = Arc::new(small.as_ref().unwrap_or(connection).producer(transactional_id)?);
         // Otherwise librdkafka finds the coordinator and the leaders on timers of up to a second.
+        let mut partitions = HashMap::default();
         for topic in topics {
-            producer.client().fetch_metadata(Some(topic), QUERY_TIMEOUT)?;
+            let metadata = producer.client().fetch_metadata(Some(topic), QUERY_TIMEOUT)?;
+            partitions.extend(metadata.topics().iter().map(|it| (it.name().into(), it.partitions().len())));
         }
         let initialised = producer.init_transactions(STEP_TIMEOUT);
         initialised.with_context(|| format!("cannot use transactional ID {transactional_id:?}"))?;
-        Ok(Self { connection, producer })
+        Ok(Self { connection, producer, partitions })
     }
 
     /// Commits all `parts` as one, if `claim` holds.
@@ -107,7 +118,16 @@ impl<'a> Writer<'a> {
 
     fn write(&self, parts: &[&Transaction<'_>], generation: &Arc<ConsumerGroupMetadata>) -> Result<()> {
         self.producer.begin_transaction()?;
+        let mut unsent = HashMap::default();
         for (destination, key, value) in parts.iter().flat_map(|part| part.records()) {
+            let spread = self.partitions.get(destination.topic).filter(|_| destination.partition.is_none());
+            let share = (RECORD_BYTES + key.len() + value.len()) / spread.map_or(1, |&count| count.max(1));
+            let (records, bytes) = unsent.entry(destination).or_insert((0, 0));
+            (*records, *bytes) = (*records + 1, *bytes + share);
+            if *records > RECORDS_IN_FLIGHT && *bytes > BATCH_BYTES {
+                self.await_deliveries(STEP_TIMEOUT)?;
+                unsent = [(destination, (1, share))].into_iter().collect();
+            }
             let mut record = BaseRecord::to(destination.topic).payload(value);
             record.key = Some(key).filter(|key| !key.is_empty());
             record.partition = destination.partition.map(|partition| partition as i32);
