@@ -144,44 +144,40 @@ pub fn count<'b, 'c>(
     mut missed: impl FnMut(usize, Outcome, Miss<'_>),
 ) -> Vec<Outcome> {
     let (mut verdicts, mut starts, skipped) = (Vec::new(), Vec::new(), batch.missed());
+    let (mut outcomes, mut is_corrected) = (vec![Outcome::Counted; batch.len()], vec![false; batch.len()]);
     for (list, counter, first) in lists {
         let events = &batch.events()[batch.events().partition_point(|&row| row < first)..];
         let takes = |row: usize| skipped[row] >> list & 1 == 0;
-        counter.count(&batch.views(list), events, takes, |row, verdict| {
-            verdicts.push((row as usize, list, verdict))
+        counter.count(&batch.views(list), events, takes, |row, verdict| match verdict {
+            Verdict::Correction => is_corrected[row as usize] = true,
+            _ => verdicts.push((row as usize, list, verdict)),
         });
         starts.push((first as usize, list));
     }
     verdicts.sort_by_key(|&(row, ..)| row);
-    starts.sort_by_key(|&(first, _)| std::cmp::Reverse(first));
-
-    let (mut outcomes, mut verdicts, mut lists) =
-        (vec![Outcome::Counted; batch.len()], &verdicts[..], ListSet::default());
+    starts.sort_unstable();
+    counts.corrections += is_corrected.iter().map(|&is| u64::from(is)).sum::<u64>();
     counts.outcomes[Outcome::Counted as usize] += batch.len() as u64;
-    for (row, outcome) in outcomes.iter_mut().enumerate() {
-        while let Some((_, list)) = starts.pop_if(|(first, _)| *first <= row) {
-            lists.insert(list);
-        }
-        let odd = verdicts.iter().take_while(|(odd, ..)| *odd == row).count();
-        if odd > 0 || !batch.is_taken(row, lists.0) {
+
+    let (mut verdicts, mut lists, mut from) = (&verdicts[..], ListSet::default(), 0);
+    for (until, next_list) in starts.into_iter().chain([(batch.len(), 0)]) {
+        for row in std::mem::replace(&mut from, until)..until {
+            if batch.is_taken(row, lists.0) && verdicts.first().is_none_or(|&(odd, ..)| odd != row) {
+                continue;
+            }
+            let own = verdicts.split_off(..verdicts.partition_point(|&(odd, ..)| odd == row));
             let (item, arrival) = (batch.item(row, record(row)), batch.rows.arrivals[row]);
             let mut missed = |outcome, miss: Miss<'_>| missed(row, outcome, miss);
-            *outcome = account(
-                &item,
-                arrival,
-                lists,
-                verdicts.split_off(..odd).unwrap_or_default(),
-                counts,
-                &mut missed,
-            );
+            outcomes[row] = account(&item, arrival, lists, own.unwrap_or_default(), counts, &mut missed);
             counts.outcomes[Outcome::Counted as usize] -= 1;
-            counts.outcomes[*outcome as usize] += 1;
+            counts.outcomes[outcomes[row] as usize] += 1;
         }
+        lists.insert(next_list);
     }
     outcomes
 }
 
-/// `verdicts` are those of the lists that took the item, and did not find it on time.
+/// `verdicts` are those of the lists that took the item, and did not count it.
 #[inline(never)]
 fn account(
     item: &Item<'_>,
@@ -227,8 +223,6 @@ fn account(
                     return reason;
                 }
             }
-            counts.corrections +=
-                u64::from(verdicts.iter().any(|(.., verdict)| *verdict == Verdict::Correction));
             // An event without a URL that a list with a key took, such as a search, was no page view to miss.
             rejection.take_if(|_| event.url.is_none() && (takers > 0 || !late.is_empty()));
             event.record

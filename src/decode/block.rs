@@ -38,12 +38,14 @@ fn find_in_short(bytes: &[u8], at: usize, marks: impl Fn(Block) -> u16) -> Optio
     Some(at + found.trailing_zeros() as usize).filter(|&found| found < bytes.len())
 }
 
+/// Two words that overlap spare a loop, whose end would be mispredicted.
+#[inline(always)]
 fn padded(bytes: &[u8]) -> [u8; 16] {
-    let word = |bytes: &[u8]| bytes.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte));
-    let (low, high) = bytes
-        .split_first_chunk()
-        .map_or_else(|| (word(bytes), 0), |(&low, high)| (u64::from_le_bytes(low), word(high)));
-    (u128::from(high) << 64 | u128::from(low)).to_le_bytes()
+    let (number, length) = (|word: &[u8; 8]| u128::from(u64::from_le_bytes(*word)), bytes.len());
+    u128::to_le_bytes(match bytes.first_chunk().zip(bytes.last_chunk()) {
+        Some((first, last)) => number(first) | number(last) << (8 * (length - 8)),
+        None => bytes.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte)).into(),
+    })
 }
 
 #[inline(always)]

@@ -153,18 +153,18 @@ impl<'a> Fields<'a> {
     }
 
     #[inline]
-    fn named_field(&self, index: usize) -> Option<Field<'a>> {
+    fn named_field(&self, index: usize) -> Option<&Field<'a>> {
         if index < INLINE_NAMED { self.named.get(index) } else { self.more_of(index).next() }
     }
 
-    fn more_of(&self, index: usize) -> impl Iterator<Item = Field<'a>> {
-        self.more_named.iter().filter(move |&&(other, _)| other == index).map(|&(_, field)| field)
+    fn more_of(&self, index: usize) -> impl Iterator<Item = &Field<'a>> {
+        self.more_named.iter().filter(move |&&(other, _)| other == index).map(|(_, field)| field)
     }
 
     /// Each value of the wanted fields, with its field's place.
     pub(super) fn all_named(&self) -> impl Iterator<Item = (usize, Field<'a>)> {
         let end = (u64::BITS - self.named.filled().leading_zeros()) as usize;
-        let inline = (0..end).filter_map(|index| Some((index, self.named.get(index)?)));
+        let inline = (0..end).filter_map(|index| Some((index, *self.named.get(index)?)));
         inline.chain(self.more_named.iter().copied())
     }
 
@@ -176,7 +176,7 @@ impl<'a> Fields<'a> {
 
     #[inline(always)]
     pub(super) fn field(&self, role: Role) -> Option<Field<'a>> {
-        self.roles.get(role as usize)
+        self.roles.get(role as usize).copied()
     }
 
     #[inline]

@@ -104,7 +104,11 @@ pub fn is_private(peer: &[u8]) -> bool {
 }
 
 /// The client alone, from an address with a port or from a list that goes on with proxies.
+#[inline]
 pub fn client(addresses: &[u8]) -> &[u8] {
+    if !any(addresses, |block| !block.within(b'.', b'9')) {
+        return addresses;
+    }
     without_port(split_at_first(addresses, b',').0.trim_ascii())
 }
 

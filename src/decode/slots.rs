@@ -31,10 +31,10 @@ impl<'a, const N: usize> Slots<'a, N> {
     }
 
     #[inline(always)]
-    pub fn get(&self, index: usize) -> Option<Field<'a>> {
+    pub fn get(&self, index: usize) -> Option<&Field<'a>> {
         let slot = self.slots.get(index).filter(|_| self.filled & 1 << index != 0)?;
         // SAFETY: only `offer` sets a bit, after writing its slot.
-        Some(unsafe { slot.assume_init() })
+        Some(unsafe { slot.assume_init_ref() })
     }
 
     /// Of equal priorities the last counts, as is usual for repeated JSON keys.

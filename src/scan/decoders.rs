@@ -29,17 +29,19 @@ type Job = Arc<Mutex<Reading>>;
 /// A source that the decoders share.
 pub struct SharedSource {
     reading: Arc<Mutex<Reading>>,
-    replies: Sender<SyncSender<Reply>>,
+    replies: Sender<Request>,
 }
 
 /// A decoder takes the next batch and the oldest request under one lock, so replies are in input order.
 struct Reading {
     /// `None` after its end or an error.
     source: Option<Source>,
-    replies: Receiver<SyncSender<Reply>>,
+    replies: Receiver<Request>,
     skipped_lines: u64,
 }
 
+/// Where to reply, and the rows of an earlier batch to fill again.
+type Request = (SyncSender<Reply>, Option<Rows>);
 pub type Reply = io::Result<DecodedBatch>;
 
 #[derive(Default)]
@@ -47,7 +49,7 @@ pub struct DecodedBatch {
     /// `None` marks the end of the source.
     batch: Option<Batch>,
     arrival: Timestamp,
-    rows: Rows,
+    pub rows: Rows,
     skipped_lines: u64,
     pub time_reached: Timestamp,
     /// Of the source as stored, up to and including this batch.
@@ -87,19 +89,19 @@ impl Decoders {
     }
 
     /// Asks for the source's next batch.
-    pub fn request(&self, source: &SharedSource) -> Receiver<Reply> {
+    pub fn request(&self, source: &SharedSource, spare: Option<Rows>) -> Receiver<Reply> {
         let (reply, decoded) = sync_channel(1);
         if self.jobs.send(Arc::clone(&source.reading)).is_ok() {
-            let _ = source.replies.send(reply);
+            let _ = source.replies.send((reply, spare));
         }
         decoded
     }
 }
 
 fn decode(job: &Job, reader: &mut Reader) {
-    if let Some((batch, reply)) = job.lock().ok().and_then(|mut reading| reading.next()) {
+    if let Some((batch, (reply, spare))) = job.lock().ok().and_then(|mut reading| reading.next()) {
         // Nobody waits for a request that was made in vain, after the source's end.
-        let _ = reply.send(batch.map(|batch| batch.decoded(reader)));
+        let _ = reply.send(batch.map(|batch| batch.decoded(reader, spare)));
     }
 }
 
@@ -112,7 +114,7 @@ impl SharedSource {
 }
 
 impl Reading {
-    fn next(&mut self) -> Option<(Reply, SyncSender<Reply>)> {
+    fn next(&mut self) -> Option<(Reply, Request)> {
         Some((self.read(), self.replies.recv().ok()?))
     }
 
@@ -134,9 +136,10 @@ impl Reading {
 }
 
 impl DecodedBatch {
-    fn decoded(mut self, reader: &mut Reader) -> Self {
+    fn decoded(mut self, reader: &mut Reader, spare: Option<Rows>) -> Self {
         let Some(batch) = &self.batch else { return self };
-        self.rows = reader.rows_for(batch.records().len());
+        self.rows = spare.unwrap_or_else(|| reader.empty_rows());
+        self.rows.clear();
         for (number, record) in batch.records().enumerate() {
             reader.read((number, &record), None, self.arrival, &mut self.rows).expect(NO_REGISTRY);
         }

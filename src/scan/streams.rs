@@ -5,14 +5,13 @@
 
 use std::collections::VecDeque;
 use std::io;
-use std::sync::mpsc::Receiver;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use indicatif::ProgressBar;
 
 use super::consumer::{Fact, Feed, Partition, VISITOR_KEY};
-use super::decoders::{Decoders, NO_REGISTRY, Reply, SharedSource};
+use super::decoders::{Decoders, NO_REGISTRY, SharedSource};
 use super::{folders, origin, progress};
 use crate::clock;
 use crate::engine::{Span, Timestamp};
@@ -22,7 +21,7 @@ use crate::view::{self, Reader, Viewer};
 /// Where more files overlap, the one with the least left is read to its end to make room. Its views then
 /// wait in the ranker, summed, until the others have caught up.
 const MAX_OPEN_FILES: usize = 64;
-const QUEUED_BATCHES: usize = 16;
+const QUEUED_BATCHES: usize = 12;
 /// Not by the clock, so that the same files give the same output in the same order.
 const BATCHES_PER_FLUSH: u64 = 1024;
 /// A wait this long is for a stream's input, not for a decoder.
@@ -115,14 +114,14 @@ impl Streams {
         for &(time, partition) in self.waiting.iter().filter(|(time, _)| *time > Timestamp::BEFORE_ALL) {
             feed.learn(partition, Fact::FirstEventAt(time));
         }
-        let mut requests: VecDeque<(u32, Receiver<Reply>)> = VecDeque::new();
+        let (mut requests, mut spare) = (VecDeque::new(), None);
         for batches in 1_u64.. {
             while requests.len() < QUEUED_BATCHES
                 && let Some(index) = self.choose(feed)
             {
                 let stream = &mut self.open[index];
                 stream.requested += 1;
-                requests.push_back((stream.partition, decoders.request(&stream.source)));
+                requests.push_back((stream.partition, decoders.request(&stream.source, spare.take())));
             }
             let Some((partition, reply)) = requests.pop_front() else { break };
             let reply = match may_stall.then(|| reply.recv_timeout(PATIENCE)) {
@@ -137,7 +136,9 @@ impl Streams {
                         progress.inc(batch.bytes_read - stream.bytes_read);
                         stream.note_batch(batch.time_reached, batch.bytes_read);
                     }
-                    batch.is_end()
+                    let has_ended = batch.is_end();
+                    spare = Some(batch.rows);
+                    has_ended
                 }
                 Err(error) => {
                     self.break_off(partition, error, feed);
@@ -196,7 +197,7 @@ impl Streams {
 /// Once that event is read, the file's watermark is at least where this time puts it, and no record before
 /// it is any older. So putting the watermark there at once changes no verdict.
 fn first_event(mut source: Source, (reader, viewer): &mut (Reader, Viewer)) -> io::Result<Timestamp> {
-    let (now, mut rows) = (clock::now(), reader.rows_for(1));
+    let (now, mut rows) = (clock::now(), reader.empty_rows());
     while let Some(batch) = source.next_batch()? {
         for record in batch.records() {
             rows.clear();

@@ -84,7 +84,7 @@ impl Topics {
         let Unfinished { time_reached: ref mut reached, number, ref topic, ref mut reader } =
             self.unfinished[index];
         let within = &self.partitions[number as usize];
-        let (now, mut rows, mut kept) = (clock::now(), self.decoder.rows_for(0), Vec::new());
+        let (now, mut rows, mut kept) = (clock::now(), self.decoder.empty_rows(), Vec::new());
         let read = reader.read(|message| {
             let (value, timestamp) = (message.value, message.timestamp);
             let (kafka, mut outage) =

@@ -60,7 +60,7 @@ fn fates(rules: &PageRules, lists: Vec<Selection>, line: &[u8]) -> Vec<Vec<Strin
     let settings =
         Settings::new(input, rules.clone(), Default::default(), vec![], lists).expect("few fields are named");
     let (mut reader, mut viewer) = (Reader::new(&settings, [7; 16]), Viewer::new(&settings, [7; 16]));
-    let mut rows = reader.rows_for(1);
+    let mut rows = reader.empty_rows();
     reader.read((0, &Record::new(line)), None, Timestamp::LATEST, &mut rows).expect("no registry is set");
     let [fresh, remembered] = [(); 2].map(|()| {
         let (batch, _) = viewer.view(&rows);

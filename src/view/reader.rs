@@ -13,7 +13,7 @@ use super::plan::{Number, NumberKind, NumberSource};
 use super::rows::{NO_SUM, Place, Rows, Set, Trouble};
 use super::settings::Settings;
 use crate::decode::site::client;
-use crate::decode::text::{is_digits, to_str};
+use crate::decode::text::to_str;
 use crate::decode::value::{is_placeholder, number};
 use crate::decode::{Decoded, Decoder, Entry, Fault, KafkaRecord, Layout, Record, Role, Unavailable};
 use crate::engine::{MAX_SUM, Names, Timestamp, Voter};
@@ -56,22 +56,18 @@ impl Reader {
         Self { decoder: Decoder::new(&settings.input), filler }
     }
 
-    /// With room for so many ordinary records.
-    pub fn rows_for(&self, records: usize) -> Rows {
+    pub fn empty_rows(&self) -> Rows {
         let plan = &self.filler.settings.plan;
-        Rows {
-            places: Vec::with_capacity(records),
-            times: Vec::with_capacity(records),
-            arrivals: Vec::with_capacity(records),
-            texts: plan.texts.iter().map(|_| Names::with_capacity(records, 64 * records)).collect(),
-            numbers: plan.numbers.iter().map(|_| Vec::with_capacity(records)).collect(),
-            ..Rows::default()
-        }
+        let (texts, numbers) =
+            (vec![Names::default(); plan.texts.len()], vec![Vec::new(); plan.numbers.len()]);
+        Rows { texts, numbers, ..Rows::default() }
     }
 
     /// Adds a row for each entry of the record with this number, or none on an error. The rows keep a copy of a
     /// Kafka record, which is gone once it has been read.
-    #[inline]
+    ///
+    /// A call would copy its arguments in wide loads, which wait for the cache misses of the last row's writes.
+    #[inline(always)]
     pub fn read(
         &mut self,
         (number, record): (usize, &Record<'_>),
@@ -80,32 +76,37 @@ impl Reader {
         rows: &mut Rows,
     ) -> Result<(), Unavailable> {
         let (Self { decoder, filler }, topic) = (self, kafka.map_or("", |kafka| kafka.topic));
-        decoder.read(record, kafka, |decoded| {
-            let (part, time) = match decoded {
-                Decoded::Entry(entry) => (entry.record, filler.fill(&entry, topic, rows)),
-                Decoded::Tombstone => (record.bytes, Err(Trouble::Filtered(Filter::Tombstone))),
-                Decoded::Comment => (record.bytes, Err(Trouble::Filtered(Filter::Comment))),
-                Decoded::Change => (record.bytes, Err(Trouble::Filtered(Filter::Change))),
-                Decoded::Rejected(rejection, part) => (part, Err(Trouble::Rejected(Box::new(rejection)))),
-            };
-            let time = time.unwrap_or_else(|trouble| {
-                rows.troubles.push((rows.places.len() as u32, trouble));
-                Timestamp::BEFORE_ALL
-            });
-            let part = (kafka.is_some() || !std::ptr::eq(part, record.bytes)).then(|| {
-                rows.parts.extend_from_slice(part);
-                (rows.parts.len() - part.len()) as u32..rows.parts.len() as u32
-            });
-            rows.places.push(Place { record: number as u32, part });
-            rows.times.push(time);
-            rows.arrivals.push(arrival);
-        })
+        decoder.read(
+            record,
+            kafka,
+            #[inline(always)]
+            |decoded| {
+                let (part, time) = match decoded {
+                    Decoded::Entry(entry) => (entry.record, filler.fill(&entry, topic, rows)),
+                    Decoded::Tombstone => (record.bytes, Err(Trouble::Filtered(Filter::Tombstone))),
+                    Decoded::Comment => (record.bytes, Err(Trouble::Filtered(Filter::Comment))),
+                    Decoded::Change => (record.bytes, Err(Trouble::Filtered(Filter::Change))),
+                    Decoded::Rejected(rejection, part) => (part, Err(Trouble::Rejected(Box::new(rejection)))),
+                };
+                let time = time.unwrap_or_else(|trouble| {
+                    rows.troubles.push((rows.places.len() as u32, trouble));
+                    Timestamp::BEFORE_ALL
+                });
+                let part = (kafka.is_some() || !std::ptr::eq(part, record.bytes)).then(|| {
+                    rows.parts.extend_from_slice(part);
+                    (rows.parts.len() - part.len()) as u32..rows.parts.len() as u32
+                });
+                rows.places.push(Place { record: number as u32, part });
+                rows.times.push(time);
+                rows.arrivals.push(arrival);
+            },
+        )
     }
 }
 
 impl Filler {
     /// Adds the entry's values as those of the next row, and returns its time.
-    #[inline]
+    #[inline(always)]
     fn fill(&mut self, entry: &Entry<'_>, topic: &str, rows: &mut Rows) -> Result<Timestamp, Trouble> {
         let (Settings { input, pages, plan, .. }, row) = (&self.settings, rows.places.len());
         let mut fault =
@@ -217,7 +218,7 @@ pub(super) fn voter(hash: u64) -> Voter {
 }
 
 /// From the first of the sources that has a value. A visitor's placeholder is none.
-#[inline]
+#[inline(always)]
 fn read_number(
     kind: NumberKind,
     sources: &[Raw],
@@ -246,6 +247,8 @@ impl NumberKind {
 
     #[inline]
     pub(super) fn of(self, value: &[u8], layout: Layout, visitors: &SipHasher13, unclear: &mut u64) -> u64 {
+        let with_digit =
+            |number, digit: &u8| digit.is_ascii_digit().then(|| 10 * number + u64::from(digit - b'0'));
         match self {
             // A lone 0 may be the first of a numbering.
             Self::Visitor | Self::EventId if value != b"0" && is_placeholder(value) => 0,
@@ -253,8 +256,11 @@ impl NumberKind {
             // It is about nobody, so it needs no secret, and a new one must not make copies count.
             Self::EventId => SipHasher13::new().hash(value),
             // Up to `MAX_SUM`, a double holds every thousandth.
-            Self::Sum if value.len() < 12 && is_digits(value) => {
-                1000 * value.iter().fold(0, |number, digit| 10 * number + u64::from(digit - b'0'))
+            Self::Sum
+                if (1..12).contains(&value.len())
+                    && let Some(whole) = value.iter().try_fold(0, with_digit) =>
+            {
+                1000 * whole
             }
             Self::Sum => match number(value, layout, unclear).map(|number| number * 1000.0) {
                 Some(scaled) if (0.0..=MAX_SUM as f64).contains(&scaled) => (scaled + 0.5) as u64,

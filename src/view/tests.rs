@@ -24,7 +24,7 @@ fn read<T>(flags: &[&str], fields: &Value, part: impl Fn(Views<'_>, &Dictionary)
     let kafka = KafkaRecord { topic: "web", timestamp: None, schema_id: &|| None };
     let settings = settings(PageRules { parameters: Some(Vec::new()), ..PageRules::default() }, &[flags]);
     let (mut reader, mut viewer) = (Reader::new(&settings, KEY), Viewer::new(&settings, KEY));
-    let (mut rows, record) = (reader.rows_for(1), record.to_string());
+    let (mut rows, record) = (reader.empty_rows(), record.to_string());
     reader.read((0, &Record::new(record.as_bytes())), Some(kafka), Timestamp::LATEST, &mut rows).unwrap();
     let (batch, _) = viewer.view(&rows);
     let Item::Event(event) = batch.item(0, &[]) else { panic!("{record} is no event") };

@@ -89,7 +89,7 @@ impl<'a> CounterSession<'a> {
             outlook,
             is_restarted: false,
             filters: (0..plan.lists.len()).map(|list| plan.view.fingerprint(list)).collect(),
-            batch: Batch { of: (0, COMMON), offsets: Vec::new(), end: 0, rows: reader.rows_for(BATCH_ROWS) },
+            batch: Batch { of: (0, COMMON), offsets: Vec::new(), end: 0, rows: reader.empty_rows() },
             reader,
             viewer: Viewer::new(&plan.view, deployment.visitor_key),
             sealer: Sealer::new(PARTIAL_BYTES),
