@@ -1,41 +1,27 @@
 //! What `run` and `replay` both do with a batch: give it to each list's counter, and account for every row.
 
-use std::ops::AddAssign;
-
 use crate::decode::{RejectReason, Rejection};
 use crate::engine::{Counter, Timestamp, Verdict};
+use crate::named_enum::named_enum;
 use crate::view::{Batch, Event, Filter, Item, Selected};
 
 /// Why a view is set aside as `future`, and the usual cause.
 pub const FUTURE: &str = "more than --max-future ahead of its arrival";
 pub const LOCAL_TIME: &str = "if it is local time, set --input-time-zone";
 
-/// What became of an item. `outcome as usize` is its place in `ALL`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outcome {
-    Counted,
-    Filtered,
-    WindowClosed,
-    Future,
-    Malformed,
-    TooLarge,
+named_enum! {
+    /// What became of an item.
+    pub enum Outcome {
+        Counted = "counted",
+        Filtered = "filtered",
+        WindowClosed = "window_closed",
+        Future = "future",
+        Malformed = "malformed",
+        TooLarge = "too_large",
+    }
 }
 
 impl Outcome {
-    pub const ALL: [Self; 6] =
-        [Self::Counted, Self::Filtered, Self::WindowClosed, Self::Future, Self::Malformed, Self::TooLarge];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Counted => "counted",
-            Self::Filtered => "filtered",
-            Self::WindowClosed => "window_closed",
-            Self::Future => "future",
-            Self::Malformed => "malformed",
-            Self::TooLarge => "too_large",
-        }
-    }
-
     pub fn of(rejection: &Rejection) -> Self {
         match rejection.reason {
             RejectReason::Malformed => Self::Malformed,
@@ -52,14 +38,6 @@ pub struct Counts {
     pub filtered: [u64; Filter::ALL.len()],
     /// The counted items that some list counted in a window which their partition had fired.
     pub corrections: u64,
-}
-
-impl AddAssign for Counts {
-    fn add_assign(&mut self, other: Self) {
-        let sums = self.outcomes.iter_mut().chain(&mut self.filtered).chain([&mut self.corrections]);
-        sums.zip(other.outcomes.iter().chain(&other.filtered).chain([&other.corrections]))
-            .for_each(|(sum, count)| *sum += count);
-    }
 }
 
 /// Some of the at most 64 lists, by index.
@@ -96,6 +74,10 @@ pub enum SetAside<'a> {
 }
 
 impl SetAside<'_> {
+    pub fn reason(&self) -> Outcome {
+        if let Self::Rejected(rejected) = self { rejected.reason } else { Outcome::WindowClosed }
+    }
+
     /// Empty if the cause is common to all lists.
     pub fn lists(&self) -> ListSet {
         match self {
@@ -161,16 +143,17 @@ pub fn count<'b, 'c>(
 
     let (mut verdicts, mut lists, mut from) = (&verdicts[..], ListSet::default(), 0);
     for (until, next_list) in starts.into_iter().chain([(batch.len(), 0)]) {
-        for row in std::mem::replace(&mut from, until)..until {
+        let rows = std::mem::replace(&mut from, until)..until;
+        for (row, outcome) in rows.clone().zip(&mut outcomes[rows]) {
             if batch.is_taken(row, lists.0) && verdicts.first().is_none_or(|&(odd, ..)| odd != row) {
                 continue;
             }
             let own = verdicts.split_off(..verdicts.partition_point(|&(odd, ..)| odd == row));
             let (item, arrival) = (batch.item(row, record(row)), batch.rows.arrivals[row]);
             let mut missed = |outcome, miss: Miss<'_>| missed(row, outcome, miss);
-            outcomes[row] = account(&item, arrival, lists, own.unwrap_or_default(), counts, &mut missed);
+            *outcome = account(&item, arrival, lists, own.unwrap_or_default(), counts, &mut missed);
             counts.outcomes[Outcome::Counted as usize] -= 1;
-            counts.outcomes[outcomes[row] as usize] += 1;
+            counts.outcomes[*outcome as usize] += 1;
         }
         lists.insert(next_list);
     }

@@ -8,6 +8,7 @@ mod decode;
 mod demo;
 mod engine;
 mod explain;
+mod flags;
 #[cfg(fuzzing)]
 pub mod fuzzing;
 mod generate;

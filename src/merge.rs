@@ -90,16 +90,14 @@ impl Merge {
 
 impl Consumer for Merge {
     fn take(&mut self, batch: &FoundBatch<'_>) {
-        let (items, mut reached) = (&batch.items, self.reached[batch.partition as usize]);
-        for row in 0..items.len() {
-            let found = batch.found(row);
-            let item = items.item(row, found.record.bytes);
+        let (mut rows, mut reached) = (batch.each().peekable(), self.reached[batch.partition as usize]);
+        while let Some((found, item)) = rows.next() {
             self.has_readable |= !matches!(item, Item::Rejected(..));
             if let Item::Event(event) = item {
                 reached = reached.max(time_reached(event.time, found.arrival));
             }
             // A record may have several rows.
-            if row + 1 == items.len() || batch.found(row + 1).starts_record {
+            if rows.peek().is_none_or(|(next, _)| next.starts_record) {
                 self.place(found.record, reached);
             }
         }
@@ -107,7 +105,7 @@ impl Consumer for Merge {
         self.write_ready(false);
     }
 
-    fn learn(&mut self, partition: u32, fact: Fact, _: &Dictionary) {
+    fn learn(&mut self, partition: u32, fact: Fact) {
         match fact {
             Fact::FirstEventAt(time) => self.reached[partition as usize] = time,
             Fact::End => self.reached[partition as usize] = Timestamp::AFTER_ALL,

@@ -8,6 +8,7 @@ macro_rules! named_enum {
         pub enum $enum { $($(#[$doc])* $variant),+ }
 
         impl $enum {
+            #[allow(dead_code, reason = "not every enum is listed")]
             pub const ALL: [Self; [$($name),+].len()] = [$(Self::$variant),+];
 
             pub fn name(self) -> &'static str {

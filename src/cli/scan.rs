@@ -4,8 +4,9 @@ use anyhow::Context;
 use clap::builder::NonEmptyStringValueParser;
 
 use super::failure::{Failure, print, say, written};
-use crate::config::{Layers, Problems, Processing, ScanArgs, one_of};
+use crate::config::{Layers, Problems, Processing, ScanArgs};
 use crate::explain::Explanation;
+use crate::flags::one_of;
 use crate::inspect::{Inspection, starting_configuration};
 use crate::merge::Merge;
 use crate::replay::{Format, Replay};
@@ -42,19 +43,19 @@ pub fn replay(args: &ReplayArgs, problems: Problems, save_time: fn()) -> Result<
     if let error @ Err(_) = replay.finish() {
         return written(error);
     }
-    replay.summary().check_readable(&origin)?;
-    if read.is_ok() || replay.summary().records() > 0 {
-        say(replay.report());
+    replay.counters.summary.check_readable(&origin)?;
+    if read.is_ok() || replay.counters.summary.records() > 0 {
+        say(replay);
     }
     Ok(read?)
 }
 
 pub fn inspect(args: &ScanArgs, layers: &Layers, problems: Problems) -> Result<(), Failure> {
     let (scan, origin, processing) = open(args, problems)?;
-    let mut inspection = Inspection::new(&processing, scan.partitions());
+    let mut inspection = Inspection::new(&processing, &scan.partitions);
     let read = scan.run(&mut inspection);
-    inspection.summary.check_readable(&origin)?;
-    if read.is_ok() || inspection.summary.records() > 0 {
+    inspection.counters.summary.check_readable(&origin)?;
+    if read.is_ok() || inspection.counters.summary.records() > 0 {
         print(format!("{inspection}\n{}", starting_configuration(&inspection, &origin, layers)))?;
     }
     Ok(read?)
@@ -62,10 +63,10 @@ pub fn inspect(args: &ScanArgs, layers: &Layers, problems: Problems) -> Result<(
 
 pub fn explain(args: &ExplainArgs, problems: Problems) -> Result<(), Failure> {
     let (scan, origin, processing) = open(&args.scan, problems)?;
-    let mut explanation = Explanation::new(&args.url, &processing, scan.partitions().len());
+    let mut explanation = Explanation::new(&args.url, &processing, scan.partitions.len());
     scan.run(&mut explanation)?;
     explanation.finish();
-    explanation.summary.check_readable(&origin)?;
+    explanation.counters.summary.check_readable(&origin)?;
     print(explanation.to_string())
 }
 
@@ -74,7 +75,7 @@ pub fn merge(args: &ScanArgs, mut problems: Problems) -> Result<(), Failure> {
         problems.add_at("SOURCE", "merge reads files and streams; a topic's records need not be lines");
     }
     let (scan, origin, _) = open(args, problems)?;
-    let mut merge = Merge::new(scan.partitions().len());
+    let mut merge = Merge::new(scan.partitions.len());
     let read = scan.run(&mut merge);
     match merge.finish() {
         Ok(report) => {

@@ -3,8 +3,9 @@
 use chrono_tz::Tz;
 
 use super::problems::Problems;
-use super::values::{number, one_of, positive_span, time_zone};
+use super::values::positive_span;
 use crate::engine::{CalendarUnit, Limits, RankBy, Rankings, Shape, Span, Updates, Windows};
+use crate::flags::{number, one_of, time_zone};
 
 const DEFAULT_SLIDE: Span = Span::seconds(5);
 const MAX_DEDUPE_FOR: Span = Span::seconds(30 * 86_400);

@@ -10,7 +10,7 @@
 
 use std::error::Error;
 
-use clap::{Arg, ArgAction, Args, Command};
+use clap::{Arg, ArgAction, Command};
 
 use super::problems::Problems;
 use super::yaml::Value;
@@ -72,12 +72,6 @@ pub fn taking_a_value(setting: Arg) -> Arg {
         Form::Switch => setting.action(ArgAction::Set).default_value("false"),
         _ => setting,
     }
-}
-
-/// From flags that are known to be right, whatever the variables say.
-pub fn from_flags<T: Args>(flags: &[&str]) -> T {
-    let command = T::augment_args(Command::new("flags").no_binary_name(true).args_override_self(true));
-    T::from_arg_matches(&command.get_matches_from(flags)).expect("clap has checked them")
 }
 
 /// `--name=text` for each text that the setting's parser takes. Clap itself stops at the first wrong value.

@@ -1,8 +1,9 @@
 //! What traffic to generate.
 
-use super::values::{moment, number, one_of};
+use super::values::moment;
 use crate::clock::now;
 use crate::engine::{Span, Timestamp};
+use crate::flags::{number, one_of};
 use crate::generate::Style;
 
 const DEFAULT_COUNT: u64 = 100_000;

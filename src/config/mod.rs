@@ -30,7 +30,6 @@ mod yaml;
 
 pub use cost::cost;
 pub use engine::{CALENDAR_UNITS, RANKINGS, longest_lateness};
-pub use form::from_flags;
 pub use generate::{Generation, TrafficArgs};
 pub use http::HttpArgs;
 pub use kafka::KafkaArgs;
@@ -41,4 +40,4 @@ pub use problems::{Problems, WrongSettings};
 pub use processing::{ProcessedList, Processing, ProcessingArgs};
 pub use scan::ScanArgs;
 pub use service::ServiceArgs;
-pub use values::{field_or, field_path, moment_in, name_in, number, one_of, time_zone, topic_name, trimmed};
+pub use values::{moment_in, topic_name};

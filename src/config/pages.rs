@@ -5,8 +5,8 @@ use std::ops::RangeInclusive;
 use clap::ArgAction;
 
 use super::problems::Problems;
-use super::values::{one_of, trimmed};
 use crate::engine::hidden::{Patterns, Syntax};
+use crate::flags::{one_of, trimmed};
 use crate::view::{Affix, Collapse, OtherEvents, PageRules, Template, agent_patterns};
 
 const DROPS: [(&str, bool); 2] = [("keep", false), ("drop", true)];

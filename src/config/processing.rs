@@ -92,7 +92,7 @@ impl ProcessingArgs {
         let (lists, selections) = lists.iter().map(resolve).unzip();
         let (fields, common) = (self.fields.clone(), self.defaults.selection.conditions.clone());
         let view = view::Settings::new(input, pages, fields.unwrap_or_default(), common, selections);
-        let view = view.map_err(|problem| problems.add_at("the settings", problem)).unwrap_or_default();
+        view.check().unwrap_or_else(|problem| problems.add_at("the settings", problem));
         Processing { view, lists }
     }
 

@@ -4,15 +4,15 @@ use std::collections::HashSet;
 
 use tracing::Level;
 
-use super::form::from_flags;
 use super::http::HttpArgs;
 use super::kafka::KafkaArgs;
 use super::lists::ListArgs;
 use super::problems::{Problems, WrongSettings};
 use super::processing::{ProcessedList, Processing, ProcessingArgs};
 use super::topics;
-use super::values::{OrOff, number, one_of, positive_span, start_from, topic_name};
+use super::values::{OrOff, positive_span, start_from, topic_name};
 use crate::engine::Span;
+use crate::flags::{from_flags, number, one_of};
 use crate::kafka::Job;
 use crate::service::{DEFAULT_LIST, List, ListTopics, Plan, StartFrom};
 use crate::small_file::read_secret;

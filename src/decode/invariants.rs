@@ -3,8 +3,8 @@
 use std::sync::LazyLock;
 
 use super::{Decoded, Decoder, Entry, KafkaRecord, Record, Role, Settings, json, site};
-use crate::config::from_flags;
 use crate::engine::Timestamp;
+use crate::flags::from_flags;
 
 /// Settings that between them reach every parser.
 static SETTINGS: LazyLock<Vec<Settings>> = LazyLock::new(|| {

@@ -1,5 +1,7 @@
 //! The formats that a user can ask for, and the layouts that records turn out to have.
 
+use crate::named_enum::named_enum;
+
 /// A value of `--format`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Format {
@@ -34,49 +36,31 @@ impl Format {
     }
 }
 
-/// What a record turned out to be.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Layout {
-    Json,
-    Logfmt,
-    Ltsv,
-    AccessLog,
-    Envoy,
-    Plain,
-    Haproxy,
-    AwsLb,
-    Template,
-    W3c,
-    /// With `date-local` and `time-local` in place of the date and time in UTC.
-    LocalW3c,
-    CloudFront,
-    Snowplow,
-    Csv,
-    /// As spreadsheets save it where the comma is the decimal mark.
-    SemicolonCsv,
-    Tsv,
+named_enum! {
+    /// What a record turned out to be.
+    pub enum Layout {
+        Json = "JSON",
+        Logfmt = "logfmt",
+        Ltsv = "LTSV",
+        AccessLog = "common or combined access log",
+        Envoy = "Envoy log",
+        Plain = "plain access log",
+        Haproxy = "HAProxy log",
+        AwsLb = "AWS load balancer log",
+        Template = "nginx log_format",
+        W3c = "W3C log",
+        /// With `date-local` and `time-local` in place of the date and time in UTC.
+        LocalW3c = "W3C log",
+        CloudFront = "CloudFront log",
+        Snowplow = "Snowplow enriched TSV",
+        Csv = "CSV",
+        /// As spreadsheets save it where the comma is the decimal mark.
+        SemicolonCsv = "CSV",
+        Tsv = "TSV",
+    }
 }
 
 impl Layout {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Json => "JSON",
-            Self::Logfmt => "logfmt",
-            Self::Ltsv => "LTSV",
-            Self::Envoy => "Envoy log",
-            Self::AccessLog => "common or combined access log",
-            Self::Plain => "plain access log",
-            Self::Haproxy => "HAProxy log",
-            Self::AwsLb => "AWS load balancer log",
-            Self::Template => "nginx log_format",
-            Self::W3c | Self::LocalW3c => "W3C log",
-            Self::CloudFront => "CloudFront log",
-            Self::Snowplow => "Snowplow enriched TSV",
-            Self::Csv | Self::SemicolonCsv => "CSV",
-            Self::Tsv => "TSV",
-        }
-    }
-
     /// Whether its fields are known by their place in the line, and have no names.
     pub fn is_positional(self) -> bool {
         matches!(self, Self::AccessLog | Self::Envoy | Self::Plain | Self::Haproxy | Self::AwsLb)

@@ -124,3 +124,18 @@ pub fn split_outside_brackets<'t>(text: &'t str, separators: &str) -> impl Itera
         separators.contains(character) && !is_inside
     })
 }
+
+/// A path may start as it would for jq or JSONPath.
+pub fn without_root(path: &str) -> &str {
+    let path = path.trim();
+    path.strip_prefix("$.").or(path.strip_prefix('.')).unwrap_or(path).trim()
+}
+
+/// One of a field's alternatives, without its root.
+pub fn checked_name(name: &str) -> Result<&str, &'static str> {
+    match without_root(name) {
+        "" => Err("needs a field's name, such as url or page.address"),
+        "@query" | "@query:" => Err("@query needs a parameter's name, as in @query:q"),
+        name => Ok(name),
+    }
+}

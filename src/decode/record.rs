@@ -5,8 +5,8 @@ use crate::engine::Timestamp;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Record<'a> {
-    /// Where it starts in its file, counted from 1.
-    pub line: i64,
+    /// In its partition. For a file it is the line that it starts in, counted from 1.
+    pub offset: i64,
     /// As received, without the line end. Only the start of an oversized record is kept.
     pub bytes: &'a [u8],
     /// The full length in bytes. A live input refuses an oversized record at once, with its length so far.
@@ -28,7 +28,7 @@ pub enum Framing {
 impl<'a> Record<'a> {
     /// A record that stands alone, as on Kafka.
     pub fn new(bytes: &'a [u8]) -> Self {
-        Self { line: 1, bytes, size: bytes.len(), table: None, framing: Framing::None }
+        Self { offset: 1, bytes, size: bytes.len(), table: None, framing: Framing::None }
     }
 }
 

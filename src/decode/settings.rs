@@ -6,9 +6,10 @@ use super::binary::Schemas;
 use super::layout::Format;
 use super::log::Template;
 use super::mapping::Mapping;
+use super::paths::{checked_name, split_outside_brackets, without_root};
 use super::time::TimeFormat;
-use crate::config::{field_or, field_path, from_flags, number, one_of, time_zone};
 use crate::engine::Span;
+use crate::flags::{from_flags, number, one_of, time_zone};
 
 const MAX_RECORD_BYTES: usize = 64 << 20;
 const MAX_URL_BYTES: usize = 64 << 10;
@@ -113,4 +114,15 @@ impl Default for Settings {
     fn default() -> Self {
         from_flags(&[])
     }
+}
+
+/// It may have alternatives, but nothing derived: the URL and the time are what the rest is derived from.
+fn field_path(text: &str) -> Result<String, String> {
+    split_outside_brackets(text, "|").try_for_each(|name| checked_name(name).map(drop))?;
+    Ok(without_root(text).to_owned())
+}
+
+/// Such a field, or the setting's word for none.
+fn field_or(none: &'static str) -> impl Fn(&str) -> Result<Chosen, String> + Clone {
+    move |text| field_path(text).map(|name| if name == none { Chosen::NoField } else { Chosen::Field(name) })
 }

@@ -11,8 +11,9 @@ use rdkafka::{ClientConfig, bindings as sys};
 
 pub use self::console::show_results;
 use crate::clock::now;
-use crate::config::{Generation, from_flags};
+use crate::config::Generation;
 use crate::engine::Span;
+use crate::flags::from_flags;
 use crate::generate::{Style, Traffic};
 use crate::kafka::{Connection, Job, Stop};
 use crate::service::Plan;

@@ -6,7 +6,7 @@
 //!
 //! Texts come in as numbers from a [`Dictionary`]. A [`Counter`] decides which windows take each view, and a
 //! [`Sealer`] sums them per page. A [`Ranker`] is a function of the partials and the cuts that it is given.
-//! A replay joins a [`CounterStage`] and a [`RankerStage`] in memory; the service joins them
+//! A replay joins a [`Counter`] and a [`RankerStage`] in memory; the service joins them
 //! through a Kafka topic.
 //!
 //! Here is a straggler at work, in the notation of `tests/scenarios`, where it runs as a test:
@@ -40,7 +40,7 @@ pub use dictionary::{Dictionary, MAX_VALUES, Memo, TextId};
 pub use hidden::Hidden;
 pub use names::Names;
 pub use partial::*;
-pub use pipeline::{CounterStage, RankerStage, Sealed};
+pub use pipeline::{RankerStage, Sealed};
 pub use progress::{Continuity, ProgressState, TopicProgress};
 pub use ranker::{Cause, Cut, Excerpt, Labels, NoSheet, Paper, Ranker, Results, Sheet, state};
 pub use records::*;

@@ -1,59 +1,15 @@
-//! The two stages of one list, for a caller that joins them in memory.
+//! The second stage of one list, for a caller that hands it partials in memory.
 
 use std::collections::VecDeque;
-use std::ops::Range;
 
 use super::budget::Allowance;
-use super::counter::{Counter, Sealer};
-use super::dictionary::Dictionary;
-use super::partial::{CounterState, Header, Partial};
+use super::partial::Partial;
 use super::ranker::Ranker;
 use super::records::Output;
 use super::settings::{Rules, Settings};
 
 /// Partials, with the row that caused each of their steps.
 pub type Sealed = Vec<(Partial, Vec<u32>)>;
-
-/// One counter serves all partitions in turn, so each of thousands costs only its few bytes of state.
-#[derive(Debug)]
-pub struct CounterStage {
-    pub counter: Counter,
-    /// Of each partition, when its last turn ended.
-    states: Vec<CounterState>,
-    partition: u32,
-    views: u64,
-}
-
-impl CounterStage {
-    /// The partitions of all sources are numbered through, as if they were those of one nameless topic.
-    pub fn new(settings: &Settings, partitions: usize) -> Self {
-        let counter = Counter::new(settings, 1, CounterState::default());
-        Self { counter, states: vec![CounterState::default(); partitions], partition: 0, views: 0 }
-    }
-
-    /// Makes the counter, which must be sealed, that of this partition.
-    pub fn turn_to(&mut self, partition: u32) {
-        self.states[std::mem::replace(&mut self.partition, partition) as usize] = self.counter.state();
-        self.counter.resume(self.states[partition as usize]);
-    }
-
-    /// `offsets` are those of the rows since the last seal.
-    pub fn seal(&mut self, offsets: Range<i64>, dictionary: &Dictionary, sealer: &mut Sealer) -> Sealed {
-        let (partition, partitions, mut sealed) = (self.partition, self.states.len() as u32, Sealed::new());
-        if !self.counter.is_empty() {
-            let header = Header { partition, partitions, offsets, ..Header::default() };
-            self.counter
-                .seal(&header, dictionary, sealer, |_, partial, causes| sealed.push((partial, causes)));
-        }
-        self.views += sealed.iter().map(|(partial, _)| partial.views()).sum::<u64>();
-        sealed
-    }
-
-    /// How many views have been counted and sealed.
-    pub fn views(&self) -> u64 {
-        self.views
-    }
-}
 
 /// A ranker that makes its own cuts, and stores nothing.
 #[derive(Debug)]

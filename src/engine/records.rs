@@ -8,6 +8,7 @@ use super::dictionary::TextId;
 use super::ranker::Labels;
 use super::settings::RankBy;
 use super::time::Timestamp;
+use crate::named_enum::named_enum;
 
 /// What one list takes from consecutive records of a partition: columns, each with a value for every row.
 /// One that the list does not use is empty.
@@ -52,6 +53,27 @@ pub enum Verdict {
     Future,
 }
 
+/// How many views had each verdict. Those from the future are left out.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Verdicts {
+    pub on_time: u64,
+    pub corrected: u64,
+    pub late: u64,
+}
+
+impl Verdicts {
+    #[inline]
+    pub fn add(&mut self, verdict: Verdict) {
+        self.on_time += u64::from(verdict == Verdict::OnTime);
+        self.corrected += u64::from(verdict == Verdict::Correction);
+        self.late += u64::from(matches!(verdict, Verdict::Late { .. }));
+    }
+
+    pub fn timed(&self) -> u64 {
+        self.on_time + self.corrected + self.late
+    }
+}
+
 /// Exceptions to exactness that cause no result of their own.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Notes {
@@ -75,12 +97,13 @@ pub enum Output<'a> {
     Dropped(Dropped<'a>),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Status {
-    OnTime,
-    Corrected,
-    Early,
-    Final,
+named_enum! {
+    pub enum Status {
+        OnTime = "on_time",
+        Corrected = "corrected",
+        Early = "early",
+        Final = "final",
+    }
 }
 
 /// One window of one group.
@@ -163,34 +186,12 @@ pub struct Dropped<'a> {
     pub offsets: Range<i64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum DropReason {
-    WindowClosed,
-    PageLimit,
-    GroupLimit,
-    MemoryLimit,
-}
-
-impl DropReason {
-    pub const ALL: [Self; 4] = [Self::WindowClosed, Self::PageLimit, Self::GroupLimit, Self::MemoryLimit];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::WindowClosed => "window_closed",
-            Self::PageLimit => "page_limit",
-            Self::GroupLimit => "group_limit",
-            Self::MemoryLimit => "memory_limit",
-        }
-    }
-}
-
-impl Status {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::OnTime => "on_time",
-            Self::Corrected => "corrected",
-            Self::Early => "early",
-            Self::Final => "final",
-        }
+named_enum! {
+    #[derive(Serialize, Deserialize)]
+    pub enum DropReason {
+        WindowClosed = "window_closed",
+        PageLimit = "page_limit",
+        GroupLimit = "group_limit",
+        MemoryLimit = "memory_limit",
     }
 }

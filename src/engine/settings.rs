@@ -8,6 +8,7 @@ use super::budget::{Budget, Limits};
 pub use super::hidden::Hidden;
 use super::time::Span;
 use super::windows::Windows;
+use crate::named_enum::named_enum;
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -125,29 +126,22 @@ impl Rankings {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum RankBy {
-    Views,
-    /// Needs a visitor field.
-    Visitors,
-    /// Needs a slide that divides the window.
-    Growth,
-    /// Needs both.
-    VisitorGrowth,
-    /// Needs a sum field.
-    Sum,
+named_enum! {
+    #[derive(Serialize, Deserialize)]
+    pub enum RankBy {
+        Views = "views",
+        /// Needs a visitor field.
+        Visitors = "visitors",
+        /// Needs a slide that divides the window.
+        Growth = "growth",
+        /// Needs both.
+        VisitorGrowth = "growth",
+        /// Needs a sum field.
+        Sum = "sum",
+    }
 }
 
 impl RankBy {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Views => "views",
-            Self::Visitors => "visitors",
-            Self::Growth | Self::VisitorGrowth => "growth",
-            Self::Sum => "sum",
-        }
-    }
-
     pub fn is_growth(self) -> bool {
         matches!(self, Self::Growth | Self::VisitorGrowth)
     }

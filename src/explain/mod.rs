@@ -16,7 +16,7 @@ use crate::config::{ProcessedList, Processing};
 use crate::counting::{FUTURE, LOCAL_TIME, ListSet, Outcome, SetAside};
 use crate::engine::{Dictionary, RankerStage, Rankings, Rules, Settings, Span, Timestamp, Updates};
 use crate::output::text::{Plural, Printable, grouped};
-use crate::scan::{Consumer, Counters, Fact, Found, FoundBatch, Summary};
+use crate::scan::{Consumer, Counters, Fact, Found, FoundBatch};
 use crate::view::{Filter, Item, Selected};
 
 const LATE: &str = "late: all its windows were closed; a longer --lateness takes such views";
@@ -25,11 +25,10 @@ const LATE: &str = "late: all its windows were closed; a longer --lateness takes
 pub struct Explanation<'a> {
     target: Target,
     lists: &'a [ProcessedList],
-    counters: Counters,
+    pub counters: Counters,
     rankers: Vec<RankerStage>,
     /// One for each list.
     standings: Vec<Standing>,
-    pub summary: Summary,
     /// The page's records, and the times of those that have one.
     records: u64,
     period: Option<(Timestamp, Timestamp)>,
@@ -48,13 +47,13 @@ impl<'a> Explanation<'a> {
     pub fn new(url: &str, processing: &'a Processing, partitions: usize) -> Self {
         let engine =
             |list: &ProcessedList| Settings { rules: rules(list, 1, Updates::Off), ..list.engine.clone() };
+        let engines = Vec::from_iter(processing.lists.iter().map(engine));
         Self {
             target: Target::new(url, &processing.view),
             lists: &processing.lists,
-            counters: Counters::new(processing.lists.iter().map(engine), partitions),
-            rankers: processing.lists.iter().map(|list| RankerStage::new(&engine(list))).collect(),
+            counters: Counters::new(&processing.view, &engines, partitions),
+            rankers: engines.iter().map(RankerStage::new).collect(),
             standings: processing.lists.iter().map(|_| Standing::default()).collect(),
-            summary: Summary::new(&processing.view),
             records: 0,
             period: None,
             drops: Findings::default(),
@@ -151,7 +150,7 @@ impl<'a> Explanation<'a> {
 
 impl fmt::Display for Explanation<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (url, read) = (Printable(&self.target.url), Plural(self.summary.records(), "record"));
+        let (url, read) = (Printable(&self.target.url), Plural(self.counters.summary.records(), "record"));
         if self.records == 0 {
             let advice =
                 "`hotpages inspect` shows which field is taken for the URL, and how pages are spelled.";
@@ -170,25 +169,23 @@ impl Consumer for Explanation<'_> {
         if self.counters.must_be_sealed(batch.partition) {
             let _ = self.flush(batch.items.dictionary);
         }
-        self.counters.cover(batch);
         let mut late = vec![ListSet::default(); batch.items.len()];
-        let outcomes = self.summary.count(batch, self.counters.of(batch.partition), |row, set_aside| {
+        let outcomes = self.counters.count(batch, |row, set_aside| {
             if let SetAside::Late(_) = set_aside {
                 late[row] = set_aside.lists();
             }
         });
-        let mut fates = outcomes.into_iter().zip(late);
-        batch.each(|found, item| self.follow(found, item, fates.next().expect("one for each row")));
+        let fates = outcomes.into_iter().zip(late);
+        batch.each().zip(fates).for_each(|((found, item), fate)| self.follow(&found, item, fate));
     }
 
-    fn learn(&mut self, partition: u32, fact: Fact, dictionary: &Dictionary) {
+    fn learn(&mut self, partition: u32, fact: Fact) {
         self.unfinished -= usize::from(fact == Fact::End);
         if fact == Fact::End && self.unfinished == 0 {
             self.last_partition = partition;
             return;
         }
-        let _ = self.flush(dictionary);
-        self.counters.of(partition).for_each(|counter| fact.tell(counter));
+        self.counters.learn(partition, fact);
     }
 
     fn flush(&mut self, dictionary: &Dictionary) -> ControlFlow<()> {

@@ -6,7 +6,7 @@ use axum::response::Response;
 use super::public::PublicRules;
 use super::refusal::Refusal;
 use super::token::Token;
-use crate::config::trimmed;
+use crate::flags::trimmed;
 
 /// A cache may show a hidden page for 8 s more, or for 35 s while the service fails.
 const PUBLIC_CACHING: &str = "public, max-age=5, stale-while-revalidate=3, stale-if-error=30";

@@ -9,8 +9,9 @@ use serde_json::{Value, json};
 
 use super::api::{Api, parameters};
 use super::refusal::{Answer, json_response};
-use crate::config::{CALENDAR_UNITS, RANKINGS, name_in};
+use crate::config::{CALENDAR_UNITS, RANKINGS};
 use crate::engine::{self, Windows};
+use crate::flags::name_in;
 use crate::service::List;
 
 pub async fn lists(State(api): State<Arc<Api>>, uri: Uri, sent: HeaderMap) -> Answer {

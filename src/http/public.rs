@@ -3,8 +3,8 @@
 use serde_json::Value;
 use url::Url;
 
-use crate::config::number;
 use crate::engine::hidden::{split_scheme, without_session_ids};
+use crate::flags::number;
 
 /// What is named here is public, so that a new field is not.
 const OF_A_RANKING: &[&str] = &[

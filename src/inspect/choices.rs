@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::config::longest_lateness;
-use crate::engine::{self, Run, Span, Timestamp, Verdict, Watermark, WindowId, Windows};
-use crate::scan::Verdicts;
+use crate::engine::{self, Run, Span, Timestamp, Verdict, Verdicts, Watermark, WindowId, Windows};
 
 const DELAY_SECONDS: [i64; 8] = [0, 1, 2, 5, 10, 30, 60, 300];
 const LATENESS_SECONDS: [i64; 7] = [0, 10, 60, 300, 900, 3600, 86_400];

@@ -7,7 +7,7 @@ mod disorder;
 mod report;
 mod sample;
 
-use std::collections::BTreeMap;
+use std::ops::ControlFlow;
 
 pub use self::advice::starting_configuration;
 use self::choices::Choices;
@@ -15,9 +15,9 @@ use self::copies::Copies;
 use self::disorder::Disorder;
 use self::sample::Sample;
 use crate::config::{ProcessedList, Processing};
-use crate::engine::{Dictionary, Span, Timestamp, Verdict, Watermark};
+use crate::engine::{Dictionary, Span, Timestamp};
 use crate::output::text::{page, place};
-use crate::scan::{Consumer, Fact, Found, FoundBatch, Partition, Summary, Verdicts};
+use crate::scan::{Consumer, Counters, Fact, Found, FoundBatch, Partition};
 use crate::view::{Event, Item, Selected};
 
 const FIRST_VIEWS: usize = 5;
@@ -25,17 +25,15 @@ const FIRST_VIEWS: usize = 5;
 /// Its `Display` is the report.
 pub struct Inspection<'a> {
     processing: &'a Processing,
-    pub summary: Summary,
+    pub counters: Counters,
     sample: Sample,
     copies: Copies,
     first_views: Vec<String>,
     period: Option<Period>,
     partitions: Vec<(Partition, Disorder)>,
     disorder: Disorder,
-    /// One for each list.
-    verdicts: Vec<Verdicts>,
-    /// Each list's, in the partitions that are being read.
-    watermarks: BTreeMap<u32, Vec<Watermark>>,
+    /// Each partition's newest event time, as far as arrival times confirm it.
+    newest: Vec<Timestamp>,
     /// The list whose windows end most often. What is enough for it is enough for the others.
     strictest: &'a ProcessedList,
     choices: Choices<'a>,
@@ -56,57 +54,43 @@ impl<'a> Inspection<'a> {
             windows.end(window + 1) - windows.end(window)
         };
         let strictest = processing.lists.iter().min_by_key(slide).expect("there is always a list");
+        let engines = Vec::from_iter(processing.lists.iter().map(|list| list.engine.clone()));
         Self {
             processing,
-            summary: Summary::new(&processing.view),
+            counters: Counters::new(&processing.view, &engines, partitions.len()),
             sample: Sample::new(&processing.view.input),
             copies: Copies::new(&processing.view.input),
             first_views: Vec::new(),
             period: None,
             partitions: partitions.iter().map(|partition| (partition.clone(), Disorder::default())).collect(),
             disorder: Disorder::default(),
-            verdicts: vec![Verdicts::default(); processing.lists.len()],
-            watermarks: BTreeMap::new(),
+            newest: vec![Timestamp::BEFORE_ALL; partitions.len()],
             strictest,
             choices: Choices::new(&strictest.engine),
         }
     }
 
-    fn event(&mut self, found: &Found<'_>, event: &Event<'_>) {
+    fn event(&mut self, partition: u32, found: &Found<'_>, event: &Event<'_>) {
         self.sample.offer(found, event.url);
-        let lists = &self.processing.lists;
-        let new_watermarks = || lists.iter().map(|list| Watermark::new(&list.engine)).collect();
-        let watermarks = self.watermarks.entry(found.partition).or_insert_with(new_watermarks);
-        let behind = (watermarks[0].newest() - event.time).max(Span::ZERO);
-        let (mut best, mut refusal) = (None, None);
-        for (index, watermark) in watermarks.iter_mut().enumerate() {
-            let verdict = watermark.verdict(event.time, found.arrival);
-            match event.for_list(index) {
-                Selected::Counts { url, group } => {
-                    self.verdicts[index].add(verdict);
-                    if best.is_none() && self.first_views.len() < FIRST_VIEWS {
-                        let page = page(url, lists[index].engine.shape.group_by.is_some().then_some(group));
-                        self.first_views.push(format!("{}  {page}  ({})", event.time, place(found.source())));
-                    }
-                    // Where lists differ, the summary of `replay` reports a correction first, and then a view on time.
-                    let precedence = |it: &Verdict| (*it != Verdict::Correction, *it != Verdict::OnTime);
-                    best = best.into_iter().chain([verdict]).min_by_key(precedence);
-                }
-                Selected::Passes(filter) => refusal = refusal.or(Some(Item::Filtered(filter))),
-                Selected::Rejects(rejection) => refusal = Some(Item::Rejected(rejection, event.record)),
+        let (time, mut lists) = (event.time, self.processing.lists.iter().enumerate());
+        let view = lists.find_map(|(index, list)| match event.for_list(index) {
+            Selected::Counts { url, group } => {
+                Some((url, list.engine.shape.group_by.as_ref().map(|_| group)))
             }
+            _ => None,
+        });
+        if let Some((url, group)) = view.filter(|_| self.first_views.len() < FIRST_VIEWS) {
+            self.first_views.push(format!("{time}  {}  ({})", page(url, group), place(found.source())));
         }
-        self.choices.try_on(found.partition, event.time, found.arrival, best.is_some());
-        match (best, refusal) {
-            (Some(verdict), _) => self.view(found, event.time, behind, verdict),
-            (None, refusal) => refusal.into_iter().for_each(|item| self.summary.uncounted(found, item)),
+        self.choices.try_on(partition, time, found.arrival, view.is_some());
+        if time > found.arrival + self.strictest.engine.max_future {
+            return;
         }
-    }
-
-    fn view(&mut self, found: &Found<'_>, time: Timestamp, behind: Span, verdict: Verdict) {
-        self.summary.view(found, verdict);
-        if verdict != Verdict::Future {
-            self.partitions[found.partition as usize].1.add(behind);
+        let newest = &mut self.newest[partition as usize];
+        let behind = (*newest - time).max(Span::ZERO);
+        *newest = time.min(found.arrival).max(*newest);
+        if view.is_some() {
+            self.partitions[partition as usize].1.add(behind);
             self.disorder.add(behind);
             let period = self.period.get_or_insert(Period { first: time, last: time, views: 0 });
             if behind == Span::ZERO {
@@ -119,22 +103,28 @@ impl<'a> Inspection<'a> {
 
 impl Consumer for Inspection<'_> {
     fn take(&mut self, batch: &FoundBatch<'_>) {
-        self.summary.note(batch);
-        batch.each(|found, item| {
-            self.copies.offer(found);
+        if self.counters.must_be_sealed(batch.partition) {
+            let _ = self.flush(batch.items.dictionary);
+        }
+        self.counters.count(batch, |_, _| {});
+        for (found, item) in batch.each() {
+            self.copies.offer(&found);
             match &item {
-                Item::Event(event) => self.event(found, event),
-                Item::Filtered(_) => self.sample.offer(found, None),
+                Item::Event(event) => self.event(batch.partition, &found, event),
+                Item::Filtered(_) => self.sample.offer(&found, None),
                 Item::Rejected(..) => {}
             }
-            self.summary.uncounted(found, item);
-        });
+        }
     }
 
-    fn learn(&mut self, partition: u32, fact: Fact, _: &Dictionary) {
+    fn learn(&mut self, partition: u32, fact: Fact) {
         if fact == Fact::End {
-            self.watermarks.remove(&partition);
             self.choices.forget(partition);
         }
+    }
+
+    fn flush(&mut self, dictionary: &Dictionary) -> ControlFlow<()> {
+        self.counters.seal(dictionary).for_each(drop);
+        ControlFlow::Continue(())
     }
 }

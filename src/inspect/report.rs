@@ -5,9 +5,9 @@ use std::fmt::{self, Display, Formatter};
 use super::choices::Choice;
 use super::disorder::Disorder;
 use super::{Inspection, Period};
-use crate::engine::Span;
+use crate::engine::{Span, Verdicts};
 use crate::output::text::{Plural, Printable, grouped};
-use crate::scan::{Partition, Verdicts, percent};
+use crate::scan::{Partition, percent};
 
 const BAR_WIDTH: u64 = 40;
 /// Of more partitions, those with the worst disorder are shown.
@@ -31,7 +31,8 @@ const PERCENTILES: [(&str, u64); 5] =
 impl Display for Inspection<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         self.write_format(f)?;
-        write!(f, "{}, with the settings given\n{}", Plural(self.summary.records(), "record"), self.summary)?;
+        let summary = &self.counters.summary;
+        write!(f, "{}, with the settings given\n{summary}", Plural(summary.records(), "record"))?;
         if let Some(warning) = self.merged_sites() {
             writeln!(f, "warning: {warning}")?;
         }
@@ -70,11 +71,9 @@ impl Inspection<'_> {
         }
         writeln!(f, "\nLists")?;
         write_row(f, ["views", "on time", "corrected", "late", "list"])?;
-        self.processing.lists.iter().zip(&self.verdicts).try_for_each(|(list, verdicts)| {
-            write_row(
-                f,
-                [&grouped(verdicts.timed())].into_iter().chain(&shares(verdicts)).chain([&list.name]),
-            )
+        self.processing.lists.iter().zip(&self.counters.lists).try_for_each(|(list, counter)| {
+            let (views, shares) = (grouped(counter.verdicts().timed()), shares(&counter.verdicts()));
+            write_row(f, [&views].into_iter().chain(&shares).chain([&list.name]))
         })
     }
 

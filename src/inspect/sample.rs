@@ -33,7 +33,8 @@ impl Sample {
         if self.items > LEADING && !self.items.is_multiple_of(STRIDE) {
             return;
         }
-        if let Some(Description { format, mut fields }) = self.decoder.describe(&found.record, found.kafka) {
+        let description = found.with_kafka(|kafka| self.decoder.describe(&found.record, kafka));
+        if let Some(Description { format, mut fields }) = description {
             let known = self.formats.entry(format).or_default();
             fields.retain(|field| !known.contains(field) && known.len() < MAX_FIELDS);
             known.extend(fields);

@@ -8,14 +8,14 @@ use crate::scan::Partition;
 /// Fewer late records than this are stragglers.
 const MIN_LATE: u64 = 2;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 struct Sighting {
     offset: i64,
     time: Timestamp,
 }
 
 /// Watches one partition.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct JumpFinder {
     newest: Sighting,
     streak: Option<Streak>,
@@ -28,12 +28,6 @@ struct Streak {
     behind: Sighting,
     late: u64,
     counted: u64,
-}
-
-impl Default for JumpFinder {
-    fn default() -> Self {
-        Self { newest: Sighting { offset: 0, time: Timestamp::BEFORE_ALL }, streak: None }
-    }
 }
 
 impl JumpFinder {

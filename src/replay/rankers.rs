@@ -32,7 +32,9 @@ pub struct Rankers {
 impl Rankers {
     pub fn start(lists: Vec<RankerStage>, formatters: Vec<Formatter>, printer: Printer) -> io::Result<Self> {
         let (count, mut shares) = (lists.len(), Vec::from_iter(formatters.iter().map(|_| Vec::new())));
-        lists.into_iter().enumerate().for_each(|list| shares[list.0 % formatters.len()].push(list));
+        for (list, ranker) in lists.into_iter().enumerate() {
+            shares[list % formatters.len()].push((ranker, Printed { list, ..Printed::default() }));
+        }
         let (mut threads, mut outputs) = (Vec::new(), Vec::new());
         for (lists, formatter) in shares.into_iter().zip(formatters) {
             let ((work, received), (chunks, output)) = (sync_channel(0), sync_channel(QUEUED_CHUNKS));
@@ -61,44 +63,39 @@ impl Rankers {
     /// Waits until all is printed. After an error it does not wait for results that nobody would see.
     pub fn finish(self) -> io::Result<Vec<Printed>> {
         drop(self.lines);
-        self.printer.join().unwrap_or_else(|panic| resume_unwind(panic))?;
+        join(self.printer)?;
         let threads = Vec::from_iter(self.threads.into_iter().map(|(_, thread)| thread));
-        let mut printed = Vec::from_iter(
-            threads.into_iter().flat_map(|it| it.join().unwrap_or_else(|panic| resume_unwind(panic))),
-        );
+        let mut printed = Vec::from_iter(threads.into_iter().flat_map(join));
         printed.sort_by_key(|printed| printed.list);
         Ok(printed)
     }
 }
 
+fn join<T>(thread: JoinHandle<T>) -> T {
+    thread.join().unwrap_or_else(|panic| resume_unwind(panic))
+}
+
 fn rank(
-    mut lists: Vec<(usize, RankerStage)>,
+    mut lists: Vec<(RankerStage, Printed)>,
     mut formatter: Formatter,
     work: &Receiver<Work>,
     chunks: &SyncSender<Vec<u8>>,
 ) -> Vec<Printed> {
-    let mut printed = Vec::from_iter(lists.iter().map(|&(list, _)| Printed { list, ..Printed::default() }));
     let send = |chunk| drop(chunks.send(chunk));
-    let next_turns = |lists: &mut [(_, RankerStage)]| {
-        lists.iter_mut().try_fold(Arc::default(), |_, (_, list)| {
-            work.recv().map(|(sealed, rows)| {
-                list.take(sealed);
-                rows
-            })
-        })
-    };
-    while let Ok(rows) = next_turns(&mut lists) {
-        for &row in &*rows {
-            for ((_, list), printed) in lists.iter_mut().zip(&mut printed) {
-                list.rank_through(row, |output| formatter.format(&output, printed, send));
-                formatter.end_turn();
+    for (index, (sealed, rows)) in (0..lists.len()).cycle().zip(work) {
+        lists[index].0.take(sealed);
+        if index + 1 == lists.len() {
+            for &row in &*rows {
+                for (list, printed) in &mut lists {
+                    list.rank_through(row, |output| formatter.format(&output, printed, send));
+                    formatter.end_turn();
+                }
             }
+            send(formatter.take_chunk());
         }
-        send(formatter.take_chunk());
     }
     lists
-        .iter_mut()
-        .zip(&mut printed)
-        .for_each(|((_, list), printed)| printed.notes = list.ranker.take_notes());
-    printed
+        .into_iter()
+        .map(|(mut list, printed)| Printed { notes: list.ranker.take_notes(), ..printed })
+        .collect()
 }

@@ -1,61 +1,46 @@
 //! What a replay says on standard error when it is done.
 
 use std::fmt::{self, Display};
-use std::time::Duration;
 
+use super::Replay;
 use super::formatter::Printed;
-use crate::engine::DropReason;
+use crate::engine::{DropReason, Verdicts};
 use crate::output::text::{Plural, grouped};
-use crate::scan::{Summary, percent};
+use crate::scan::percent;
 
 /// With so many late views, and a tenth of all, the rankings are not to be trusted.
 const MANY_LATE: u64 = 100;
 
-pub struct Report<'a> {
-    pub summary: &'a Summary,
-    pub lists: Vec<ListReport<'a>>,
-    /// Names the jump in time that explains the late records, if there is one.
-    pub jump: Option<String>,
-    pub took: Duration,
-}
-
-pub struct ListReport<'a> {
-    pub name: Option<&'a str>,
-    pub views: u64,
-    pub late: u64,
-    pub printed: &'a Printed,
-}
-
-impl Display for Report<'_> {
+impl Display for Replay<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let records = Plural(self.summary.records(), "record");
-        let rankings = Plural(self.lists.iter().map(|list| list.printed.rankings).sum(), "ranking");
-        writeln!(f, "Read {records} in {:.2} s and wrote {rankings}.", self.took.as_secs_f64())?;
-        write!(f, "{}", self.summary)?;
-        self.lists.iter().try_for_each(|list| write!(f, "{list}"))?;
-        let verdicts = self.summary.verdicts();
-        match &self.jump {
-            Some(jump) => writeln!(f, "{jump}")?,
+        let (summary, seconds) = (&self.counters.summary, self.started.elapsed().as_secs_f64());
+        let records = Plural(summary.records(), "record");
+        let rankings = Plural(self.printed.iter().map(|printed| printed.rankings).sum(), "ranking");
+        write!(f, "Read {records} in {seconds:.2} s and wrote {rankings}.\n{summary}")?;
+        self.printed.iter().try_for_each(|printed| self.write_list(f, printed))?;
+        let (verdicts, mut jumps) = (summary.verdicts(), self.jumps.iter().zip(&self.partitions));
+        match jumps.find_map(|(jumps, partition)| jumps.finding(partition, verdicts.late)) {
+            Some(jump) => writeln!(f, "{jump}"),
             None if verdicts.late >= MANY_LATE && verdicts.late * 10 >= verdicts.timed() => writeln!(
                 f,
                 "warning: {} of the views were late. If several logs were joined, give them as separate files; \
                  otherwise hotpages inspect advises a --lateness",
                 percent(verdicts.late, verdicts.timed())
-            )?,
-            None => {}
+            ),
+            None => Ok(()),
         }
-        Ok(())
     }
 }
 
-impl Display for ListReport<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Printed { rankings, incomplete, estimated, notes, dropped, .. } = *self.printed;
-        let late = self.late;
-        let indent = if self.name.is_some() { "  " } else { "" };
-        if let Some(name) = self.name {
-            let (views, rankings) = (Plural(self.views, "view"), Plural(rankings, "ranking"));
-            writeln!(f, "List {name}: {views} counted, {} late, {rankings}.", grouped(late))?;
+impl Replay<'_> {
+    fn write_list(&self, f: &mut fmt::Formatter<'_>, printed: &Printed) -> fmt::Result {
+        let Printed { list, rankings, incomplete, estimated, notes, dropped } = *printed;
+        let (Verdicts { on_time, corrected, late }, list) =
+            (self.counters.lists[list].verdicts(), &self.lists[list]);
+        let indent = if list.is_named { "  " } else { "" };
+        if list.is_named {
+            let (views, rankings) = (Plural(on_time + corrected, "view"), Plural(rankings, "ranking"));
+            writeln!(f, "List {}: {views} counted, {} late, {rankings}.", list.name, grouped(late))?;
         }
         for (reason, views) in DropReason::ALL.into_iter().zip(dropped).filter(|&(_, views)| views > 0) {
             let cause = match reason {

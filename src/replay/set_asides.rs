@@ -17,24 +17,18 @@ pub struct SetAsides {
     held: Lines,
     held_bytes: usize,
     rejected: u64,
-    /// By list.
-    pub late: Vec<u64>,
 }
 
 impl SetAsides {
     pub fn new(format: Format, lists: Vec<List>) -> Self {
-        let (late, format) =
-            (vec![0; lists.len()], if format == Format::Csv { Format::Text } else { format });
-        Self { writer: Writer::new(format, lists), held: Lines::new(), held_bytes: 0, rejected: 0, late }
+        let writer = Writer::new(if format == Format::Csv { Format::Text } else { format }, lists);
+        Self { writer, held: Lines::new(), held_bytes: 0, rejected: 0 }
     }
 
     pub fn hold(&mut self, row: u32, set_aside: &SetAside<'_>, found: &Found<'_>) {
-        let mut line = Vec::new();
-        match set_aside {
-            SetAside::Late(late) => late.lists.iter().for_each(|list| self.late[list] += 1),
-            SetAside::Rejected(_) => self.rejected += 1,
-        }
-        let is_shown = matches!(set_aside, SetAside::Late(_)) || self.rejected <= MAX_REJECTED_AS_TEXT;
+        let (mut line, is_late) = (Vec::new(), matches!(set_aside, SetAside::Late(_)));
+        self.rejected += u64::from(!is_late);
+        let is_shown = is_late || self.rejected <= MAX_REJECTED_AS_TEXT;
         match &self.writer {
             Writer::Text(text) if is_shown => text.set_aside(&mut line, set_aside, found.source()),
             Writer::Text(_) => return,

@@ -2,8 +2,10 @@
 
 use std::ops::ControlFlow;
 
+use indicatif::ProgressBar;
+
 use crate::decode::{Decoded, Decoder, KafkaRecord, Record};
-use crate::engine::{Counter, Dictionary, Span, Timestamp};
+use crate::engine::{Dictionary, Span, Timestamp};
 use crate::output::Source;
 use crate::output::text::{excerpt, place};
 use crate::view::{self, Item, Notes, Rows, Viewer};
@@ -13,17 +15,16 @@ pub const VISITOR_KEY: [u8; 16] = [0; 16];
 
 /// Takes every row of a scan, in its partition's order. The partitions of all sources are numbered through.
 ///
-/// Ids in a batch are those of the dictionary that the other methods get, until a `flush` has returned.
+/// Ids in a batch are those of the dictionary that `flush` gets, until that has returned.
 pub trait Consumer {
     /// It has records of one partition only.
     fn take(&mut self, batch: &FoundBatch<'_>);
 
-    fn learn(&mut self, _partition: u32, _fact: Fact, _dictionary: &Dictionary) {}
+    /// Follows a `flush`.
+    fn learn(&mut self, partition: u32, fact: Fact);
 
     /// Called when the input makes the scan wait, every 256 MiB otherwise, and at the end.
-    fn flush(&mut self, _dictionary: &Dictionary) -> ControlFlow<()> {
-        ControlFlow::Continue(())
-    }
+    fn flush(&mut self, dictionary: &Dictionary) -> ControlFlow<()>;
 
     /// Follows a `flush` when the input makes the scan wait, which may be for ever.
     fn rest(&mut self) -> ControlFlow<()> {
@@ -33,32 +34,37 @@ pub trait Consumer {
 
 /// A consumer, and what turns rows into its batches.
 pub(super) struct Feed<'c> {
-    viewer: Viewer,
-    consumer: &'c mut dyn Consumer,
+    pub partitions: Vec<Partition>,
+    pub progress: ProgressBar,
+    pub settings: view::Settings,
+    pub viewer: Viewer,
+    pub consumer: &'c mut dyn Consumer,
 }
 
-impl<'c> Feed<'c> {
-    pub fn new(settings: &view::Settings, consumer: &'c mut dyn Consumer) -> Self {
-        Self { viewer: Viewer::new(settings, VISITOR_KEY), consumer }
-    }
+/// A record's Kafka timestamp, and the header that names its schema.
+type Envelope<'a> = (Option<Timestamp>, Option<&'a [u8]>);
 
-    pub fn take(
+impl Feed<'_> {
+    /// `records` gives those that the rows were read from, by number.
+    pub fn take<'r>(
         &mut self,
+        partition: u32,
         rows: &Rows,
-        records: &dyn Records,
-        (partition, within): (u32, &Partition),
         skipped_lines: u64,
+        records: impl Fn(usize) -> (Record<'r>, Envelope<'r>),
     ) {
         if self.viewer.is_full() {
             let _ = self.flush();
             self.viewer.forget();
         }
-        let (items, notes) = self.viewer.view(rows);
+        let ((items, notes), within) = (self.viewer.view(rows), &self.partitions[partition as usize]);
+        let records = &|number| records(number);
         self.consumer.take(&FoundBatch { items, notes, skipped_lines, partition, records, within });
     }
 
     pub fn learn(&mut self, partition: u32, fact: Fact) {
-        self.consumer.learn(partition, fact, self.viewer.dictionary());
+        let _ = self.flush();
+        self.consumer.learn(partition, fact);
     }
 
     pub fn flush(&mut self) -> ControlFlow<()> {
@@ -68,17 +74,6 @@ impl<'c> Feed<'c> {
     pub fn rest(&mut self) -> ControlFlow<()> {
         self.flush()?;
         self.consumer.rest()
-    }
-}
-
-/// The records that some rows were read from, by number.
-pub(super) trait Records {
-    /// With its offset.
-    fn get(&self, number: usize) -> (Record<'_>, i64);
-
-    /// Its Kafka timestamp, and the header that names its schema.
-    fn kafka(&self, _number: usize) -> (Option<Timestamp>, Option<&[u8]>) {
-        (None, None)
     }
 }
 
@@ -108,18 +103,16 @@ impl Partition {
 #[derive(Clone, Copy)]
 pub struct Found<'a> {
     pub record: Record<'a>,
-    pub kafka: Option<KafkaRecord<'a>>,
-    pub partition: u32,
-    pub offset: i64,
     pub arrival: Timestamp,
     /// Whether the row is its record's first. The offset cannot tell, since records may share a line.
     pub starts_record: bool,
-    pub(super) within: &'a Partition,
+    envelope: Envelope<'a>,
+    within: &'a Partition,
 }
 
 impl<'a> Found<'a> {
     pub fn source(&self) -> Source<'a> {
-        self.within.source(self.offset)
+        self.within.source(self.record.offset)
     }
 
     /// Where the record is, and how it starts.
@@ -130,7 +123,14 @@ impl<'a> Found<'a> {
     /// Decodes the record again, for what rows do not keep.
     pub fn decode(&self, decoder: &mut Decoder, take: impl FnMut(Decoded<'_>)) {
         // The scan has just read it, so its schema is at hand.
-        let _ = decoder.read(&self.record, self.kafka, take);
+        let _ = self.with_kafka(|kafka| decoder.read(&self.record, kafka, take));
+    }
+
+    pub fn with_kafka<T>(&self, read: impl FnOnce(Option<KafkaRecord<'_>>) -> T) -> T {
+        let (Partition::Kafka { topic, .. }, (timestamp, schema)) = (self.within, self.envelope) else {
+            return read(None);
+        };
+        read(Some(KafkaRecord { topic, timestamp, schema_id: &|| schema }))
     }
 }
 
@@ -140,30 +140,21 @@ pub struct FoundBatch<'a> {
     pub notes: Notes,
     pub skipped_lines: u64,
     pub partition: u32,
-    records: &'a dyn Records,
+    records: &'a dyn Fn(usize) -> (Record<'a>, Envelope<'a>),
     within: &'a Partition,
 }
 
 impl<'a> FoundBatch<'a> {
-    /// Where this row was found. It lacks what only Kafka knows of a record.
     pub fn found(&self, row: usize) -> Found<'a> {
-        let (&Self { partition, within, .. }, rows) = (self, self.items.rows);
-        let (record, offset) = self.records.get(rows.record(row));
+        let rows = self.items.rows;
+        let (record, envelope) = (self.records)(rows.record(row));
         let starts_record = row == 0 || rows.record(row - 1) != rows.record(row);
-        Found { record, kafka: None, partition, offset, arrival: rows.arrivals[row], starts_record, within }
+        Found { record, arrival: rows.arrivals[row], starts_record, envelope, within: self.within }
     }
 
-    pub fn each(&self, mut take: impl FnMut(&Found<'_>, Item<'_>)) {
-        for row in 0..self.items.len() {
-            let (found, (timestamp, schema)) =
-                (self.found(row), self.records.kafka(self.items.rows.record(row)));
-            let schema_id = &|| schema;
-            let kafka = match self.within {
-                Partition::Kafka { topic, .. } => Some(KafkaRecord { topic, timestamp, schema_id }),
-                Partition::Lines { .. } => None,
-            };
-            take(&Found { kafka, ..found }, self.items.item(row, found.record.bytes));
-        }
+    pub fn each(&self) -> impl Iterator<Item = (Found<'a>, Item<'a>)> {
+        let found = (0..self.items.len()).map(|row| (row, self.found(row)));
+        found.map(|(row, found)| (found, self.items.item(row, found.record.bytes)))
     }
 }
 
@@ -177,18 +168,6 @@ pub enum Fact {
     /// Records that belong here were deleted, cannot be read, or are beyond `--until`.
     Gap,
     End,
-}
-
-impl Fact {
-    /// Tells the partition's counter.
-    pub fn tell(self, counter: &mut Counter) {
-        match self {
-            Self::StartsAt(time) => counter.start_at(time),
-            Self::FirstEventAt(time) => counter.pass(time),
-            Self::Gap => counter.note_gap(),
-            Self::End => counter.finish(),
-        }
-    }
 }
 
 /// How far in event time a row shows its partition to be. This only decides the order in which partitions are

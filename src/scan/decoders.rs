@@ -6,9 +6,8 @@ use std::sync::mpsc::{Receiver, Sender, SyncSender, TryRecvError, channel, sync_
 use std::sync::{Arc, Mutex};
 use std::thread;
 
-use super::consumer::{Feed, Partition, Records, VISITOR_KEY, furthest_time};
+use super::consumer::{VISITOR_KEY, furthest_time};
 use crate::clock;
-use crate::decode::Record;
 use crate::engine::Timestamp;
 use crate::source::{Batch, Source};
 use crate::view::{self, Reader, Rows};
@@ -24,36 +23,19 @@ pub struct Decoders {
     helper: Option<Reader>,
 }
 
-type Job = Arc<Mutex<Reading>>;
-
-/// A source that the decoders share.
-pub struct SharedSource {
-    reading: Arc<Mutex<Reading>>,
-    replies: Sender<Request>,
-}
-
 /// A decoder takes the next batch and the oldest request under one lock, so replies are in input order.
-struct Reading {
-    /// `None` after its end or an error.
-    source: Option<Source>,
-    replies: Receiver<Request>,
-    skipped_lines: u64,
-}
-
-/// Where to reply, and the rows of an earlier batch to fill again.
-type Request = (SyncSender<Reply>, Option<Rows>);
+type Job = Arc<Mutex<(Source, Receiver<Request>)>>;
+/// Where to reply, and an earlier reply to fill again.
+type Request = (SyncSender<Reply>, Option<DecodedBatch>);
 pub type Reply = io::Result<DecodedBatch>;
 
-#[derive(Default)]
+/// A source that the decoders share.
+pub struct SharedSource(Job, Sender<Request>);
+
 pub struct DecodedBatch {
-    /// `None` marks the end of the source.
-    batch: Option<Batch>,
-    arrival: Timestamp,
+    pub batch: Batch,
     pub rows: Rows,
-    skipped_lines: u64,
     pub time_reached: Timestamp,
-    /// Of the source as stored, up to and including this batch.
-    pub bytes_read: u64,
 }
 
 impl Decoders {
@@ -89,75 +71,38 @@ impl Decoders {
     }
 
     /// Asks for the source's next batch.
-    pub fn request(&self, source: &SharedSource, spare: Option<Rows>) -> Receiver<Reply> {
+    pub fn request(
+        &self,
+        SharedSource(job, requests): &SharedSource,
+        spare: Option<DecodedBatch>,
+    ) -> Receiver<Reply> {
         let (reply, decoded) = sync_channel(1);
-        if self.jobs.send(Arc::clone(&source.reading)).is_ok() {
-            let _ = source.replies.send((reply, spare));
-        }
+        let _ = requests.send((reply, spare));
+        let _ = self.jobs.send(Arc::clone(job));
         decoded
-    }
-}
-
-fn decode(job: &Job, reader: &mut Reader) {
-    if let Some((batch, (reply, spare))) = job.lock().ok().and_then(|mut reading| reading.next()) {
-        // Nobody waits for a request that was made in vain, after the source's end.
-        let _ = reply.send(batch.map(|batch| batch.decoded(reader, spare)));
     }
 }
 
 impl SharedSource {
     pub fn new(source: Source) -> Self {
-        let (sender, replies) = channel();
-        let reading = Reading { source: Some(source), replies, skipped_lines: 0 };
-        Self { reading: Arc::new(Mutex::new(reading)), replies: sender }
+        let (sender, requests) = channel();
+        Self(Arc::new(Mutex::new((source, requests))), sender)
     }
 }
 
-impl Reading {
-    fn next(&mut self) -> Option<(Reply, Request)> {
-        Some((self.read(), self.replies.recv().ok()?))
-    }
-
-    fn read(&mut self) -> Reply {
-        let Some(mut source) = self.source.take() else { return Ok(DecodedBatch::default()) };
-        let batch = source.next_batch()?;
-        let skipped_lines = source.skipped_lines() - self.skipped_lines;
-        self.skipped_lines += skipped_lines;
-        let bytes_read = source.bytes_read();
-        self.source = batch.is_some().then_some(source);
-        Ok(DecodedBatch {
-            batch,
-            arrival: clock::now(),
-            skipped_lines,
-            bytes_read,
-            ..DecodedBatch::default()
-        })
-    }
-}
-
-impl DecodedBatch {
-    fn decoded(mut self, reader: &mut Reader, spare: Option<Rows>) -> Self {
-        let Some(batch) = &self.batch else { return self };
-        self.rows = spare.unwrap_or_else(|| reader.empty_rows());
-        self.rows.clear();
+fn decode(job: &Job, reader: &mut Reader) {
+    let Ok(mut shared) = job.lock() else { return };
+    let Ok((reply, spare)) = shared.1.recv() else { return };
+    let (spare_batch, spare_rows) = spare.map(|spare| (spare.batch, spare.rows)).unzip();
+    let (batch, arrival) = (shared.0.next_batch(spare_batch), clock::now());
+    drop(shared);
+    // Nobody waits for a request that was made in vain, after the source's end.
+    let _ = reply.send(batch.map(|batch| {
+        let mut rows = spare_rows.unwrap_or_else(|| reader.empty_rows());
+        rows.clear();
         for (number, record) in batch.records().enumerate() {
-            reader.read((number, &record), None, self.arrival, &mut self.rows).expect(NO_REGISTRY);
+            reader.read((number, &record), None, arrival, &mut rows).expect(NO_REGISTRY);
         }
-        Self { time_reached: furthest_time(&self.rows), ..self }
-    }
-
-    pub fn is_end(&self) -> bool {
-        self.batch.is_none()
-    }
-
-    pub fn hand_to(&self, feed: &mut Feed<'_>, partition: (u32, &Partition)) {
-        feed.take(&self.rows, &self.batch, partition, self.skipped_lines);
-    }
-}
-
-impl Records for Option<Batch> {
-    fn get(&self, number: usize) -> (Record<'_>, i64) {
-        let record = self.as_ref().expect("a row has a record").record(number);
-        (record, record.line)
-    }
+        DecodedBatch { batch, time_reached: furthest_time(&rows), rows }
+    }));
 }

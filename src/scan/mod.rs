@@ -12,61 +12,41 @@ mod topics;
 
 use indicatif::ProgressBar;
 
-use self::consumer::Feed;
 pub use self::consumer::{Consumer, Fact, Found, FoundBatch, Partition, time_reached};
+use self::consumer::{Feed, VISITOR_KEY};
 pub use self::counters::Counters;
 pub use self::origin::{Origin, Stretch};
-use self::streams::Streams;
-pub use self::summary::{Summary, Verdicts, percent};
-use self::topics::Topics;
-use crate::view;
+pub use self::summary::percent;
+use crate::view::{self, Viewer};
 
 pub struct Scan {
-    input: Input,
-    progress: ProgressBar,
+    pub partitions: Vec<Partition>,
+    pub progress: ProgressBar,
     settings: view::Settings,
+    read: Read,
 }
 
-enum Input {
-    Streams(Box<Streams>),
-    Topics(Box<Topics>),
-}
+type Read = Box<dyn FnOnce(&mut Feed<'_>) -> anyhow::Result<()>>;
+/// An input's partitions, its size if that is known, and what reads it.
+type Input = (Vec<Partition>, Option<u64>, Read);
 
 impl Scan {
     pub fn open(origin: &Origin, settings: &view::Settings) -> anyhow::Result<Self> {
-        let (progress, input) = match origin {
-            Origin::Streams(sources) => {
-                let streams = Box::new(Streams::open(sources, settings)?);
-                (progress::bar(streams.size), Input::Streams(streams))
-            }
-            Origin::Topics(stretch) => {
-                let topics = Box::new(Topics::open(stretch, settings)?);
-                (progress::bar(Some(topics.offsets_left())), Input::Topics(topics))
-            }
+        let (partitions, size, read) = match origin {
+            Origin::Streams(sources) => streams::open(sources, settings)?,
+            Origin::Topics(stretch) => topics::open(stretch, settings)?,
         };
-        Ok(Self { input, progress, settings: settings.clone() })
-    }
-
-    pub fn partitions(&self) -> &[Partition] {
-        match &self.input {
-            Input::Streams(streams) => &streams.partitions,
-            Input::Topics(topics) => &topics.partitions,
-        }
-    }
-
-    pub fn progress(&self) -> ProgressBar {
-        self.progress.clone()
+        Ok(Self { partitions, progress: progress::bar(size), settings: settings.clone(), read })
     }
 
     /// Returns at the end of the input, or when the consumer has had enough.
     pub fn run(self, consumer: &mut impl Consumer) -> anyhow::Result<()> {
-        let mut feed = Feed::new(&self.settings, consumer);
-        let result = match self.input {
-            Input::Streams(streams) => streams.scan(&self.progress, &mut feed),
-            Input::Topics(topics) => topics.scan(&self.progress, &mut feed),
-        };
+        let Self { partitions, progress, settings, read } = self;
+        let viewer = Viewer::new(&settings, VISITOR_KEY);
+        let mut feed = Feed { partitions, progress, settings, viewer, consumer };
+        let result = read(&mut feed);
         let _ = feed.flush();
-        self.progress.finish_and_clear();
+        feed.progress.finish_and_clear();
         result
     }
 }

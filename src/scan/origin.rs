@@ -25,17 +25,9 @@ pub struct Stretch {
 impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (first, count) = match self {
-            Self::Streams(locations) => (name(&locations[0]), locations.len()),
+            Self::Streams(locations) => (locations[0].to_string(), locations.len()),
             Self::Topics(Stretch { topics, .. }) => (format!("kafka://{}", topics[0]), topics.len()),
         };
         if count == 1 { f.write_str(&first) } else { write!(f, "{first} and {} more", count - 1) }
-    }
-}
-
-pub fn name(location: &Location) -> String {
-    match location {
-        Location::File(path) => path.display().to_string(),
-        Location::Stdin => "standard input".to_owned(),
-        Location::Tcp(address) => format!("tcp://{address}"),
     }
 }

@@ -8,11 +8,10 @@ use std::io;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
-use indicatif::ProgressBar;
 
 use super::consumer::{Fact, Feed, Partition, VISITOR_KEY};
-use super::decoders::{Decoders, NO_REGISTRY, SharedSource};
-use super::{folders, origin, progress};
+use super::decoders::{DecodedBatch, Decoders, NO_REGISTRY, SharedSource};
+use super::{Input, folders, progress};
 use crate::clock;
 use crate::engine::{Span, Timestamp};
 use crate::source::{Location, Source};
@@ -27,16 +26,12 @@ const BATCHES_PER_FLUSH: u64 = 1024;
 /// A wait this long is for a stream's input, not for a decoder.
 const PATIENCE: Duration = Duration::from_millis(2);
 
-pub struct Streams {
-    pub partitions: Vec<Partition>,
-    /// Of all together, if all are regular files.
-    pub size: Option<u64>,
+struct Streams {
     locations: Vec<Location>,
     /// The regular files that are not open yet, by the time of their first event, the earliest last.
     waiting: Vec<(Timestamp, u32)>,
     open: Vec<OpenStream>,
     max_open: usize,
-    settings: view::Settings,
     /// Why the first source that broke off did. The others are still read.
     failure: Option<anyhow::Error>,
 }
@@ -55,7 +50,7 @@ struct OpenStream {
 
 impl OpenStream {
     fn new(partition: u32, source: Source, time_reached: Timestamp) -> Self {
-        let (size, source) = (source.size(), SharedSource::new(source));
+        let (size, source) = (source.size, SharedSource::new(source));
         Self { partition, source, size, bytes_read: 0, time_reached, stride: Span::LONGEST, requested: 0 }
     }
 
@@ -64,10 +59,10 @@ impl OpenStream {
         self.time_reached + Span(self.stride.0 * self.requested)
     }
 
-    fn note_batch(&mut self, time_reached: Timestamp, bytes_read: u64) {
+    fn note_batch(&mut self, &DecodedBatch { ref batch, time_reached, .. }: &DecodedBatch) {
         self.stride = (time_reached - self.time_reached).clamp(Span::ZERO, Span::LONGEST);
         self.time_reached = self.time_reached.max(time_reached);
-        (self.bytes_read, self.requested) = (bytes_read, self.requested - 1);
+        (self.bytes_read, self.requested) = (batch.bytes_read, self.requested - 1);
     }
 
     fn bytes_left(&self) -> u64 {
@@ -75,42 +70,33 @@ impl OpenStream {
     }
 }
 
-impl Streams {
-    pub fn open(sources: &[Location], settings: &view::Settings) -> anyhow::Result<Self> {
-        let locations = folders::expand(sources)?;
-        let is_named = sources.len() > 1 || locations != sources;
-        let partition = |location| Partition::Lines { file: is_named.then(|| origin::name(location)) };
-        let (mut waiting, mut open, mut size) = (Vec::new(), Vec::new(), Some(0));
-        let mut viewer = (locations.len() > 1)
-            .then(|| (Reader::new(settings, VISITOR_KEY), Viewer::new(settings, VISITOR_KEY)));
-        let progress = progress::bar(viewer.is_some().then_some(locations.len() as u64));
-        for (index, location) in progress.wrap_iter((0..).zip(&locations)) {
-            let context = || format!("cannot open {}", origin::name(location));
-            let source = Source::open(location, &settings.input).with_context(context)?;
-            size = size.zip(source.size()).map(|(others, this)| others + this);
-            // Only a regular file can be read twice.
-            match viewer.as_mut().filter(|_| source.size().is_some() && *location != Location::Stdin) {
-                Some(viewer) => waiting.push((first_event(source, viewer).with_context(context)?, index)),
-                None => open.push(OpenStream::new(index, source, Timestamp::BEFORE_ALL)),
-            }
+pub(super) fn open(sources: &[Location], settings: &view::Settings) -> anyhow::Result<Input> {
+    let locations = folders::expand(sources)?;
+    let is_named = sources.len() > 1 || locations != sources;
+    let partition = |location: &Location| Partition::Lines { file: is_named.then(|| location.to_string()) };
+    let (mut waiting, mut open, mut size) = (Vec::new(), Vec::new(), Some(0));
+    let mut viewer = (locations.len() > 1)
+        .then(|| (Reader::new(settings, VISITOR_KEY), Viewer::new(settings, VISITOR_KEY)));
+    let progress = progress::bar(viewer.is_some().then_some(locations.len() as u64));
+    for (index, location) in progress.wrap_iter((0..).zip(&locations)) {
+        let context = || format!("cannot open {location}");
+        let source = Source::open(location, &settings.input).with_context(context)?;
+        size = size.zip(source.size).map(|(others, this)| others + this);
+        // Only a regular file can be read twice.
+        match viewer.as_mut().filter(|_| source.size.is_some() && *location != Location::Stdin) {
+            Some(viewer) => waiting.push((first_event(source, viewer).with_context(context)?, index)),
+            None => open.push(OpenStream::new(index, source, Timestamp::BEFORE_ALL)),
         }
-        waiting.sort_by(|a, b| b.cmp(a));
-        let (partitions, settings) = (locations.iter().map(partition).collect(), settings.clone());
-        Ok(Self {
-            partitions,
-            size,
-            locations,
-            waiting,
-            open,
-            max_open: MAX_OPEN_FILES,
-            settings,
-            failure: None,
-        })
     }
+    waiting.sort_by(|a, b| b.cmp(a));
+    let partitions = locations.iter().map(partition).collect();
+    let streams = Streams { locations, waiting, open, max_open: MAX_OPEN_FILES, failure: None };
+    Ok((partitions, size, Box::new(move |feed| streams.scan(size.is_none(), feed))))
+}
 
-    pub fn scan(mut self, progress: &ProgressBar, feed: &mut Feed<'_>) -> anyhow::Result<()> {
-        let may_stall = self.size.is_none();
-        let mut decoders = Decoders::start(&self.settings, may_stall).context("cannot start a thread")?;
+impl Streams {
+    fn scan(mut self, may_stall: bool, feed: &mut Feed<'_>) -> anyhow::Result<()> {
+        let mut decoders = Decoders::start(&feed.settings, may_stall).context("cannot start a thread")?;
         for &(time, partition) in self.waiting.iter().filter(|(time, _)| *time > Timestamp::BEFORE_ALL) {
             feed.learn(partition, Fact::FirstEventAt(time));
         }
@@ -130,15 +116,16 @@ impl Streams {
                 _ => decoders.wait_for(&reply),
             };
             let has_ended = match reply.context("a decoder stopped")? {
-                Ok(batch) => {
-                    batch.hand_to(feed, (partition, &self.partitions[partition as usize]));
+                Ok(decoded) => {
+                    let decoded @ DecodedBatch { batch, rows, .. } = &*spare.insert(decoded);
+                    feed.take(partition, rows, batch.skipped_lines, |number| {
+                        (batch.record(number), (None, None))
+                    });
                     if let Some(stream) = self.open.iter_mut().find(|stream| stream.partition == partition) {
-                        progress.inc(batch.bytes_read - stream.bytes_read);
-                        stream.note_batch(batch.time_reached, batch.bytes_read);
+                        feed.progress.inc(batch.bytes_read - stream.bytes_read);
+                        stream.note_batch(decoded);
                     }
-                    let has_ended = batch.is_end();
-                    spare = Some(batch.rows);
-                    has_ended
+                    batch.is_end()
                 }
                 Err(error) => {
                     self.break_off(partition, error, feed);
@@ -170,7 +157,7 @@ impl Streams {
                 return shortest
                     .filter(|&index| self.open[index].bytes_left() > 0 || self.open[index].requested == 0);
             }
-            match Source::open(&self.locations[partition as usize], &self.settings.input) {
+            match Source::open(&self.locations[partition as usize], &feed.settings.input) {
                 Ok(source) => self.open.push(OpenStream::new(partition, source, time)),
                 Err(error) if error.raw_os_error() == Some(libc::EMFILE) && !self.open.is_empty() => {
                     self.max_open = self.open.len();
@@ -186,7 +173,7 @@ impl Streams {
     }
 
     fn break_off(&mut self, partition: u32, error: io::Error, feed: &mut Feed<'_>) {
-        let name = origin::name(&self.locations[partition as usize]);
+        let name = &self.locations[partition as usize];
         self.failure.get_or_insert_with(|| anyhow!(error).context(format!("cannot read {name} to its end")));
         feed.learn(partition, Fact::Gap);
     }
@@ -198,7 +185,9 @@ impl Streams {
 /// it is any older. So putting the watermark there at once changes no verdict.
 fn first_event(mut source: Source, (reader, viewer): &mut (Reader, Viewer)) -> io::Result<Timestamp> {
     let (now, mut rows) = (clock::now(), reader.empty_rows());
-    while let Some(batch) = source.next_batch()? {
+    while let batch = source.next_batch(None)?
+        && !batch.is_end()
+    {
         for record in batch.records() {
             rows.clear();
             viewer.forget();

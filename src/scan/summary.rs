@@ -4,38 +4,13 @@ use std::fmt::{self, Display};
 
 use super::consumer::{Found, FoundBatch};
 use crate::counting::{self, Counts, FUTURE, LOCAL_TIME, Miss, Outcome, SetAside};
-use crate::engine::{Counter, Verdict};
+use crate::engine::{Counter, Verdicts};
 use crate::output::text::{Plural, Printable, grouped};
-use crate::view::{self, Filter, Item, Notes};
+use crate::view::{self, Filter, Notes};
 
 const LATE: &str = "all its windows were closed";
 /// Causes beyond these many are counted without an example.
 const MAX_CAUSES: usize = 12;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Verdicts {
-    pub on_time: u64,
-    pub corrected: u64,
-    pub late: u64,
-    pub future: u64,
-}
-
-impl Verdicts {
-    #[inline]
-    pub fn add(&mut self, verdict: Verdict) {
-        match verdict {
-            Verdict::OnTime => self.on_time += 1,
-            Verdict::Correction => self.corrected += 1,
-            Verdict::Late { .. } => self.late += 1,
-            Verdict::Future => self.future += 1,
-        }
-    }
-
-    /// The views that the shares of on time, corrected and late are taken from.
-    pub fn timed(&self) -> u64 {
-        self.on_time + self.corrected + self.late
-    }
-}
 
 /// Never rounds a few to 0% or most to 100%.
 pub fn percent(part: u64, whole: u64) -> String {
@@ -79,16 +54,16 @@ impl Summary {
     }
 
     /// Counts the batch as the service would, takes note of it, and returns each row's outcome.
-    pub fn count<'c>(
+    pub(super) fn count(
         &mut self,
         batch: &FoundBatch<'_>,
-        counters: impl Iterator<Item = &'c mut Counter>,
+        counters: &mut [Counter],
         mut set_aside: impl FnMut(usize, &SetAside<'_>),
     ) -> Vec<Outcome> {
-        self.note(batch);
-        let (lists, mut counts) =
-            (counters.enumerate().map(|(list, counter)| (list, counter, 0)), self.counts);
-        let record = |row| batch.found(row).record.bytes;
+        self.notes += batch.notes;
+        self.skipped_lines += batch.skipped_lines;
+        let lists = counters.iter_mut().enumerate().map(|(list, counter)| (list, counter, 0));
+        let (record, mut counts) = (|row| batch.found(row).record.bytes, self.counts);
         let outcomes = counting::count(batch.items, lists, record, &mut counts, |row, outcome, miss| {
             self.explain(&batch.found(row), outcome, &miss);
             if let Miss::SetAside(aside) = miss {
@@ -99,47 +74,13 @@ impl Summary {
         outcomes
     }
 
-    /// This and the next two are for a consumer without counters.
-    pub fn note(&mut self, batch: &FoundBatch<'_>) {
-        self.notes += batch.notes;
-        self.skipped_lines += batch.skipped_lines;
-    }
-
-    pub fn view(&mut self, found: &Found<'_>, verdict: Verdict) {
-        self.counts.corrections += u64::from(verdict == Verdict::Correction);
-        let outcome = match verdict {
-            Verdict::OnTime | Verdict::Correction => Outcome::Counted,
-            Verdict::Late { .. } => Outcome::WindowClosed,
-            Verdict::Future => Outcome::Future,
-        };
-        self.counts.outcomes[outcome as usize] += 1;
-        self.add_cause(found, outcome, "");
-    }
-
-    pub fn uncounted(&mut self, found: &Found<'_>, item: Item<'_>) {
-        match item {
-            Item::Event(_) => {}
-            Item::Filtered(filter) => {
-                self.counts.outcomes[Outcome::Filtered as usize] += 1;
-                self.counts.filtered[filter as usize] += 1;
-                self.explain(found, Outcome::Filtered, &Miss::Filtered(filter));
-            }
-            Item::Rejected(rejection, _) => {
-                self.counts.outcomes[Outcome::of(&rejection) as usize] += 1;
-                self.advice.get_or_insert(rejection.advice);
-                self.add_cause(found, Outcome::of(&rejection), &rejection.detail);
-            }
-        }
-    }
-
     pub fn records(&self) -> u64 {
         self.counts.outcomes.iter().sum()
     }
 
     pub fn verdicts(&self) -> Verdicts {
-        let corrected = self.counts.corrections;
-        let (late, future) = (self.total(Outcome::WindowClosed), self.total(Outcome::Future));
-        Verdicts { on_time: self.total(Outcome::Counted) - corrected, corrected, late, future }
+        let (corrected, late) = (self.counts.corrections, self.total(Outcome::WindowClosed));
+        Verdicts { on_time: self.total(Outcome::Counted) - corrected, corrected, late }
     }
 
     /// Fails if there was input and none of it could be read.
@@ -162,37 +103,23 @@ impl Summary {
 
     /// Keeps the record as an example, if it is the first of its kind.
     fn explain(&mut self, found: &Found<'_>, outcome: Outcome, miss: &Miss<'_>) {
-        match miss {
+        let detail = match miss {
             Miss::Filtered(filter) => {
-                _ = self.filter_examples[*filter as usize].get_or_insert_with(|| found.example())
+                self.filter_examples[*filter as usize].get_or_insert_with(|| found.example());
+                return;
             }
-            Miss::SetAside(SetAside::Late(_)) => self.add_cause(found, outcome, ""),
-            Miss::SetAside(SetAside::Rejected(rejected)) if rejected.reason == outcome => {
+            Miss::SetAside(aside) if aside.reason() != outcome => return,
+            Miss::SetAside(SetAside::Late(_)) => LATE,
+            Miss::SetAside(SetAside::Rejected(rejected)) => {
                 self.advice.get_or_insert(rejected.advice);
-                self.add_cause(found, outcome, rejected.detail);
+                if outcome == Outcome::Future { &format!("{FUTURE}; {LOCAL_TIME}") } else { rejected.detail }
             }
-            Miss::SetAside(SetAside::Rejected(_)) => {}
-        }
-    }
-
-    fn add_cause(&mut self, found: &Found<'_>, outcome: Outcome, rejection: &str) {
-        let detail = match outcome {
-            Outcome::Counted | Outcome::Filtered => return,
-            Outcome::WindowClosed => LATE,
-            Outcome::Future => &format!("{FUTURE}; {LOCAL_TIME}"),
-            Outcome::Malformed | Outcome::TooLarge => rejection,
         };
-        if let Some(cause) =
-            self.causes.iter_mut().find(|cause| cause.outcome == outcome && cause.detail == detail)
-        {
+        let causes = &mut self.causes;
+        if let Some(cause) = causes.iter_mut().find(|it| it.outcome == outcome && it.detail == detail) {
             cause.records += 1;
-        } else if self.causes.iter().filter(|cause| cause.outcome == outcome).count() < MAX_CAUSES {
-            self.causes.push(Cause {
-                outcome,
-                detail: detail.to_owned(),
-                records: 1,
-                example: found.example(),
-            });
+        } else if causes.iter().filter(|cause| cause.outcome == outcome).count() < MAX_CAUSES {
+            causes.push(Cause { outcome, detail: detail.to_owned(), records: 1, example: found.example() });
         }
     }
 
@@ -219,11 +146,8 @@ impl Summary {
             writeln!(f, "Took {times} without a zone as UTC; --input-time-zone sets another zone.")?;
         }
         if self.notes.skewed > 0 {
-            writeln!(
-                f,
-                "Used the Kafka timestamp for {} beyond --max-skew.",
-                Plural(self.notes.skewed, "time")
-            )?;
+            let times = Plural(self.notes.skewed, "time");
+            writeln!(f, "Used the Kafka timestamp for {times} beyond --max-skew.")?;
         }
         let mut warnings = self.settings.warnings(&self.notes).into_iter();
         warnings.try_for_each(|warning| writeln!(f, "warning: {}", Printable(&warning)))
@@ -233,7 +157,7 @@ impl Summary {
 /// One row per outcome; the rows add up to the records.
 impl Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let verdicts @ Verdicts { on_time, corrected, late, .. } = self.verdicts();
+        let verdicts @ Verdicts { on_time, corrected, late } = self.verdicts();
         let width = grouped(self.records()).len();
         let row = |name: &str, records| format!("  {name:<12}  {:>width$}", grouped(records));
         for (name, views) in [("on time", on_time), ("corrected", corrected), ("late", late)] {

@@ -9,7 +9,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, bail};
 use indicatif::ProgressBar;
 
-use super::consumer::{Fact, Feed, Partition, Records, VISITOR_KEY, furthest_time};
+use super::Input;
+use super::consumer::{Fact, Feed, Partition, VISITOR_KEY, furthest_time};
 use super::origin::Stretch;
 use crate::clock;
 use crate::decode::{KafkaRecord, Record, Unavailable};
@@ -22,8 +23,7 @@ use crate::view::{self, Reader};
 const REGISTRY_PATIENCE: Duration = Duration::from_secs(20);
 const REGISTRY_RETRY: Duration = Duration::from_millis(250);
 
-pub struct Topics {
-    pub partitions: Vec<Partition>,
+struct Topics {
     unfinished: Vec<Unfinished>,
     start: StartFrom,
     decoder: Reader,
@@ -37,27 +37,28 @@ struct Unfinished {
     reader: TopicReader,
 }
 
-impl Topics {
-    pub fn open(stretch: &Stretch, settings: &view::Settings) -> anyhow::Result<Self> {
-        let Stretch { connection, topics, start, until } = stretch;
-        let (mut partitions, mut unfinished) = (Vec::new(), Vec::new());
-        for topic in topics {
-            let readers = TopicReader::open(connection, topic, *start, *until)
-                .with_context(|| format!("cannot open kafka://{topic}"))?;
-            for (partition, reader) in (0..).zip(readers) {
-                let (time_reached, number) = (Timestamp::BEFORE_ALL, partitions.len() as u32);
-                unfinished.push(Unfinished { time_reached, number, topic: topic.clone(), reader });
-                partitions.push(Partition::Kafka { topic: topic.clone(), partition });
-            }
+pub(super) fn open(stretch: &Stretch, settings: &view::Settings) -> anyhow::Result<Input> {
+    let Stretch { connection, topics, start, until } = stretch;
+    let (mut partitions, mut unfinished) = (Vec::new(), Vec::new());
+    for topic in topics {
+        let readers = TopicReader::open(connection, topic, *start, *until)
+            .with_context(|| format!("cannot open kafka://{topic}"))?;
+        for (partition, reader) in (0..).zip(readers) {
+            let (time_reached, number) = (Timestamp::BEFORE_ALL, partitions.len() as u32);
+            unfinished.push(Unfinished { time_reached, number, topic: topic.clone(), reader });
+            partitions.push(Partition::Kafka { topic: topic.clone(), partition });
         }
-        Ok(Self { partitions, unfinished, start: *start, decoder: Reader::new(settings, VISITOR_KEY) })
     }
+    let topics = Topics { unfinished, start: *start, decoder: Reader::new(settings, VISITOR_KEY) };
+    Ok((partitions, Some(topics.offsets_left()), Box::new(|feed| topics.scan(feed))))
+}
 
-    pub fn offsets_left(&self) -> u64 {
+impl Topics {
+    fn offsets_left(&self) -> u64 {
         self.unfinished.iter().map(|next| next.reader.offsets_left()).sum()
     }
 
-    pub fn scan(mut self, progress: &ProgressBar, feed: &mut Feed<'_>) -> anyhow::Result<()> {
+    fn scan(mut self, feed: &mut Feed<'_>) -> anyhow::Result<()> {
         for &Unfinished { number, ref reader, .. } in &self.unfinished {
             if let StartFrom::Time(time) = self.start {
                 feed.learn(number, Fact::StartsAt(time));
@@ -70,20 +71,19 @@ impl Topics {
         while let Some(index) =
             (0..self.unfinished.len()).min_by_key(|&index| self.unfinished[index].time_reached)
         {
-            result = self.read(index, progress, feed);
+            result = self.read(index, feed);
             if result.is_err() || feed.flush().is_break() {
                 break;
             }
-            progress.set_position(offsets - self.offsets_left());
+            feed.progress.set_position(offsets - self.offsets_left());
         }
         self.unfinished.iter().for_each(|unread| feed.learn(unread.number, Fact::Gap));
         result
     }
 
-    fn read(&mut self, index: usize, progress: &ProgressBar, feed: &mut Feed<'_>) -> anyhow::Result<()> {
+    fn read(&mut self, index: usize, feed: &mut Feed<'_>) -> anyhow::Result<()> {
         let Unfinished { time_reached: ref mut reached, number, ref topic, ref mut reader } =
             self.unfinished[index];
-        let within = &self.partitions[number as usize];
         let (now, mut rows, mut kept) = (clock::now(), self.decoder.empty_rows(), Vec::new());
         let read = reader.read(|message| {
             let (value, timestamp) = (message.value, message.timestamp);
@@ -93,14 +93,16 @@ impl Topics {
             while let Err(Unavailable(cause)) =
                 self.decoder.read(record, Some(kafka), message.arrival(now), &mut rows)
             {
-                wait_for_registry(&mut outage, &cause, progress)?;
+                wait_for_registry(&mut outage, &cause, &feed.progress)?;
             }
-            let schema = message.schema_id().map(Box::from);
-            kept.push(Kept { value: value.into(), offset: message.offset, timestamp, schema });
+            kept.push((message.offset, value.to_vec(), timestamp, message.schema_id().map(Vec::from)));
             Ok(())
         });
         *reached = furthest_time(&rows).max(*reached);
-        feed.take(&rows, &kept, (number, within), 0);
+        feed.take(number, &rows, 0, |record| {
+            let (offset, ref value, timestamp, ref schema) = kept[record];
+            (Record { offset, ..Record::new(value) }, (timestamp, schema.as_deref()))
+        });
         read.with_context(|| format!("cannot read kafka://{topic} to its end"))?;
         if reader.offsets_left() == 0 {
             if self.unfinished.remove(index).reader.stops_early {
@@ -109,24 +111,6 @@ impl Topics {
             feed.learn(number, Fact::End);
         }
         Ok(())
-    }
-}
-
-/// A record, which outlives its fetch.
-struct Kept {
-    value: Box<[u8]>,
-    offset: i64,
-    timestamp: Option<Timestamp>,
-    schema: Option<Box<[u8]>>,
-}
-
-impl Records for Vec<Kept> {
-    fn get(&self, number: usize) -> (Record<'_>, i64) {
-        (Record::new(&self[number].value), self[number].offset)
-    }
-
-    fn kafka(&self, number: usize) -> (Option<Timestamp>, Option<&[u8]>) {
-        (self[number].timestamp, self[number].schema.as_deref())
     }
 }
 

@@ -1,12 +1,12 @@
 //! Reads an input, and hands its records out in batches.
 
+use std::fmt;
 use std::fs::File;
 use std::io::{self, Read};
 use std::net::TcpStream;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::mpsc::{self, Receiver, Sender};
 
 use super::framer::{Extent, Framer, Header};
 use super::stream::{self, Stream};
@@ -23,19 +23,28 @@ pub enum Location {
     Tcp(String),
 }
 
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::File(path) => path.display().fmt(f),
+            Self::Stdin => f.write_str("standard input"),
+            Self::Tcp(address) => write!(f, "tcp://{address}"),
+        }
+    }
+}
+
 pub struct Source {
     stream: Stream,
     /// `None` until `stream` gives text. Finding its compression and encoding means waiting for input.
     framing: Framing,
-    size: Option<u64>,
+    /// Of a regular file, as stored.
+    pub size: Option<u64>,
     bytes_read: Arc<AtomicU64>,
     framer: Framer,
     buffer: Vec<u8>,
     filled: usize,
     /// Why no more can be read. It is reported after the records before it.
     end: Option<io::Result<()>>,
-    /// Batches give their buffers back.
-    spare: (Sender<Vec<u8>>, Receiver<Vec<u8>>),
 }
 
 impl Source {
@@ -64,36 +73,40 @@ impl Source {
             buffer: Vec::new(),
             filled: 0,
             end: None,
-            spare: mpsc::channel(),
         }
     }
 
-    /// Waits for at least one record, and returns those that have arrived. `None` is the end of the input.
-    pub fn next_batch(&mut self) -> io::Result<Option<Batch>> {
+    /// Waits for at least one record, and returns those that have arrived: none at the end, and after an error.
+    /// `spare` is an earlier batch, for its memory.
+    pub fn next_batch(&mut self, spare: Option<Batch>) -> io::Result<Batch> {
         if self.framing == Framing::None {
             let stored = std::mem::replace(&mut self.stream, Box::new(io::empty()));
             (self.stream, self.framing) = stream::text(stored, self.framer.max_bytes)?;
         }
-        loop {
-            let mut extents = Vec::with_capacity(self.filled.min(BATCH_BYTES) / 64);
+        let (mut bytes, mut extents) = spare.map(|it| (it.bytes, it.extents)).unwrap_or_default();
+        extents.clear();
+        let table = loop {
             // After an error the last line is likely cut short, and could pass for a shorter URL.
             let ended = matches!(self.end, Some(Ok(())));
             let (rest, table) = self.framer.frame(&self.buffer[..self.filled], ended, &mut extents);
             self.filled = rest.len();
             if !extents.is_empty() {
-                let mut next = self.spare.1.try_recv().unwrap_or_default();
-                next.resize(next.len().max(rest.len()), 0);
-                next[..rest.len()].copy_from_slice(&self.buffer[rest]);
-                let (bytes, spare) = (std::mem::replace(&mut self.buffer, next), self.spare.0.clone());
-                return Ok(Some(Batch { bytes, extents, table, framing: self.framing, spare }));
+                bytes.resize(bytes.len().max(rest.len()), 0);
+                bytes[..rest.len()].copy_from_slice(&self.buffer[rest]);
+                std::mem::swap(&mut self.buffer, &mut bytes);
+                break table;
             }
             self.buffer.copy_within(rest, 0);
             if let Some(end) = &mut self.end {
-                self.filled = 0;
-                return std::mem::replace(end, Ok(())).map(|()| None);
+                // Another file may be waiting for the descriptor.
+                (self.filled, self.stream) = (0, Box::new(io::empty()));
+                break std::mem::replace(end, Ok(())).map(|()| table)?;
             }
             self.fill();
-        }
+        };
+        let skipped_lines = std::mem::take(&mut self.framer.skipped_lines);
+        let bytes_read = self.bytes_read.load(Ordering::Relaxed);
+        Ok(Batch { bytes, extents, table, framing: self.framing, skipped_lines, bytes_read })
     }
 
     /// Reads once from a live input, and from a file until the buffer is full.
@@ -109,21 +122,6 @@ impl Source {
                 break;
             }
         }
-    }
-
-    /// The size of a regular file, as stored.
-    pub fn size(&self) -> Option<u64> {
-        self.size
-    }
-
-    /// How much of `size` has been read.
-    pub fn bytes_read(&self) -> u64 {
-        self.bytes_read.load(Ordering::Relaxed)
-    }
-
-    /// Titles, headers and comments so far. They are not records, and neither are blank lines.
-    pub fn skipped_lines(&self) -> u64 {
-        self.framer.skipped_lines
     }
 }
 
@@ -144,10 +142,17 @@ pub struct Batch {
     extents: Vec<Extent>,
     table: Header,
     framing: Framing,
-    spare: Sender<Vec<u8>>,
+    /// Titles, headers and comments since the last batch. They are not records, and neither are blank lines.
+    pub skipped_lines: u64,
+    /// How much of the source's `size` has been read.
+    pub bytes_read: u64,
 }
 
 impl Batch {
+    pub fn is_end(&self) -> bool {
+        self.extents.is_empty()
+    }
+
     pub fn records(&self) -> impl ExactSizeIterator<Item = Record<'_>> {
         (0..self.extents.len()).map(|index| self.record(index))
     }
@@ -155,13 +160,6 @@ impl Batch {
     pub fn record(&self, index: usize) -> Record<'_> {
         let Extent { line, start, end, size } = self.extents[index];
         let bytes = &self.bytes[start as usize..end as usize];
-        Record { line, bytes, size, table: self.table.as_deref(), framing: self.framing }
-    }
-}
-
-impl Drop for Batch {
-    fn drop(&mut self) {
-        // The source may be gone.
-        let _ = self.spare.send(std::mem::take(&mut self.bytes));
+        Record { offset: line, bytes, size, table: self.table.as_deref(), framing: self.framing }
     }
 }

@@ -20,13 +20,14 @@ pub fn records(input: &[u8], step: Option<u64>, max_record_bytes: usize) -> Vec<
     let trickle = Trickle(Cursor::new(input.to_vec()), step.unwrap_or(u64::MAX));
     let mut source = Source::new(trickle, step.is_none().then_some(input.len() as u64), &settings);
     let (mut decoder, mut records) = (Decoder::new(&settings), Vec::new());
-    while let Ok(Some(batch)) = source.next_batch()
+    while let Ok(batch) = source.next_batch(None)
+        && !batch.is_end()
         && records.len() < 10_000
     {
         for record in batch.records().take(10_000) {
             assert_eq!(record.bytes.len(), record.size.min(max_record_bytes));
             decoder.read(&record, None, |_| {}).expect("no registry is set");
-            records.push((record.line, record.bytes.to_vec()));
+            records.push((record.offset, record.bytes.to_vec()));
         }
     }
     records

@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::time::{Duration, Instant};
 
 use super::logs::Throttle;
+use crate::named_enum::named_enum;
 use crate::sync::lock;
 
 /// Well above the longest time that a loop spends in one call to Kafka.
@@ -36,23 +37,12 @@ pub struct ListStatus {
     pub seconds_left: Option<u64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ListState {
-    Live,
-    CatchingUp,
-    /// It has work to do and makes no progress.
-    Stalled,
-}
-
-impl ListState {
-    pub const ALL: [Self; 3] = [Self::Live, Self::CatchingUp, Self::Stalled];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Live => "live",
-            Self::CatchingUp => "catching_up",
-            Self::Stalled => "stalled",
-        }
+named_enum! {
+    pub enum ListState {
+        Live = "live",
+        CatchingUp = "catching_up",
+        /// It has work to do and makes no progress.
+        Stalled = "stalled",
     }
 }
 

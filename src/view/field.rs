@@ -1,6 +1,6 @@
 //! How a setting names a field: paths, alternatives, and values that are derived, such as `@section`.
 
-use crate::decode::split_outside_brackets;
+use crate::decode::{checked_name, split_outside_brackets, without_root};
 
 const DERIVED: [(&str, Derived); 6] = [
     ("@page", Derived::Page),
@@ -76,11 +76,8 @@ impl Field {
 
     /// `word` is a name that has a meaning of its own in this setting.
     fn parse_with(text: &str, word: Source) -> Result<Self, String> {
-        let source = |name| match without_root(name) {
-            "" => Err("needs a field's name, such as url or page.address"),
-            "@query" | "@query:" => Err("@query needs a parameter's name, as in @query:q"),
-            name => Ok(if name == word.name { word.clone() } else { Source::new(name) }),
-        };
+        let source =
+            |name| checked_name(name).map(|it| if it == word.name { word.clone() } else { Source::new(it) });
         let mut sources = split_outside_brackets(text, "|").map(source).collect::<Result<Vec<_>, _>>()?;
         sources.splice(..0, (sources.len() > 1).then(|| Source::path(without_root(text))));
         Ok(Self { written: text.into(), sources })
@@ -115,10 +112,4 @@ impl Grouping {
         let whole = Field { written: text.into(), sources: vec![Source::path(without_root(text))] };
         Ok(Self { whole, parts: parts.collect::<Result<_, _>>()? })
     }
-}
-
-/// A path may start as it would for jq or JSONPath.
-fn without_root(path: &str) -> &str {
-    let path = path.trim();
-    path.strip_prefix("$.").or(path.strip_prefix('.')).unwrap_or(path).trim()
 }

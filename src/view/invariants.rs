@@ -7,9 +7,10 @@ use super::reader::Reader;
 use super::selection::Selection;
 use super::settings::Settings;
 use super::viewer::Viewer;
-use crate::config::{PageArgs, Problems, from_flags};
+use crate::config::{PageArgs, Problems};
 use crate::decode::{self, Record};
 use crate::engine::{MAX_LABEL_BYTES, MAX_SUM, Timestamp};
+use crate::flags::from_flags;
 
 const MAX_URL_BYTES: usize = 60;
 
@@ -57,8 +58,7 @@ fn lists(text: &str) -> Vec<Selection> {
 fn fates(rules: &PageRules, lists: Vec<Selection>, line: &[u8]) -> Vec<Vec<String>> {
     let (count, input) =
         (lists.len(), decode::Settings { max_url_bytes: MAX_URL_BYTES, ..Default::default() });
-    let settings =
-        Settings::new(input, rules.clone(), Default::default(), vec![], lists).expect("few fields are named");
+    let settings = Settings::new(input, rules.clone(), Default::default(), vec![], lists);
     let (mut reader, mut viewer) = (Reader::new(&settings, [7; 16]), Viewer::new(&settings, [7; 16]));
     let mut rows = reader.empty_rows();
     reader.read((0, &Record::new(line)), None, Timestamp::LATEST, &mut rows).expect("no registry is set");

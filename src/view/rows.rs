@@ -92,31 +92,17 @@ impl Rows {
 
     /// Keeps its memory for the next records.
     pub fn clear(&mut self) {
-        let Self {
-            places,
-            parts,
-            times,
-            arrivals,
-            troubles,
-            texts,
-            sets,
-            set_values,
-            numbers,
-            others,
-            voters,
-            notes,
-        } = self;
-        places.clear();
-        parts.clear();
-        times.clear();
-        arrivals.clear();
-        troubles.clear();
-        sets.clear();
-        set_values.clear();
-        others.clear();
-        voters.clear();
-        texts.iter_mut().for_each(Names::clear);
-        numbers.iter_mut().for_each(Vec::clear);
-        *notes = Notes::default();
+        self.places.clear();
+        self.parts.clear();
+        self.times.clear();
+        self.arrivals.clear();
+        self.troubles.clear();
+        self.sets.clear();
+        self.set_values.clear();
+        self.others.clear();
+        self.voters.clear();
+        self.texts.iter_mut().for_each(Names::clear);
+        self.numbers.iter_mut().for_each(Vec::clear);
+        self.notes = Notes::default();
     }
 }

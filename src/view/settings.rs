@@ -28,28 +28,29 @@ impl Settings {
         definitions: Definitions,
         conditions: Vec<Condition>,
         lists: Vec<Selection>,
-    ) -> Result<Self, String> {
+    ) -> Self {
         assert!((1..=MAX_LISTS).contains(&lists.len()));
-        for field in
-            input.url_field.iter().chain(input.time_name()).filter_map(|name| Field::parse(name).ok())
-        {
-            if let Some(name) = field.names().find(|name| definitions.get(name).is_some()) {
-                return Err(format!(
-                    "take the URL or the time from {name:?} of fields, but those come first; see --rewrite"
-                ));
-            }
-        }
         let mut settings = Self { input, pages, lists, conditions, definitions, plan: Plan::default() };
         settings.plan = Planner::plan(&settings);
         let Self { input, pages, lists, plan, .. } = &mut settings;
-        let count = plan.fields.len();
-        if count > MAX_FIELDS {
-            return Err(format!("name {count} different fields, and the limit is {MAX_FIELDS}"));
-        }
         input.wanted.clone_from(&plan.paths);
         input.needs_details = pages.needs_details() || plan.texts.len() > 1 || !plan.fields.is_empty();
         input.needs_url = lists.iter().all(|list| list.key.is_none());
-        Ok(settings)
+        settings
+    }
+
+    /// No record may be read unless this passes.
+    pub fn check(&self) -> Result<(), String> {
+        let fields = self.input.url_field.iter().chain(self.input.time_name());
+        let fields = Vec::from_iter(fields.filter_map(|name| Field::parse(name).ok()));
+        let defined = fields.iter().flat_map(Field::names).find(|name| self.definitions.get(name).is_some());
+        match (defined, self.plan.fields.len()) {
+            (Some(name), _) => Err(format!(
+                "take the URL or the time from {name:?} of fields, but those come first; see --rewrite"
+            )),
+            (None, ..=MAX_FIELDS) => Ok(()),
+            (None, count) => Err(format!("name {count} different fields, and the limit is {MAX_FIELDS}")),
+        }
     }
 
     /// Differs between instances that would give this list different views of the same records.
@@ -63,19 +64,5 @@ impl Settings {
         conditions.sort_unstable();
         let values = (&self.definitions, conditions, Vec::from_iter(list.label_fields()));
         crc32fast::hash(format!("{:?}", (layout, time, limits, &self.pages, values)).as_bytes())
-    }
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        let lists = vec![Selection::default()];
-        Self::new(
-            decode::Settings::default(),
-            PageRules::default(),
-            Definitions::default(),
-            Vec::new(),
-            lists,
-        )
-        .expect("no field is named")
     }
 }

@@ -5,16 +5,16 @@ use siphasher::sip::SipHasher13;
 
 use super::condition::Condition;
 use super::*;
-use crate::config::from_flags;
 use crate::decode::tests::{damage, for_seeds, pick};
 use crate::decode::{KafkaRecord, Record};
 use crate::engine::{Dictionary, Timestamp, Views};
+use crate::flags::from_flags;
 
 const KEY: [u8; 16] = [3; 16];
 
 fn settings(pages: PageRules, lists: &[&[&str]]) -> Settings {
     let lists = lists.iter().map(|flags| from_flags(flags)).collect();
-    Settings::new(Default::default(), pages, Default::default(), Vec::new(), lists).unwrap()
+    Settings::new(Default::default(), pages, Default::default(), Vec::new(), lists)
 }
 
 /// A part of the view that the list with these flags counts, if it counts one. The record gets a time and a URL.

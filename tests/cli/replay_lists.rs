@@ -324,3 +324,13 @@ fn a_field_that_no_record_has_gets_a_warning() {
         "{finished:?}"
     );
 }
+
+#[test]
+fn a_lists_views_include_the_copies_that_it_then_drops() {
+    let view = "{\"timestamp\":1704067200,\"url\":\"/a\",\"id\":\"x1\"}\n";
+    let finished = hotpages("replay - --dedupe-field id --config c.yaml")
+        .file("c.yaml", "lists: {a: {}}")
+        .input(view.repeat(3))
+        .exits(0);
+    finished.says(&["on time 3 ", "List a: 3 views counted", "Dropped 2 views as duplicate"]);
+}

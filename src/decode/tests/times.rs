@@ -2,10 +2,10 @@ use chrono::DateTime;
 use chrono_tz::Europe;
 
 use super::{for_seeds, pick};
-use crate::config::from_flags;
 use crate::decode::time::TimeParser;
 use crate::decode::{Decoded, Decoder, KafkaRecord, Layout, Record, Settings};
 use crate::engine::Timestamp;
+use crate::flags::from_flags;
 
 #[test]
 fn the_time_before_changes_nothing() {

@@ -14,7 +14,7 @@ pub use self::sealer::{Sealer, shard_of};
 use super::dictionary::{Dictionary, TextId};
 use super::frontier::Frontier;
 use super::partial::{CounterState, Header, PERIOD, Partial, period_of};
-use super::records::{Verdict, Views, Voter};
+use super::records::{Verdict, Verdicts, Views, Voter};
 use super::settings::Settings;
 use super::time::{Span, Timestamp};
 use super::watermark::Watermark;
@@ -26,6 +26,9 @@ const MOVES_AFTER_A_GAP: u16 = 8;
 
 #[derive(Debug)]
 pub struct Counter {
+    /// All views that it has sealed, copies included, and the verdicts that were not on time.
+    sealed_views: u64,
+    odd: Verdicts,
     watermark: Watermark,
     windows: Windows,
     delay: Span,
@@ -78,6 +81,8 @@ enum Draft {
 impl Counter {
     pub fn new(settings: &Settings, rankers: u32, state: CounterState) -> Self {
         let mut counter = Self {
+            sealed_views: 0,
+            odd: Verdicts::default(),
             watermark: Watermark::new(settings),
             windows: settings.shape.windows,
             delay: settings.delay,
@@ -124,6 +129,7 @@ impl Counter {
             }
             let is_taken = takes(index as usize);
             if is_taken && verdict != Verdict::OnTime {
+                self.odd.add(verdict);
                 odd(index, verdict);
             }
             if is_taken && is_in_time {
@@ -201,12 +207,20 @@ impl Counter {
         header.report.iter_mut().for_each(|report| report.counter = self.state());
         let (mut unsealed, labels) = (std::mem::take(&mut self.unsealed), self.label_names.clone());
         let blank = Partial { header, had_views: unsealed.had_views, labels, ..Partial::default() };
+        for (draft, _) in &unsealed.drafts {
+            self.sealed_views += if let Draft::Views { rows, .. } = draft { rows.len() as u64 } else { 0 };
+        }
         let copies = take_copies(&mut unsealed);
         for ranker in 0..self.rankers {
             let mut send = |partial, causes| send(ranker, partial, causes);
             sealer.seal(&unsealed, &copies, dictionary, (ranker, self.rankers), blank.clone(), &mut send);
         }
         self.is_move_awaited = true;
+    }
+
+    /// Of all views that it has taken. It must be sealed.
+    pub fn verdicts(&self) -> Verdicts {
+        Verdicts { on_time: self.sealed_views - self.odd.corrected, ..self.odd }
     }
 
     pub fn state(&self) -> CounterState {

@@ -13,7 +13,8 @@ pub use case::flags_of;
 pub use scenarios::spell_output;
 
 use super::*;
-use crate::config::{Problems, ProcessingArgs, from_flags};
+use crate::config::{Problems, ProcessingArgs};
+use crate::flags::from_flags;
 
 /// With no limit on memory, and with every ranking, as in a replay. A later flag overrides an earlier one.
 pub fn settings(flags: &str) -> Settings {

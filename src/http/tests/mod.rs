@@ -15,8 +15,9 @@ use serde_json::{Value, json};
 
 use super::server::{LIMITS, Limits};
 use super::{Feed, Server};
-use crate::config::{Problems, ServiceArgs, from_flags};
+use crate::config::{Problems, ServiceArgs};
 use crate::engine::Timestamp;
+use crate::flags::from_flags;
 use crate::kafka::TailRecord;
 use crate::telemetry::{ListState, ListStatus};
 

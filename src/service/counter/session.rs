@@ -9,7 +9,7 @@ use super::late_topic::{LateTopic, Place};
 use super::partition::{COMMON, Partition};
 use super::start::Starter;
 use super::unpublished::Unpublished;
-use crate::counting::{self, Counts, Miss};
+use crate::counting::{self, Miss};
 use crate::decode::{KafkaRecord, Record, Unavailable};
 use crate::engine::{Header, Link, Report, Sealer, Timestamp};
 use crate::service::{Committed, Deployment, Destination, Logs, Outlet, Outlook, Timer, Transaction};
@@ -156,7 +156,7 @@ impl<'a> CounterSession<'a> {
         let (&mut Partition { ref topic, index, ref mut cursors, .. }, is_reread) =
             (&mut self.partitions[place], number != COMMON);
         let cursor = cursors[number].as_mut().expect("a cursor merges only once its batch is counted");
-        let ((batch, notes), mut counts) = (viewer.view(rows), Counts::default());
+        let ((batch, notes), mut counts) = (viewer.view(rows), unpublished.counts);
         // Records that the common cursor has read before must not show twice.
         if let Some(first) = cursor.lists.first().filter(|_| !is_reread) {
             unpublished.add_disorder(batch, first.counter.newest(), &plan.lists[0].engine);
@@ -178,7 +178,7 @@ impl<'a> CounterSession<'a> {
             },
         );
         if !is_reread {
-            unpublished.counts += counts;
+            unpublished.counts = counts;
             unpublished.notes += notes;
         }
         cursor.unsealed += rows.len();

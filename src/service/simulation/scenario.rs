@@ -6,9 +6,9 @@ use fastrand::Rng;
 
 use super::cluster::Place;
 use super::pick;
-use crate::config::from_flags;
 use crate::engine::tests::{flags_of, model, settings};
 use crate::engine::{Budget, Span, Timestamp};
+use crate::flags::from_flags;
 use crate::service::{List, ListTopics, Plan, StartFrom};
 use crate::view::{self, Selection};
 
@@ -144,7 +144,7 @@ fn plan(specs: &[&ListSpec], inputs: &[String], kind: Kind, rng: &mut Rng) -> Pl
         inputs: inputs.to_vec(),
         late_topic: Some("g.late".into()),
         omits_late_records: false,
-        view: view.unwrap(),
+        view,
         commit_every: Duration::from_millis(100),
         snapshot_every: Duration::from_millis(pick(rng, [200, 2000, 20_000])),
     }
