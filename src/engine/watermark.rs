@@ -1,5 +1,7 @@
 //! One partition's watermark, and what it means for each view.
 
+use std::ops::Range;
+
 use super::frontier::Frontier;
 use super::records::Verdict;
 use super::settings::Settings;
@@ -82,12 +84,24 @@ impl Watermark {
         } else {
             Verdict::OnTime
         };
-        self.newest = self.newest.max(time.min(arrival));
+        self.note_newest(time.min(arrival));
         let candidate = (time - self.delay).min(arrival);
         if candidate >= self.next_value {
             self.move_to(candidate.floor(self.step));
         }
         (verdict, open)
+    }
+
+    /// The newest slice's run, and the times in it at which a view that is not ahead of its arrival is on time and
+    /// moves nothing. Instead of `place`, such views need only `note_newest`.
+    pub(super) fn calm(&self) -> Option<(Run, Range<Timestamp>)> {
+        let Slice { start, end, run } = self.slices[0];
+        (run.first > self.frontier.fired.max(self.frontier.closed) && !run.is_empty())
+            .then(|| (run, start..end.min(self.next_value + self.delay)))
+    }
+
+    pub(super) fn note_newest(&mut self, time: Timestamp) {
+        self.newest = self.newest.max(time);
     }
 
     /// A straggler leaves the remembered slices as they are.

@@ -193,8 +193,8 @@ impl fmt::Display for Windows {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Slice {
-    start: Timestamp,
-    end: Timestamp,
+    pub start: Timestamp,
+    pub end: Timestamp,
     pub run: Run,
 }
 

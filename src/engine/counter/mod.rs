@@ -23,6 +23,7 @@ use super::windows::{Run, WindowId, Windows};
 /// After deleted records, every window that begins before the watermark has moved so often may lack views.
 /// The first records that are left may be stragglers, which say little of how far the lost ones reached.
 const MOVES_AFTER_A_GAP: u16 = 8;
+const CALM_ROWS: usize = 64;
 
 #[derive(Debug)]
 pub struct Counter {
@@ -113,12 +114,12 @@ impl Counter {
     pub fn count(
         &mut self,
         views: &Views<'_>,
-        rows: &[u32],
+        mut rows: &[u32],
         takes: impl Fn(usize) -> bool,
         mut odd: impl FnMut(u32, Verdict),
     ) {
         let (base, has_labels) = (self.unsealed.append(views), !views.labels.is_empty());
-        for &index in rows {
+        while let Some(&index) = rows.split_off_first() {
             let (time, row) = (views.times[index as usize], base + index);
             let before = self.watermark.get();
             let (verdict, run) = self.watermark.place(time, views.arrivals[index as usize]);
@@ -145,7 +146,29 @@ impl Counter {
             if self.watermark.get() != before || (self.after_gap && is_in_time) {
                 self.follow_move(time, before, row);
             }
+            if is_in_time {
+                rows = &rows[self.count_calm(views, rows, base, &takes)..];
+            }
         }
+    }
+
+    /// Most rows only join the newest slice. Returns how many of the first have.
+    fn count_calm(&mut self, views: &Views<'_>, rows: &[u32], base: u32, takes: impl Fn(usize) -> bool) -> usize {
+        let Some((run, calm)) = self.watermark.calm() else { return 0 };
+        let (mut newest, mut taken, mut len, mut counted) = (Timestamp::BEFORE_ALL, [0; CALM_ROWS], 0, 0);
+        for &index in rows.iter().take(CALM_ROWS) {
+            let time = views.times[index as usize];
+            if !calm.contains(&time) || time > views.arrivals[index as usize] {
+                break;
+            }
+            // A branch would be mispredicted where the list has a condition.
+            (taken[len], len) = (base + index, len + usize::from(takes(index as usize)));
+            (newest, counted) = (newest.max(time), counted + 1);
+        }
+        self.watermark.note_newest(newest);
+        self.unsealed.rows_of(run).extend_from_slice(&taken[..len]);
+        self.unsealed.voting.extend_from_slice(&taken[..if views.labels.is_empty() { 0 } else { len }]);
+        counted
     }
 
     /// Moves the watermark as a record at `time` would.
