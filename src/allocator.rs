@@ -21,20 +21,15 @@ pub fn save_memory() {
     option_set(sys::mi_option_purge_delay, PURGE_DELAY_MILLIS);
     option_set(sys::mi_option_arena_purge_immediate_size, KEPT_BLOCK_KIBIBYTES);
     option_set(sys::mi_option_arena_reserve, ARENA_KIBIBYTES);
-    allow_huge_pages(false);
-}
-
-/// For a few busy threads. Each of a service's many idle ones would hold a huge page.
-pub fn save_time() {
-    option_set(sys::mi_option_arena_purge_immediate_size, c_long::from(i32::MAX));
-    allow_huge_pages(true);
-}
-
-fn allow_huge_pages(are_allowed: bool) {
+    // Each thread would hold a huge page for each size of block that it has used.
     #[cfg(target_os = "linux")]
     // SAFETY: it takes numbers, and only changes how this process's memory is backed.
     unsafe {
-        libc::prctl(libc::PR_SET_THP_DISABLE, libc::c_ulong::from(!are_allowed), 0_u64, 0_u64, 0_u64)
+        libc::prctl(libc::PR_SET_THP_DISABLE, 1_u64, 0_u64, 0_u64, 0_u64)
     };
-    let _ = are_allowed;
+}
+
+/// For a replay, whose next seal can use the large blocks of the last.
+pub fn save_time() {
+    option_set(sys::mi_option_arena_purge_immediate_size, c_long::from(i32::MAX));
 }

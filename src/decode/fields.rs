@@ -130,7 +130,7 @@ impl<'a> Fields<'a> {
     }
 
     /// A list's item follows the values of its priority. Any other value replaces them.
-    #[inline]
+    #[inline(always)]
     pub(super) fn offer_named(&mut self, index: usize, field: Field<'a>, is_item: bool) {
         if field.text.is_missing() {
             return;
@@ -138,6 +138,11 @@ impl<'a> Fields<'a> {
         if index < INLINE_NAMED && !is_item && self.more_named.is_empty() {
             return self.named.offer(index, field);
         }
+        self.offer_among_more(index, field, is_item);
+    }
+
+    #[inline(never)]
+    fn offer_among_more(&mut self, index: usize, field: Field<'a>, is_item: bool) {
         match self.named_field(index).map(|held| field.priority.cmp(&held.priority)) {
             Some(Ordering::Greater) => return,
             // One more shows that there are too many.

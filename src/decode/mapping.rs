@@ -210,7 +210,7 @@ impl Target {
         if let Self::Role(role, _) = self { Some(role) } else { None }
     }
 
-    #[inline]
+    #[inline(always)]
     fn offer<'a>(self, Name { steps, is_item, .. }: Name, text: Text<'a>, fields: &mut Fields<'a>) {
         match self {
             Self::Role(role, alternative) => {

@@ -20,8 +20,8 @@ const PLACEHOLDERS: &[&str] = &[
 /// Whether an ID tells nobody apart. So it is with a blank one, and one of zeros.
 #[inline]
 pub fn is_placeholder(id: &[u8]) -> bool {
-    // Nearly every real ID has such a digit.
-    if block::any(id, |block| block.within(b'1', b'9')) {
+    // Nearly every real ID has such a digit near its start.
+    if block::find_by(id, 0, |block| block.within(b'1', b'9')).is_some() {
         return id == b"-1";
     }
     id.iter().all(|byte| matches!(byte, b'0' | b'-' | b'.' | b' '))

@@ -1,35 +1,29 @@
 //! Summing loses the order of rows. So that the first of an event's copies is the one that counts wherever a partial
 //! ends, the later ones of a period go before that.
 
-use std::hash::BuildHasher;
-
-use foldhash::fast::RandomState;
-use hashbrown::HashTable;
-use hashbrown::hash_table::Entry;
+use foldhash::HashMap;
 
 use super::{Draft, Unsealed};
 
 /// Returns the rows that it has taken out of the drafts.
 pub(super) fn take_copies(Unsealed { drafts, ids, .. }: &mut Unsealed) -> Vec<u32> {
-    let (hasher, mut firsts, mut period, mut copies) =
-        (RandomState::default(), HashTable::new(), None, Vec::new());
-    let id_of = |row: u32| ids.get(row as usize).copied().unwrap_or(0);
-    for (draft, _) in drafts.iter().filter(|_| !ids.is_empty()) {
-        let Draft::Views { periods, rows, .. } = draft else { continue };
-        if period.replace(periods) != Some(periods) {
-            firsts.clear();
-        }
-        firsts.reserve(rows.len(), |&first| hasher.hash_one(id_of(first)));
-        for (row, id) in rows.iter().map(|&row| (row, id_of(row))).filter(|&(_, id)| id != 0) {
-            match firsts.entry(
-                hasher.hash_one(id),
-                |&first| id_of(first) == id,
-                |&first| hasher.hash_one(id_of(first)),
-            ) {
-                Entry::Vacant(vacant) => _ = vacant.insert(row),
-                Entry::Occupied(mut first) => {
-                    copies.push(row.max(*first.get()));
-                    *first.get_mut() = row.min(*first.get());
+    let views = drafts.iter().filter_map(|(draft, _)| match draft {
+        Draft::Views { periods, rows, .. } if !ids.is_empty() => Some((periods, rows)),
+        _ => None,
+    });
+    let (mut firsts, mut copies) = (HashMap::<u64, u32>::default(), Vec::new());
+    for period in Vec::from_iter(views).chunk_by_mut(|a, b| a.0 == b.0).filter(|drafts| drafts.len() > 1) {
+        // Rankers meet one draft's copies in order, so the largest is only compared with the others.
+        period.sort_by_key(|(_, rows)| rows.len());
+        firsts.clear();
+        for (others, (_, rows)) in (0..period.len()).rev().zip(&*period) {
+            for &row in *rows {
+                let Some(&id @ 1..) = ids.get(row as usize) else { continue };
+                if let Some(first) = firsts.get_mut(&id) {
+                    copies.push(row.max(*first));
+                    *first = row.min(*first);
+                } else if others > 0 {
+                    firsts.insert(id, row);
                 }
             }
         }

@@ -153,7 +153,13 @@ impl Counter {
     }
 
     /// Most rows only join the newest slice. Returns how many of the first have.
-    fn count_calm(&mut self, views: &Views<'_>, rows: &[u32], base: u32, takes: impl Fn(usize) -> bool) -> usize {
+    fn count_calm(
+        &mut self,
+        views: &Views<'_>,
+        rows: &[u32],
+        base: u32,
+        takes: impl Fn(usize) -> bool,
+    ) -> usize {
         let Some((run, calm)) = self.watermark.calm() else { return 0 };
         let (mut newest, mut taken, mut len, mut counted) = (Timestamp::BEFORE_ALL, [0; CALM_ROWS], 0, 0);
         for &index in rows.iter().take(CALM_ROWS) {

@@ -63,7 +63,7 @@ impl IdTable {
         while let Some(entry) = self.lens.first_entry().filter(|entry| *entry.key() <= period) {
             self.len -= entry.remove();
         }
-        if 4 * self.len < SLOTS * self.buckets {
+        if 7 * self.len < SLOTS * self.buckets {
             self.rebuild(2 * self.len);
         }
     }
@@ -81,12 +81,12 @@ impl IdTable {
             // At this pace, it will stop growing when it has the periods of one reach.
             let needed = self.len + ids.len();
             let expected = needed.saturating_mul(reach as usize + 1) / self.lens.len().max(1);
-            self.rebuild((expected / 2 * 3).clamp(5 * needed / 3, 7 * needed / 2));
+            self.rebuild((expected / 3 * 5).clamp(5 * needed / 3, 6 * needed));
         }
         let (mut later, mut added) = (ids.clone().skip(KEYS_AHEAD), 0);
         for (index, id) in ids.enumerate() {
             if let Some(bucket) = later.next().map(|id| std::ptr::from_ref(self.bucket(self.home(id)))) {
-                [bucket, bucket.wrapping_add(1)].into_iter().for_each(prefetch);
+                (0..3).for_each(|next| prefetch(bucket.wrapping_add(next)));
             }
             let home = self.home(id);
             if let Some((before, at, slot)) = self.latest(home, id, |held| held.abs_diff(last) <= reach) {

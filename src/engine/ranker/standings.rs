@@ -114,9 +114,14 @@ fn best(all: impl Iterator<Item = Scored>, count: usize, pages: &Pages) -> Vec<S
     let room = 4 * count + 32;
     let (mut best, mut bar) = (Vec::with_capacity(all.size_hint().1.unwrap_or(0).min(room)), None);
     for page in all {
-        if bar.is_none_or(|bar| compare(&page, &bar, pages).is_lt()) {
+        if bar.is_none_or(|(score, _)| page.0 >= score) {
             best.push(page);
-            if best.len() >= room {
+        }
+        // Ties wait until here, so that the cache misses for their URLs overlap.
+        if best.len() >= room {
+            best.iter().for_each(|&(_, page)| pages.prefetch_url(page));
+            best.retain(|page| bar.is_none_or(|bar| compare(page, &bar, pages).is_lt()));
+            if best.len() > room / 2 {
                 bar = Some(*best.select_nth_unstable_by(count, |a, b| compare(a, b, pages)).1);
                 best.truncate(count);
             }
