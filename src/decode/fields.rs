@@ -35,24 +35,20 @@ pub struct Fields<'a> {
 
 /// What the rest of the program asks of an entry.
 impl<'a> Fields<'a> {
-    #[inline]
     pub fn get(&self, role: Role) -> Option<Text<'a>> {
         self.field(role).map(|field| field.text)
     }
 
-    #[inline]
     pub fn has(&self, role: Role) -> bool {
         Roles(self.roles.filled()).has(role)
     }
 
     /// The field at this place in `Settings::wanted`. Of several values it is the first.
-    #[inline]
     pub fn named(&self, index: usize) -> Option<Text<'a>> {
         self.named_field(index).map(|field| field.text)
     }
 
     /// A quick test. If it fails, no field has more than one value.
-    #[inline]
     pub fn may_have_several(&self) -> bool {
         !self.more_named.is_empty()
     }
@@ -71,7 +67,6 @@ impl<'a> Fields<'a> {
         [Role::Kind, Role::Event, Role::EventType].into_iter().filter_map(|role| self.get(role))
     }
 
-    #[inline]
     pub fn tracker(&self) -> Option<Tracker> {
         Names::usual().producers(self.signs).find_map(|producer| match producer {
             Producer::Tracker(tracker) => Some(tracker),
@@ -107,14 +102,12 @@ impl<'a> Fields<'a> {
 
 /// What the parsers do with them.
 impl<'a> Fields<'a> {
-    #[inline]
     pub(super) fn new(arena: &'a Bump) -> Self {
         let (more_named, layout) = (Vec::new(), Layout::Json);
         Self { roles: Slots::new(), named: Slots::new(), more_named, signs: 0, arena, layout, wrapper: None }
     }
 
     /// Forgets what a parser found before it gave up.
-    #[inline]
     pub(super) fn clear(&mut self) {
         (self.signs, self.layout) = (0, Layout::Json);
         self.roles.clear(u64::MAX);
@@ -157,7 +150,6 @@ impl<'a> Fields<'a> {
         }
     }
 
-    #[inline]
     fn named_field(&self, index: usize) -> Option<&Field<'a>> {
         if index < INLINE_NAMED { self.named.get(index) } else { self.more_of(index).next() }
     }
@@ -174,7 +166,6 @@ impl<'a> Fields<'a> {
     }
 
     /// Offers what was found by its place in a log line.
-    #[inline]
     pub(super) fn found(&mut self, role: Role, raw: &'a [u8]) {
         self.offer(role, Priority::POSITIONAL, Text::plain(raw));
     }
@@ -184,12 +175,10 @@ impl<'a> Fields<'a> {
         self.roles.get(role as usize).copied()
     }
 
-    #[inline]
     pub(super) fn take(&mut self, role: Role) -> Option<Field<'a>> {
         self.field(role).inspect(|_| self.roles.clear(1 << role as u32))
     }
 
-    #[inline]
     pub(super) fn has_any(&self, roles: Roles) -> bool {
         Roles(self.roles.filled()).has_any(roles)
     }

@@ -72,7 +72,6 @@ fn is_duration(time: &[u8]) -> bool {
 const METHODS: [&[u8]; 10] =
     [b"GET", b"POST", b"HEAD", b"PUT", b"DELETE", b"OPTIONS", b"PATCH", b"TRACE", b"CONNECT", b"PROPFIND"];
 
-#[inline]
 pub fn is_standard_method(word: &[u8]) -> bool {
     METHODS.contains(&word)
 }

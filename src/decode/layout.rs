@@ -26,7 +26,6 @@ impl Format {
         Self { name: "tsv", layouts: &[Layout::Tsv, Layout::Snowplow] },
     ];
 
-    #[inline]
     pub fn admits(self, layout: Layout) -> bool {
         self.layouts.is_empty() || self.layouts.contains(&layout)
     }

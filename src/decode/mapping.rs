@@ -96,7 +96,6 @@ impl Mapping {
         self.root
     }
 
-    #[inline]
     pub fn child(&self, parent: Name, key: &[u8]) -> Name {
         let path = if parent.path == Node::NONE { Node::NONE } else { self.paths.member(parent.path, key) };
         Name { usual: self.names.extend(parent.usual, key), path, ..parent.deepened() }
@@ -123,17 +122,14 @@ impl Mapping {
         array.as_path().filter(is_wanted).map(Name::item)
     }
 
-    #[inline]
     pub fn meaning(&self, name: Name) -> &Meaning {
         self.names.meaning(name.usual)
     }
 
-    #[inline]
     pub fn usual(&self, name: Name) -> Option<Usual> {
         self.meaning(name).scalar.filter(|usual| !self.ignored.has(usual.role))
     }
 
-    #[inline]
     pub fn is_named(&self, name: Name) -> bool {
         name.path != Node::NONE && !self.paths.at(name.path).targets.is_empty()
     }
@@ -148,7 +144,6 @@ impl Mapping {
     }
 
     /// Offers a cell or a variable.
-    #[inline]
     pub fn offer<'a>(&self, name: Name, text: Text<'a>, fields: &mut Fields<'a>) {
         fields.signs |= self.meaning(name).sign;
         if let Some(usual) = self.usual(name) {
@@ -157,7 +152,6 @@ impl Mapping {
         json::collect_text(self, name, text, fields);
     }
 
-    #[inline]
     pub fn offer_named<'a>(&self, name: Name, text: Text<'a>, fields: &mut Fields<'a>) {
         if name.path != Node::NONE {
             self.paths.at(name.path).targets.iter().for_each(|target| target.offer(name, text, fields));

@@ -91,7 +91,6 @@ impl Names {
         vocabulary().find(|(_, usual)| usual.priority == priority).map(|(name, _)| name)
     }
 
-    #[inline]
     pub fn extend(&self, mut stem: Stem, key: &[u8]) -> Stem {
         for &byte in if key == b"__deleted" { DEBEZIUM_DELETED.as_bytes() } else { key } {
             if stem == Stem::NONE {
@@ -102,7 +101,6 @@ impl Names {
         stem
     }
 
-    #[inline]
     pub fn meaning(&self, stem: Stem) -> &Meaning {
         &self.meanings[usize::from(stem.0)]
     }
@@ -111,7 +109,6 @@ impl Names {
         self.meaning(self.extend(Stem::EMPTY, name.as_bytes())).scalar.map(|usual| usual.role)
     }
 
-    #[inline]
     pub fn producers(&self, signs: Signs) -> impl Iterator<Item = Producer> {
         let possible = if signs & self.telling == 0 { &[] } else { &self.signatures[..] };
         possible.iter().filter(move |(_, all)| signs & all == *all).map(|&(producer, _)| producer)

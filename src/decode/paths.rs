@@ -60,7 +60,6 @@ impl Paths {
         paths
     }
 
-    #[inline]
     pub fn at(&self, node: Node) -> &Branch {
         &self.0[node.0 as usize]
     }

@@ -100,7 +100,6 @@ impl Roles {
         }
     }
 
-    #[inline]
     pub const fn with(self, role: Role) -> Self {
         Self(self.0 | 1 << role as u32)
     }
@@ -109,12 +108,10 @@ impl Roles {
         Self(self.0 | other.0)
     }
 
-    #[inline]
     pub const fn has(self, role: Role) -> bool {
         self.0 & 1 << role as u32 != 0
     }
 
-    #[inline]
     pub const fn has_any(self, of: Self) -> bool {
         self.0 & of.0 != 0
     }

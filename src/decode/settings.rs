@@ -92,7 +92,6 @@ impl Settings {
         if let Some(Chosen::Field(name)) = &self.id_field { Some(name) } else { None }
     }
 
-    #[inline]
     pub fn takes_kafka_time(&self) -> bool {
         matches!(self.time_field, Some(Chosen::NoField))
     }

@@ -22,7 +22,6 @@ pub fn parts(url: &str) -> [&str; 3] {
     [origin, path, tail]
 }
 
-#[inline]
 fn scheme_length(url: &[u8]) -> usize {
     if url.starts_with(b"https:") {
         return "https".len();
@@ -121,7 +120,6 @@ fn without_port(text: &[u8]) -> &[u8] {
 }
 
 /// Whether a text is an IP address, with a port or with more addresses after it.
-#[inline]
 pub fn is_address(text: &[u8]) -> bool {
     // The first byte rules out nearly all URLs, user agents and host names.
     text.first().is_some_and(|byte| byte.is_ascii_hexdigit() || matches!(byte, b':' | b'['))

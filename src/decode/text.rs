@@ -37,7 +37,6 @@ impl<'a> Text<'a> {
     }
 
     /// Logs write `-` for a missing value.
-    #[inline]
     pub fn is_missing(self) -> bool {
         matches!(self.raw, b"" | b"-")
     }
@@ -94,7 +93,6 @@ pub fn lossless(bytes: &[u8]) -> Cow<'_, str> {
 }
 
 /// A log that is truncated while its writer goes on, or whose machine crashed, has zeros before a line.
-#[inline]
 pub fn without_hole(text: &[u8]) -> &[u8] {
     &text[text.iter().take_while(|&&byte| byte == 0).count()..]
 }

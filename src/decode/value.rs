@@ -4,7 +4,6 @@ use super::block;
 use super::layout::Layout;
 
 /// How databases write a missing cell. JSON has a `null` of its own, so there these are text.
-#[inline]
 pub fn is_null(cell: &[u8]) -> bool {
     matches!(cell, br"\N" | br"\\N") || cell.eq_ignore_ascii_case(b"null")
 }
@@ -18,7 +17,6 @@ const PLACEHOLDERS: &[&str] = &[
 ];
 
 /// Whether an ID tells nobody apart. So it is with a blank one, and one of zeros.
-#[inline]
 pub fn is_placeholder(id: &[u8]) -> bool {
     // Nearly every real ID has such a digit near its start.
     if block::find_by(id, 0, |block| block.within(b'1', b'9')).is_some() {
@@ -30,7 +28,6 @@ pub fn is_placeholder(id: &[u8]) -> bool {
 
 /// A number as a program or a spreadsheet writes it, such as `27.5`, `27,5` or `1.234,5`. It counts in
 /// `unclear` if it may be a thousand times as much.
-#[inline]
 pub fn number(value: &[u8], layout: Layout, unclear: &mut u64) -> Option<f64> {
     let (text, has_semicolons) = (std::str::from_utf8(value).ok()?.trim(), layout == Layout::SemicolonCsv);
     let plain = text.parse().ok().filter(|_| !(has_semicolons && text.contains('.')));

@@ -49,7 +49,6 @@ struct Entry {
 }
 
 impl Entry {
-    #[inline]
     fn is(&self, text: &str, texts: &Names) -> bool {
         same(&texts.text().as_bytes()[self.start as usize..self.end as usize], text.as_bytes())
     }
@@ -70,7 +69,6 @@ impl Dictionary {
         self.texts.get(id.0)
     }
 
-    #[inline]
     pub fn len_of(&self, id: TextId) -> usize {
         self.texts.range(id.0).len()
     }
@@ -128,13 +126,11 @@ impl Dictionary {
         })
     }
 
-    #[inline]
     pub fn has_sets(&self) -> bool {
         !self.sets.is_empty()
     }
 
     /// Those of a set, or else the id itself.
-    #[inline]
     pub fn values<'a>(&'a self, id: &'a TextId) -> &'a [TextId] {
         self.sets.get(id).map_or(std::slice::from_ref(id), |values| values)
     }
@@ -186,7 +182,6 @@ impl Dictionary {
 }
 
 /// Kept beside an entry, so that growing a table and most misses touch no text.
-#[inline]
 pub(super) fn short_hash(hasher: &RandomState, scope: u32, text: &str) -> u32 {
     let mut hasher = hasher.build_hasher();
     hasher.write(text.as_bytes());
@@ -195,7 +190,6 @@ pub(super) fn short_hash(hasher: &RandomState, scope: u32, text: &str) -> u32 {
 }
 
 /// A table takes a position from the low bits and a tag from the high ones.
-#[inline]
 pub(super) fn widen(hash: u32) -> u64 {
     u64::from(hash) << 32 | u64::from(hash)
 }

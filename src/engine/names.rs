@@ -29,7 +29,6 @@ impl Names {
     }
 
     /// Adds empty names until there are `len`.
-    #[inline]
     pub fn pad(&mut self, len: usize) {
         if self.ends.len() < len {
             self.ends.resize(len, self.text.len() as u32);
@@ -41,14 +40,12 @@ impl Names {
         &self.text[self.range(index)]
     }
 
-    #[inline]
     pub fn prefetch(&self, index: u32) {
         let Range { start, end } = self.range(index);
         [start, end].into_iter().for_each(|at| prefetch(self.text.as_ptr().wrapping_add(at)));
     }
 
     /// Where a name is in `text`.
-    #[inline]
     pub fn range(&self, index: u32) -> Range<usize> {
         let start = index.checked_sub(1).map_or(0, |before| self.ends[before as usize]);
         start as usize..self.ends[index as usize] as usize
@@ -59,12 +56,10 @@ impl Names {
     }
 
     /// All names, back to back.
-    #[inline]
     pub fn text(&self) -> &str {
         &self.text
     }
 
-    #[inline]
     pub fn len(&self) -> usize {
         self.ends.len()
     }

@@ -17,7 +17,6 @@ const MAX_PARTITIONS: u32 = 1_000_000;
 /// The unit of the time for which an event's ID is remembered. Stored state depends on it.
 pub const PERIOD: Span = Span::seconds(10);
 
-#[inline]
 pub fn period_of(watermark: Timestamp) -> WindowId {
     WindowId(watermark.0.max(0) / PERIOD.0)
 }

@@ -62,7 +62,6 @@ pub struct Verdicts {
 }
 
 impl Verdicts {
-    #[inline]
     pub fn add(&mut self, verdict: Verdict) {
         self.on_time += u64::from(verdict == Verdict::OnTime);
         self.corrected += u64::from(verdict == Verdict::Correction);

@@ -249,12 +249,10 @@ fn group(out: &mut Vec<u8>, group: Option<&str>) {
     }
 }
 
-#[inline]
 fn url(out: &mut Vec<u8>, list: &List, url: &str) {
     text(out, if list.has_key { r#","key":"# } else { r#","url":"# }, url);
 }
 
-#[inline]
 fn measures(out: &mut Vec<u8>, visitors: Option<u64>, sum: Option<u64>) {
     if let Some(visitors) = visitors {
         number(out, r#","visitors":"#, visitors);
@@ -267,7 +265,6 @@ fn measures(out: &mut Vec<u8>, visitors: Option<u64>, sum: Option<u64>) {
     }
 }
 
-#[inline]
 fn raw(out: &mut Vec<u8>, json: &str) {
     out.extend_from_slice(json.as_bytes());
 }

@@ -31,7 +31,6 @@ struct Streak {
 }
 
 impl JumpFinder {
-    #[inline]
     pub fn see(&mut self, offset: impl Fn() -> i64, time: Timestamp, outcome: Outcome) {
         let sighting = || Sighting { offset: offset(), time };
         match outcome {

@@ -172,7 +172,6 @@ pub enum Fact {
 
 /// How far in event time a row shows its partition to be. This only decides the order in which partitions are
 /// read, where one wrong clock must not make a partition wait until all others have ended.
-#[inline]
 pub fn time_reached(time: Timestamp, arrival: Timestamp) -> Timestamp {
     if time <= arrival + Span::seconds(3600) { time.min(arrival) } else { Timestamp::BEFORE_ALL }
 }

@@ -55,7 +55,6 @@ impl<'a> Transaction<'a> {
     }
 
     /// Adds a record whose key is the concatenation of `key`. An empty key is none.
-    #[inline]
     pub fn push(
         &mut self,
         destination: Destination<'a>,
@@ -75,7 +74,6 @@ impl<'a> Transaction<'a> {
     }
 
     /// Whether the records after the first `len` would fill a transaction of their own.
-    #[inline]
     pub fn is_full_after(&self, len: usize) -> bool {
         let bytes = self.records.get(len).map_or(0, |(_, key, _)| self.bytes.len() - key.start);
         bytes >= FULL_BYTES || self.len() - len >= self.full_records
@@ -91,7 +89,6 @@ impl<'a> Transaction<'a> {
         self.records.is_empty()
     }
 
-    #[inline]
     pub fn is_full(&self) -> bool {
         self.is_full_after(0)
     }

@@ -131,7 +131,6 @@ impl Framer {
         start
     }
 
-    #[inline]
     fn extent(&self, start: usize, size: usize) -> Extent {
         Extent { line: self.line, start: start as u32, end: (start + size.min(self.max_bytes)) as u32, size }
     }

@@ -1,7 +1,6 @@
 //! Finds all line ends of a buffer in one pass. Starting a search for each line costs more than the search.
 
 /// Calls `take` with the position of each `terminator` in turn, until it returns false.
-#[inline]
 pub fn for_each(text: &[u8], terminator: u8, mut take: impl FnMut(usize) -> bool) {
     #[cfg(target_arch = "x86_64")]
     if is_x86_feature_detected!("avx2") {

@@ -28,7 +28,6 @@ impl Lines {
     }
 
     /// Whether the line that `text` starts with is a record, whatever follows its first byte.
-    #[inline]
     pub fn is_surely_record(&self, text: &[u8]) -> bool {
         let is_ordinary = |byte: &u8| byte.is_ascii_graphic() && !matches!(byte, b'#' | b'/' | b'`');
         self.seeking == 0 && self.table.is_none() && text.first().is_some_and(is_ordinary)

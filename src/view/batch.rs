@@ -94,7 +94,6 @@ impl<'a> Batch<'a> {
     }
 
     /// Whether the row is an event that one of these lists takes and none of them rejects.
-    #[inline]
     pub fn is_taken(&self, row: usize, lists: u64) -> bool {
         let Columns { fates, missed, refused, .. } = self.columns;
         fates[row] == Fate::Event && lists & !missed[row] != 0 && lists & refused[row] == 0

@@ -183,7 +183,6 @@ impl Filler {
 }
 
 /// The `?` stays, so that the rule which drops it is counted.
-#[inline]
 fn up_to_query(url: &str) -> &str {
     let mark =
         memchr2(b'?', b'#', url.as_bytes()).filter(|&at| memchr(b'#', &url.as_bytes()[at..]).is_none());
@@ -204,7 +203,6 @@ fn read_sets(entry: &Entry<'_>, paths: &[(usize, usize)], rows: &mut Rows) -> Re
     Ok(())
 }
 
-#[inline]
 fn set<T: Copy + Default>(column: &mut Vec<T>, row: usize, value: T) {
     if column.len() < row {
         column.resize(row, T::default());
@@ -245,7 +243,6 @@ impl NumberKind {
         if self == Self::Sum { NO_SUM } else { 0 }
     }
 
-    #[inline]
     pub(super) fn of(self, value: &[u8], layout: Layout, visitors: &SipHasher13, unclear: &mut u64) -> u64 {
         let with_digit =
             |number, digit: &u8| digit.is_ascii_digit().then(|| 10 * number + u64::from(digit - b'0'));

@@ -67,7 +67,6 @@ impl Rows {
     }
 
     /// The number of the row's record.
-    #[inline]
     pub fn record(&self, row: usize) -> usize {
         self.places[row].record as usize
     }

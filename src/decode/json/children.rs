@@ -35,7 +35,6 @@ pub fn path_of(object: &[u8], part: Text<'_>) -> Option<String> {
 }
 
 /// By its start. Log lines start with a bracket too, but go on with a time.
-#[inline]
 pub fn is_array_of_records(text: &[u8]) -> bool {
     match text.trim_ascii_start() {
         [b'[', rest @ ..] => matches!(rest.trim_ascii(), [b'{' | b'"', ..] | [b']']),
@@ -44,7 +43,6 @@ pub fn is_array_of_records(text: &[u8]) -> bool {
 }
 
 /// The inside of a text that is one JSON string, as Kafka Connect writes a log line.
-#[inline]
 pub fn whole_string(text: &[u8]) -> Option<Text<'_>> {
     let (inside, end) = text.starts_with(b"\"").then(|| scan::string(text, 1).ok())??;
     (end == text.len()).then_some(inside)

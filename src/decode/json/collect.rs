@@ -59,7 +59,6 @@ impl<'a> Handler<'a> for Collector<'_, 'a> {
         member(self.mapping, object, key)
     }
 
-    #[inline]
     fn element(&mut self, array: Name, index: usize) -> Name {
         let is_header = self.mapping.meaning(array).scalar.is_some_and(|usual| HEADERS.has(usual.role));
         if index == 0 && is_header { array.as_usual() } else { Name::NONE }

@@ -21,7 +21,6 @@ const MAX_WORDS_BEFORE_REQUEST: usize = 6;
 
 /// Whether the line is an access log's with a quoted request. Only with `details` does it look for more than
 /// the time and the URL.
-#[inline]
 pub fn read_quoted<'a>(line: &'a [u8], details: bool, fields: &mut Fields<'a>) -> Result<bool, Fault> {
     let Some(line) = Line::at_quoted_request(line)? else { return Ok(false) };
     let bracketed = bracketed_time(line.head);

@@ -12,7 +12,6 @@ use crate::decode::site::{is_address, is_host, is_link, split_origin};
 use crate::decode::text::{Text, is_digits, split_at_first, starts_like, words};
 
 /// `CLIENT:PORT [TIME] FRONTEND BACKEND/SERVER TIMERS STATUS ... {CAPTURED|HEADERS} "REQUEST"`
-#[inline]
 pub fn read_haproxy<'a>(line: &Line<'a>, before: &'a [u8], after: &'a [u8], fields: &mut Fields<'a>) -> bool {
     let mut columns = words(after).skip(2);
     let is_timers = |word: &[u8]| word.iter().filter(|&&byte| byte == b'/').count() >= 4;

@@ -51,7 +51,6 @@ impl<'a> Line<'a> {
 }
 
 /// The method and target of `GET /path HTTP/1.1`. The protocol is optional, and the target may hold spaces.
-#[inline]
 pub fn split_request(line: &[u8]) -> Option<(&[u8], &[u8])> {
     let (method, rest) = line.split_at(method_length(line)?);
     let rest = rest.trim_ascii();
@@ -64,7 +63,6 @@ pub fn split_request(line: &[u8]) -> Option<(&[u8], &[u8])> {
 }
 
 /// The length of a leading word in capitals that a space follows.
-#[inline]
 fn method_length(line: &[u8]) -> Option<usize> {
     let length = line.iter().position(|byte| !matches!(byte, b'A'..=b'Z' | b'-' | b'_'))?;
     (length >= 3 && line[length] == b' ').then_some(length)

@@ -10,7 +10,6 @@ use crate::decode::mapping::Mapping;
 use crate::decode::text::{Text, split_at_first, starts_like};
 
 /// Whether the whole line is two or more pairs. If not, `fields` stays empty.
-#[inline]
 pub fn read_pairs<'a>(mut line: &'a [u8], mapping: &Mapping, fields: &mut Fields<'a>) -> bool {
     // Most access logs start with a digit.
     let has_key = line.first().is_some_and(|byte| !byte.is_ascii_digit());

@@ -11,7 +11,6 @@ pub fn strip(mut line: &[u8]) -> &[u8] {
     line
 }
 
-#[inline]
 fn strip_one(line: &[u8]) -> Option<&[u8]> {
     let after_priority = line.strip_prefix(b"<").and_then(|rest| {
         rest[rest.iter().take_while(|byte| byte.is_ascii_digit()).count()..].strip_prefix(b">")

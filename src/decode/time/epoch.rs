@@ -20,7 +20,6 @@ pub fn thirteen_digits(text: &[u8]) -> Option<i64> {
     Some(eight_digits(head << 24 | 0x30_3030)? * 100_000_000 + eight_digits(tail)?)
 }
 
-#[inline]
 fn eight_digits(word: u64) -> Option<i64> {
     const ONES: u64 = u64::MAX / 255;
     let digits = word ^ (ONES * 0x30);

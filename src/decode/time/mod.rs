@@ -68,7 +68,6 @@ pub struct EventTime {
 }
 
 impl EventTime {
-    #[inline]
     pub fn exact(millis: i64) -> Self {
         Self { instant: Timestamp(millis), ..Self::default() }
     }

@@ -355,7 +355,6 @@ impl Unsealed {
         base
     }
 
-    #[inline]
     fn rows_of(&mut self, run: Run) -> &mut Vec<u32> {
         let place = match self.last_runs[run.last.0 as usize & 1] {
             Some((last, place)) if last == run => place,

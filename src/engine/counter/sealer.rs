@@ -20,7 +20,6 @@ const NONE: u32 = u32::MAX;
 
 /// Which of `count` rankers or partitions a group belongs to. Every instance and every release must agree
 /// on this, so the hash is not keyed.
-#[inline]
 pub fn shard_of(group: &str, count: u32) -> u32 {
     if count == 1 { 0 } else { crc32fast::hash(group.as_bytes()) % count }
 }

@@ -154,13 +154,11 @@ impl Ranker {
         }
     }
 
-    #[inline]
     fn resolve(&mut self, index: u32, page: PageId) {
         self.resolved.pages[index as usize] = page;
         self.pages[page].in_partial = index;
     }
 
-    #[inline]
     pub(super) fn resolved_page(&self, index: u32) -> Option<PageId> {
         Some(self.resolved.pages[index as usize]).filter(|&page| self.pages.is_named_by(page, index))
     }
@@ -173,7 +171,6 @@ impl Ranker {
     }
 
     /// The group of the partial's page with this index.
-    #[inline]
     fn known_group(&mut self, partial: &Partial, index: u32) -> Option<GroupId> {
         let (name, groups) = (self.group_name(partial, index), &self.groups);
         let resolved = &mut self.resolved.groups[partial.pages[index as usize].group as usize];
@@ -185,7 +182,6 @@ impl Ranker {
         resolved.map(|(id, _)| id)
     }
 
-    #[inline]
     fn group_name<'a>(&self, partial: &'a Partial, index: u32) -> &'a str {
         if self.shape.group_by.is_some() {
             partial.names.get(partial.pages[index as usize].group)
@@ -195,7 +191,6 @@ impl Ranker {
     }
 
     /// Finds or makes the page for views in `run`, and says which windows take them.
-    #[inline]
     fn place(&mut self, partial: &Partial, index: u32, run: Run) -> Result<(PageId, Run), DropReason> {
         if run.is_empty() {
             return Err(DropReason::WindowClosed);

@@ -129,14 +129,12 @@ impl Groups {
 impl Index<GroupId> for Groups {
     type Output = Group;
 
-    #[inline]
     fn index(&self, id: GroupId) -> &Group {
         self.get(id).expect("the id is in use")
     }
 }
 
 impl IndexMut<GroupId> for Groups {
-    #[inline]
     fn index_mut(&mut self, id: GroupId) -> &mut Group {
         self.slots[id.0 as usize].as_mut().expect("the id is in use")
     }

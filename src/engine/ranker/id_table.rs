@@ -107,7 +107,6 @@ impl IdTable {
     }
 
     /// An entry's last period, bucket and slot.
-    #[inline]
     fn latest(&self, home: usize, id: u64, is_near: impl Fn(u32) -> bool) -> Option<(u32, usize, usize)> {
         let (mut at, mut latest) = (home, None);
         loop {
@@ -124,7 +123,6 @@ impl IdTable {
         }
     }
 
-    #[inline]
     fn place(&mut self, mut at: usize, id: u64, last: u32) {
         loop {
             let bucket = &mut self.segments[at / SEGMENT][at % SEGMENT];
@@ -152,17 +150,14 @@ impl IdTable {
         }
     }
 
-    #[inline]
     fn bucket(&self, at: usize) -> &Bucket {
         &self.segments[at / SEGMENT][at % SEGMENT]
     }
 
-    #[inline]
     fn after(&self, at: usize) -> usize {
         if at + 1 == self.buckets { 0 } else { at + 1 }
     }
 
-    #[inline]
     fn home(&self, id: u64) -> usize {
         ((u128::from(self.hasher.hash_one(id)) * self.buckets as u128) >> 64) as usize
     }

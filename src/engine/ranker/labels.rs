@@ -39,7 +39,6 @@ pub struct Poll {
 
 impl Poll {
     /// Whether more votes for this value would change nothing.
-    #[inline]
     pub fn is_unanimous_for(&self, value: &str) -> bool {
         let is_it =
             |leader: &Candidate| leader.votes == RECENT && same(leader.value.as_bytes(), value.as_bytes());

@@ -86,14 +86,12 @@ pub struct Pages {
 impl Index<PageId> for Pages {
     type Output = Slot;
 
-    #[inline]
     fn index(&self, id: PageId) -> &Slot {
         &self.slots[id.0 as usize]
     }
 }
 
 impl IndexMut<PageId> for Pages {
-    #[inline]
     fn index_mut(&mut self, id: PageId) -> &mut Slot {
         &mut self.slots[id.0 as usize]
     }
@@ -101,17 +99,14 @@ impl IndexMut<PageId> for Pages {
 
 impl Pages {
     /// Of a live page.
-    #[inline]
     pub fn get(&self, id: PageId) -> &Page {
         self.pages.get(id.0 as usize).as_ref().expect("the page is live")
     }
 
-    #[inline]
     pub fn prefetch(&self, id: PageId) {
         prefetch(self.pages.get(id.0 as usize));
     }
 
-    #[inline]
     pub fn url(&self, id: PageId) -> &str {
         &self.get(id).url
     }
@@ -125,7 +120,6 @@ impl Pages {
     }
 
     /// Whether the id is that of the page which a partial has at this index.
-    #[inline]
     pub fn is_named_by(&self, id: PageId, index: u32) -> bool {
         self.slots.get(id.0 as usize).is_some_and(|slot| slot.in_partial == index)
     }
@@ -155,14 +149,12 @@ impl Pages {
         found
     }
 
-    #[inline]
     pub fn prefetch_url(&self, id: PageId) {
         let url = self.url(id).as_bytes().as_ptr_range();
         prefetch(url.start);
         prefetch(url.end);
     }
 
-    #[inline]
     fn is(&self, id: PageId, group: GroupId, url: &str) -> bool {
         let page = self.get(id);
         page.group == group && same(page.url.as_bytes(), url.as_bytes())
@@ -243,7 +235,6 @@ impl Pages {
         self.pages.clone()
     }
 
-    #[inline]
     pub fn len(&self) -> usize {
         self.index.len()
     }

@@ -184,7 +184,6 @@ impl Results<'_> {
         updates.chain(rankings).chain(pending.lost.iter().map(|lost| self.dropped(lost)))
     }
 
-    #[inline]
     fn window(&self, window: WindowId, group: GroupId) -> Window<'_> {
         let Ranker { shape, groups, pending, .. } = &*self.ranker;
         let known = pending.bounds.get().filter(|&(last, ..)| last == window);
@@ -194,7 +193,6 @@ impl Results<'_> {
         Window { start, end, group: shape.group_by.is_some().then(|| &*groups[group].state.name) }
     }
 
-    #[inline]
     fn update(&self, &(window, standing, status): &(WindowId, Standing, Status)) -> Output<'_> {
         let (shape, page) = (&self.ranker.shape, self.ranker.pages.get(standing.page));
         Output::Update(Update {

@@ -10,12 +10,10 @@ const SEGMENT: usize = 256;
 pub struct Segments<T>(Vec<Arc<Vec<T>>>);
 
 impl<T: Clone> Segments<T> {
-    #[inline]
     pub fn get(&self, index: usize) -> &T {
         &self.0[index / SEGMENT][index % SEGMENT]
     }
 
-    #[inline]
     pub fn get_mut(&mut self, index: usize) -> &mut T {
         &mut own(&mut self.0[index / SEGMENT])[index % SEGMENT]
     }
@@ -34,7 +32,6 @@ impl<T: Clone> Segments<T> {
 }
 
 /// `Arc::make_mut` without its locked instruction, which would wait for the cache misses of all earlier writes.
-#[inline]
 fn own<T: Clone>(segment: &mut Arc<Vec<T>>) -> &mut Vec<T> {
     if Arc::strong_count(segment) > 1 {
         return Arc::make_mut(segment);

@@ -103,7 +103,6 @@ impl Series {
     }
 
     /// The counts at the cursor, by id. It may end before the highest id.
-    #[inline]
     pub fn table(&self) -> &[u64] {
         &self.table
     }
@@ -128,7 +127,6 @@ impl Series {
     }
 
     /// Gives all that turns the counts of one window into those of another, earlier or later.
-    #[inline]
     pub fn between(&self, from: WindowId, to: WindowId, mut each: impl FnMut(Change)) {
         for (slice, adds) in self.slices_between(from, to) {
             slice.iter().for_each(|count| each(if adds { count } else { -count }));
@@ -136,7 +134,6 @@ impl Series {
     }
 
     /// Each with whether it is to be added.
-    #[inline]
     pub fn slices_between(&self, from: WindowId, to: WindowId) -> impl Iterator<Item = (&Slice, bool)> {
         let (low, high) = (from.min(to), from.max(to));
         let entering = self.entering.range(low..=high).filter(move |&(&first, _)| first > low);

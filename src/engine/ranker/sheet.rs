@@ -235,7 +235,6 @@ impl Sheet {
     }
 
     /// Those that have views, with their scores.
-    #[inline]
     fn ranked(&self, pages: &[PageId]) -> impl Iterator<Item = (Reverse<u64>, PageId)> {
         let (counts, rank_by) = (self.counts(), self.rules.rank_by);
         pages.iter().filter_map(move |&page| {
@@ -246,17 +245,14 @@ impl Sheet {
         })
     }
 
-    #[inline]
     fn key(&self, (score, page): (Reverse<u64>, PageId)) -> Key<'_> {
         (score, &self.get(page).url, page)
     }
 
-    #[inline]
     fn get(&self, page: PageId) -> &Page {
         self.pages.get(page.0 as usize).as_ref().expect("a member is live")
     }
 
-    #[inline]
     fn counts(&self) -> Counts<'_> {
         Counts(self.paper.tables.each_ref().map(Vec::as_slice))
     }

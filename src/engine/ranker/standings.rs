@@ -19,7 +19,6 @@ pub struct Totals {
 
 impl Totals {
     /// One page's views changed by `change`, to `views`.
-    #[inline]
     pub fn apply(&mut self, change: i64, views: u64) {
         self.views = self.views.wrapping_add_signed(change);
         self.pages =
@@ -52,7 +51,6 @@ pub struct Standing {
 }
 
 impl Standing {
-    #[inline]
     pub fn at(index: usize, page: PageId, counts: Counts<'_>) -> Self {
         let get = |measure| counts.get(measure, index);
         let (views, previous_views) = (get(Measure::Views), get(Measure::PreviousViews));
@@ -62,13 +60,11 @@ impl Standing {
         Self { page, views, visitors, previous_views, previous_visitors, sum: get(Measure::Sum) }
     }
 
-    #[inline]
     pub fn of(page: PageId, counts: Counts<'_>) -> Self {
         Self::at(page.0 as usize, page, counts)
     }
 
     /// The change in standard deviations of counting noise: 1 to 3 scores 1, 1,000 to 2,500 scores 25.
-    #[inline]
     pub fn growth(&self, rank_by: RankBy) -> f64 {
         let (now, before) = match rank_by {
             RankBy::VisitorGrowth => (self.visitors as f64, self.previous_visitors as f64),
@@ -78,7 +74,6 @@ impl Standing {
     }
 
     /// An integer, since a float could not tell two large sums apart.
-    #[inline]
     pub fn score(&self, rank_by: RankBy) -> u64 {
         match rank_by {
             RankBy::Views => self.views,
@@ -97,13 +92,11 @@ impl Standing {
 type Scored = (u64, PageId);
 
 /// Highest score first, ties by the URL's bytes.
-#[inline]
 fn compare(a: &Scored, b: &Scored, pages: &Pages) -> Ordering {
     b.0.cmp(&a.0).then_with(|| pages.url(a.1).cmp(pages.url(b.1)))
 }
 
 /// `None` for a page that is not ranked.
-#[inline]
 fn scored(page: PageId, counts: Counts<'_>, pages: &Pages, rules: &Rules) -> Option<Scored> {
     let standing = Standing::of(page, counts);
     (standing.views > 0 && !pages[page].is_hidden).then(|| (standing.score(rules.rank_by), page))
@@ -178,7 +171,6 @@ pub struct Shortlist {
 
 impl Shortlist {
     /// To be called for each page whose score may have risen.
-    #[inline]
     pub fn offer(&mut self, standing: Standing, pages: &mut Pages, rules: &Rules) {
         let page = standing.page;
         if standing.views > 0
@@ -222,7 +214,6 @@ impl Shortlist {
         std::mem::take(self).contenders.into_iter().for_each(|page| pages[page].is_contender = false);
     }
 
-    #[inline]
     fn clears_bar(&self, (score, page): Scored, pages: &Pages) -> bool {
         self.bar.as_ref().is_some_and(|(bar, url)| {
             score > *bar || (score == *bar && (&**url == BELOW_ALL || pages.url(page) < &**url))

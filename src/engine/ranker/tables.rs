@@ -55,7 +55,6 @@ pub struct Tables {
 pub struct Counts<'a>(pub [&'a [u64]; Measure::ALL.len()]);
 
 impl Counts<'_> {
-    #[inline]
     pub fn get(&self, measure: Measure, index: usize) -> u64 {
         self.0[measure as usize].get(index).copied().unwrap_or(0)
     }
@@ -64,7 +63,6 @@ impl Counts<'_> {
 impl Index<Measure> for Tables {
     type Output = Series;
 
-    #[inline]
     fn index(&self, measure: Measure) -> &Series {
         &self.series[measure as usize]
     }
@@ -93,7 +91,6 @@ impl Tables {
         self.series.iter_mut().for_each(|series| series.derive(self.cursor));
     }
 
-    #[inline]
     pub fn at_cursor(&self) -> Counts<'_> {
         Counts(self.series.each_ref().map(Series::table))
     }

@@ -10,7 +10,6 @@ pub struct Change {
 
 impl Change {
     /// Wraps, because changes applied in any order may dip below zero on the way.
-    #[inline]
     pub fn apply(self, table: &mut Vec<u64>) {
         let index = self.id as usize;
         if index >= table.len() {
@@ -71,7 +70,6 @@ impl Tally {
     }
 }
 
-#[inline]
 fn take_bits(word: &mut u64) -> impl Iterator<Item = usize> + use<> {
     let mut bits = std::mem::take(word);
     std::iter::from_fn(move || {

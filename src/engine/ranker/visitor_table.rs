@@ -64,7 +64,6 @@ impl VisitorTable {
     }
 
     /// `run` is no longer than `LONGEST_RUN`, and ends from window 0 to `LAST_WINDOW`.
-    #[inline]
     pub fn replace(&mut self, slot: usize, run: Run) {
         self.slots[slot][1] = pack(run);
     }
@@ -78,7 +77,6 @@ impl VisitorTable {
         self.place(key, run);
     }
 
-    #[inline]
     pub fn prefetch(&self, key: u64) {
         let (group, _) = self.home(key);
         prefetch(self.tags.as_ptr().wrapping_add(group));
@@ -115,36 +113,30 @@ impl VisitorTable {
     }
 
     /// The first group to look in, and the tag.
-    #[inline]
     fn home(&self, key: u64) -> (usize, u64) {
         let hash = self.hasher.hash_one(key);
         (((u128::from(hash) * self.tags.len() as u128) >> 64) as usize, (hash & 0xff).max(1))
     }
 
-    #[inline]
     fn after(&self, group: usize) -> usize {
         if group + 1 == self.tags.len() { 0 } else { group + 1 }
     }
 }
 
-#[inline]
 fn pack(run: Run) -> u64 {
     (run.last.0 as u64) << LENGTH_BITS | (run.last.0 - run.first.0) as u64
 }
 
-#[inline]
 fn unpack(packed: u64) -> Run {
     let last = WindowId((packed >> LENGTH_BITS) as i64);
     Run { first: last - (packed as i64 & (LONGEST_RUN - 1)), last }
 }
 
-#[inline]
 fn filled(tags: u64) -> usize {
     GROUP - tags.leading_zeros() as usize / 8
 }
 
 /// The top bit of each.
-#[inline]
 fn zero_bytes(word: u64) -> u64 {
     const LOW_BITS: u64 = 0x7f * ONES;
     !(((word & LOW_BITS) + LOW_BITS) | word | LOW_BITS)

@@ -24,13 +24,11 @@ const SAMPLE: usize = 16 * 1024;
 
 /// One number for a visitor and the page or group with this serial. A visitor is a 64-bit hash already, so
 /// two of these are as unlikely to be equal as two visitors. Snapshots hold them.
-#[inline]
 pub fn visitor_key(visitor: u64, serial: u64) -> u64 {
     visitor ^ mix(serial)
 }
 
 /// The finaliser of SplitMix64.
-#[inline]
 fn mix(number: u64) -> u64 {
     let mixed = (number ^ number >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
@@ -46,12 +44,10 @@ pub struct Sampling {
 
 impl Sampling {
     /// The highest `one_in` that follows the key. Stored counts depend on this.
-    #[inline]
     fn reach(key: u64) -> u32 {
         u32::MAX / ((mix(key) >> 32) as u32).max(1)
     }
 
-    #[inline]
     pub fn follows(self, key: u64) -> bool {
         self.one_in <= 1 || self.one_in <= Self::reach(key)
     }
@@ -75,7 +71,6 @@ struct Shard {
 
 impl Visitors {
     /// Whether a run can be stored.
-    #[inline]
     pub fn can_hold(run: Run) -> bool {
         (0..=LAST_WINDOW.0).contains(&run.last.0) && (0..LONGEST_RUN).contains(&(run.last.0 - run.first.0))
     }
@@ -153,7 +148,6 @@ impl Visitors {
     }
 
     /// For `insert`.
-    #[inline]
     pub fn prefetch(&self, key: u64) {
         if let Some(shard) = self.shards.get(shard_index(key)) {
             shard.own.prefetch(key);
@@ -188,7 +182,6 @@ impl Visitors {
         self.samplings.push(sampling);
     }
 
-    #[inline]
     pub fn len(&self) -> usize {
         self.len
     }
@@ -203,7 +196,6 @@ impl Visitors {
         tables.into_iter().map(|table| table.entries().collect())
     }
 
-    #[inline]
     fn shard_mut(&mut self, key: u64) -> &mut Shard {
         if self.shards.is_empty() {
             self.shards.resize_with(SHARDS, Shard::default);
@@ -212,7 +204,6 @@ impl Visitors {
     }
 }
 
-#[inline]
 fn shard_index(key: u64) -> usize {
     (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40) as usize % SHARDS
 }
@@ -247,7 +238,6 @@ impl Shard {
 }
 
 /// One run for both, if there is no window between them and it is not too long.
-#[inline]
 fn join(held: Run, run: Run) -> Option<Run> {
     if held.is_empty() {
         return Some(run);
@@ -256,7 +246,6 @@ fn join(held: Run, run: Run) -> Option<Run> {
     (held.first <= run.last + 1 && run.first <= held.last + 1 && Visitors::can_hold(joined)).then_some(joined)
 }
 
-#[inline]
 fn subtract(runs: &mut SmallVec<[Run; 2]>, held: Run) {
     let mut index = 0;
     while let Some(&run) = runs.get(index) {

@@ -87,7 +87,6 @@ impl<'a> Message<'a> {
     }
 
     /// The latest time at which the record can have happened.
-    #[inline]
     pub fn arrival(&self, now: Timestamp) -> Timestamp {
         match self.timestamp {
             Some(appended) if self.log_append_time => appended,
@@ -115,7 +114,6 @@ impl<'a> Message<'a> {
 
 /// # Safety
 /// `start` is null, or `len` bytes from it live for `'a`.
-#[inline]
 unsafe fn bytes<'a>(start: *const u8, len: usize) -> Option<&'a [u8]> {
     // SAFETY: as the caller promises.
     (!start.is_null()).then(|| unsafe { std::slice::from_raw_parts(start, len) })

@@ -47,7 +47,6 @@ impl Cursor {
     }
 
     /// How many more views it takes before it must be sealed.
-    #[inline]
     pub fn room(&self) -> usize {
         self.room.saturating_sub(self.unsealed)
     }

@@ -244,7 +244,6 @@ impl<'a> CounterSession<'a> {
     }
 
     /// Whether the cursor would take the partition's next record now. If not, the record must wait.
-    #[inline]
     pub fn is_reading(&mut self, cursor: usize, place: usize) -> bool {
         self.wants(cursor, place, i64::MAX)
     }
@@ -272,7 +271,6 @@ impl<'a> CounterSession<'a> {
     }
 
     /// Whether the cursor is reading the partition, and has not passed `offset`.
-    #[inline]
     fn wants(&mut self, cursor: usize, place: usize, offset: i64) -> bool {
         self.partitions[place].cursor(cursor).is_some_and(|it| !it.is_paused && offset >= it.position)
     }

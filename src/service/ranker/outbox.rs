@@ -142,7 +142,6 @@ impl<'a> Outbox<'a> {
         fits
     }
 
-    #[inline]
     fn add(&mut self, output: &Output<'_>, place: Place) {
         let (List { topics, .. }, prefix, list) = (self.list, &self.key_prefix, self.id.list);
         match output {

@@ -30,7 +30,6 @@ pub fn is_page_view(fields: &Fields<'_>) -> Option<bool> {
     }
 }
 
-#[inline]
 fn is_named_like_page_view(name: &[u8]) -> bool {
     if matches!(name, b"page" | b"page_view" | b"pageview" | b"$pageview") {
         return true;
