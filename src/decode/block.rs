@@ -1,12 +1,35 @@
 //! Searches sixteen bytes at a time.
 //!
 //! The texts here are so short that a call to `memchr` takes longer than the search, so these are inlined.
-//! They use SSE2, which every x86-64 processor has, and elsewhere loops that the compiler vectorises.
 
-#[cfg(not(target_arch = "x86_64"))]
-pub use portable::Block;
-#[cfg(target_arch = "x86_64")]
-pub use sse2::Block;
+use wide::u8x16;
+
+/// Each method gives a bit for each of the block's bytes, the first byte's lowest.
+#[derive(Clone, Copy)]
+pub struct Block(u8x16);
+
+impl Block {
+    #[inline(always)]
+    pub fn new(bytes: &[u8; 16]) -> Self {
+        Self(u8x16::new(*bytes))
+    }
+
+    #[inline(always)]
+    pub fn same_as(self, other: Self) -> u16 {
+        self.0.simd_eq(other.0).to_bitmask() as u16
+    }
+
+    #[inline(always)]
+    pub fn equal_to(self, byte: u8) -> u16 {
+        self.same_as(Self(u8x16::splat(byte)))
+    }
+
+    #[inline(always)]
+    pub fn within(self, low: u8, high: u8) -> u16 {
+        let above = self.0 - u8x16::splat(low);
+        Self(above).same_as(Self(above.min(u8x16::splat(high - low))))
+    }
+}
 
 /// The first byte from `at` on that `marks` sets a bit for.
 #[inline(always)]
@@ -67,75 +90,6 @@ pub fn find_last(mut bytes: &[u8], byte: u8) -> Option<usize> {
     bytes.iter().rposition(|&other| other == byte)
 }
 
-/// Each method gives a bit for each of the block's bytes, the first byte's lowest.
-#[cfg(target_arch = "x86_64")]
-mod sse2 {
-    use std::arch::x86_64::*;
-
-    #[derive(Clone, Copy)]
-    pub struct Block(__m128i);
-
-    // SAFETY: every x86-64 processor has SSE2, and the one load reads 16 bytes at any alignment.
-    impl Block {
-        #[inline(always)]
-        pub fn new(bytes: &[u8; 16]) -> Self {
-            Self(unsafe { _mm_loadu_si128(bytes.as_ptr().cast()) })
-        }
-
-        #[inline(always)]
-        pub fn same_as(self, other: Self) -> u16 {
-            unsafe { _mm_movemask_epi8(_mm_cmpeq_epi8(self.0, other.0)) as u16 }
-        }
-
-        #[inline(always)]
-        pub fn equal_to(self, byte: u8) -> u16 {
-            self.same_as(Self::new(&[byte; 16]))
-        }
-
-        #[inline(always)]
-        pub fn within(self, low: u8, high: u8) -> u16 {
-            let above = unsafe { _mm_sub_epi8(self.0, _mm_set1_epi8(low as i8)) };
-            Self(above).same_as(Self(unsafe { _mm_min_epu8(above, _mm_set1_epi8((high - low) as i8)) }))
-        }
-    }
-}
-
-#[cfg(any(test, not(target_arch = "x86_64")))]
-mod portable {
-    #[derive(Clone, Copy)]
-    pub struct Block([u8; 16]);
-
-    impl Block {
-        #[inline(always)]
-        pub fn new(bytes: &[u8; 16]) -> Self {
-            Self(*bytes)
-        }
-
-        #[inline(always)]
-        pub fn same_as(self, other: Self) -> u16 {
-            bits(|at| self.0[at] == other.0[at])
-        }
-
-        #[inline(always)]
-        pub fn equal_to(self, byte: u8) -> u16 {
-            self.same_as(Self([byte; 16]))
-        }
-
-        #[inline(always)]
-        pub fn within(self, low: u8, high: u8) -> u16 {
-            bits(|at| self.0[at].wrapping_sub(low) <= high - low)
-        }
-    }
-
-    #[inline(always)]
-    fn bits(is_set: impl Fn(usize) -> bool) -> u16 {
-        let ones = u128::from_le_bytes(std::array::from_fn(|at| u8::from(is_set(at))));
-        // The multiplication gathers each byte's bit in the top byte.
-        let gather = |word: u64| (word.wrapping_mul(0x0102_0408_1020_4080) >> 56) as u16;
-        gather(ones as u64) | gather((ones >> 64) as u64) << 8
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -152,11 +106,6 @@ mod tests {
             assert_eq!(any(&bytes[at..], |block| block.within(low, low + 1)), expected.is_some());
             assert_eq!(find(&bytes, low), memchr::memchr(low, &bytes));
             assert_eq!(find_last(&bytes, low), memchr::memrchr(low, &bytes));
-            if let Some(first) = bytes.first_chunk() {
-                let (native, portable) = (Block::new(first), portable::Block::new(first));
-                assert_eq!(native.equal_to(low), portable.equal_to(low));
-                assert_eq!(native.within(low, low + 9), portable.within(low, low + 9));
-            }
         }
     }
 }
