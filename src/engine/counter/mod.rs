@@ -39,6 +39,8 @@ pub struct Counter {
     rankers: u32,
     /// For how long rankers are to remember the IDs of the rows that no draft has yet.
     periods: Run,
+    /// They move on by so many at once, since no sum reaches across a move.
+    stride: i64,
     after_gap: bool,
     gap_watch: u16,
     /// As the rankers know it. They hear of a move only if it can cause a result.
@@ -81,6 +83,8 @@ enum Draft {
 
 impl Counter {
     pub fn new(settings: &Settings, rankers: u32, state: CounterState) -> Self {
+        let periods = (settings.dedupe_for.0 as u64).div_ceil(PERIOD.0 as u64);
+        let stride = (periods / 20).clamp(1, 6);
         let mut counter = Self {
             sealed_views: 0,
             odd: Verdicts::default(),
@@ -91,7 +95,11 @@ impl Counter {
             shows_open_windows: settings.rules.shows_open_windows(),
             label_names: settings.rules.labels.clone(),
             rankers,
-            periods: Run { first: WindowId(0), last: WindowId(settings.dedupe_for.0 / PERIOD.0 + 1) },
+            periods: Run {
+                first: WindowId(0),
+                last: WindowId((periods.next_multiple_of(stride) + stride - 1) as i64),
+            },
+            stride: stride as i64,
             after_gap: false,
             gap_watch: 0,
             announced: Frontier::default(),
@@ -125,8 +133,8 @@ impl Counter {
             let (verdict, run) = self.watermark.place(time, views.arrivals[index as usize]);
             let is_in_time = matches!(verdict, Verdict::OnTime | Verdict::Correction);
             self.unsealed.had_views |= is_in_time;
-            if !self.unsealed.ids.is_empty() && period_of(self.watermark.get()) != self.periods.first {
-                self.turn_period(row);
+            if !self.unsealed.ids.is_empty() {
+                self.follow_period(row);
             }
             let is_taken = takes(index as usize);
             if is_taken && verdict != Verdict::OnTime {
@@ -295,9 +303,12 @@ impl Counter {
 
     /// The rankers must get the waiting views before a watermark that would make them forget their IDs.
     #[inline(never)]
-    fn turn_period(&mut self, row: u32) {
-        self.draft_views(WindowId::AFTER_ALL, row);
-        self.periods = self.periods.later_by(period_of(self.watermark.get()).0 - self.periods.first.0);
+    fn follow_period(&mut self, row: u32) {
+        let moved = period_of(self.watermark.get()).0 / self.stride * self.stride - self.periods.first.0;
+        if moved != 0 {
+            self.draft_views(WindowId::AFTER_ALL, row);
+            self.periods = self.periods.later_by(moved);
+        }
     }
 
     /// Drafts the watermark, after the views whose first window is `shown` or an earlier one.

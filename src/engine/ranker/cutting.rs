@@ -81,6 +81,9 @@ impl Ranker {
     /// The next cut that the ranker needs, if any. `is_first_step` makes it ask after the other rankers.
     pub fn choose_cut(&mut self, allowance: &mut Allowance, is_first_step: bool) -> Option<Choice> {
         let (limits, room) = (allowance.limits, allowance.room(self.bytes_held(), is_first_step));
+        if is_first_step {
+            self.event_ids.note_room(room.saturating_sub(self.bytes_held()));
+        }
         let (groups, pages) = (self.groups.len(), self.pages.len());
         if groups > limits.groups {
             return Some(Cut::Groups(DropReason::GroupLimit, self.coldest_groups(groups - limits.groups)));

@@ -38,6 +38,11 @@ impl EventIds {
         self.table.bytes() + STRAGGLER_BYTES * self.stragglers.len()
     }
 
+    /// Other rankers want the same room at the same time.
+    pub fn note_room(&mut self, unused_bytes: usize) {
+        self.table.spare_bytes = unused_bytes / 16;
+    }
+
     pub fn kept_from(&self) -> WindowId {
         WindowId(self.kept_from.into())
     }

@@ -32,6 +32,8 @@ pub struct IdTable {
     /// Of the live entries: how many end with each period, and how many there are.
     lens: BTreeMap<u32, usize>,
     len: usize,
+    /// What it may take in order to grow in fewer steps.
+    pub spare_bytes: usize,
 }
 
 impl IdTable {
@@ -80,8 +82,10 @@ impl IdTable {
         if 4 * (self.len + ids.len()) > 3 * SLOTS * self.buckets {
             // At this pace, it will stop growing when it has the periods of one reach.
             let needed = self.len + ids.len();
-            let expected = needed.saturating_mul(reach as usize + 1) / self.lens.len().max(1);
-            self.rebuild((expected / 3 * 5).clamp(5 * needed / 3, 6 * needed));
+            let held = self.lens.keys().next().map_or(0, |&oldest| last.saturating_sub(oldest)) as usize + 1;
+            let expected = needed.saturating_mul(reach as usize + 1) / held;
+            let most = (6 * needed).min(self.spare_bytes / size_of::<Bucket>() * SLOTS);
+            self.rebuild((expected / 3 * 5).min(most).max(5 * needed / 3));
         }
         let (mut later, mut added) = (ids.clone().skip(KEYS_AHEAD), 0);
         for (index, id) in ids.enumerate() {
@@ -140,8 +144,8 @@ impl IdTable {
         self.buckets = slots.div_ceil(SLOTS);
         let segment = |start| vec![Bucket::default(); SEGMENT.min(self.buckets - start)];
         let segments = (0..self.buckets).step_by(SEGMENT).map(segment).collect();
-        for Bucket { ids, lasts, .. } in std::mem::replace(&mut self.segments, segments).into_iter().flatten()
-        {
+        let before = Some(std::mem::replace(&mut self.segments, segments)).filter(|_| self.len > 0);
+        for Bucket { ids, lasts, .. } in before.into_iter().flatten().flatten() {
             for (id, last) in ids.into_iter().zip(lasts) {
                 if last > self.expired {
                     self.place(self.home(id), id, last);
