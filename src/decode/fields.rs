@@ -6,6 +6,7 @@ use bumpalo::Bump;
 use percent_encoding::percent_decode;
 use smallvec::SmallVec;
 
+use super::escape::Escape;
 use super::fault::Fault;
 use super::layout::Layout;
 use super::names::{Names, Signs};
@@ -131,11 +132,19 @@ impl<'a> Fields<'a> {
         if index < INLINE_NAMED && !is_item && self.more_named.is_empty() {
             return self.named.offer(index, field);
         }
-        self.offer_among_more(index, field, is_item);
+        // In parts, or the usual path would copy it through memory too.
+        self.offer_among_more(index, field.text.raw, (field.text.escape, field.priority), is_item);
     }
 
     #[inline(never)]
-    fn offer_among_more(&mut self, index: usize, field: Field<'a>, is_item: bool) {
+    fn offer_among_more(
+        &mut self,
+        index: usize,
+        raw: &'a [u8],
+        (escape, priority): (Escape, Priority),
+        is_item: bool,
+    ) {
+        let field = Field { text: Text { raw, escape }, priority };
         match self.named_field(index).map(|held| field.priority.cmp(&held.priority)) {
             Some(Ordering::Greater) => return,
             // One more shows that there are too many.

@@ -152,9 +152,12 @@ impl Mapping {
         json::collect_text(self, name, text, fields);
     }
 
+    #[inline(always)]
     pub fn offer_named<'a>(&self, name: Name, text: Text<'a>, fields: &mut Fields<'a>) {
         if name.path != Node::NONE {
-            self.paths.at(name.path).targets.iter().for_each(|target| target.offer(name, text, fields));
+            for target in &self.paths.at(name.path).targets {
+                target.offer(name, text, fields);
+            }
         }
     }
 

@@ -8,7 +8,7 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
 use super::names::Names;
-use super::prefetch::{LOOK_AHEAD, prefetch};
+use super::prefetch::{LOOK_AHEAD, prefetch, prefetch_slots};
 use super::same::same;
 
 /// The most values that a field may have.
@@ -96,6 +96,7 @@ impl Dictionary {
                 let text = texts.get(index);
                 *wanted = (text, short_hash(&self.hasher, 0, text));
             }
+            prefetch_slots(&self.index, wanted.iter().map(|&(_, hash)| hash));
             for (&(_, hash), guess) in wanted.iter().zip(&mut guesses) {
                 *guess =
                     self.index.find(widen(hash), |entry| entry.hash == hash).copied().unwrap_or_default();

@@ -27,7 +27,7 @@ mod prefetch;
 mod progress;
 mod ranker;
 mod records;
-mod same;
+pub mod same;
 mod settings;
 mod time;
 mod watermark;

@@ -1,5 +1,7 @@
 //! A hint that lets the cache misses of a loop overlap.
 
+use hashbrown::HashTable;
+
 /// How many lookups are started together.
 pub const LOOK_AHEAD: usize = 32;
 /// How far ahead to start a lookup in a table that is far larger than the cache. A burst would only queue.
@@ -20,4 +22,13 @@ pub fn prefetch<T: ?Sized>(address: *const T) {
         std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags))
     };
     let _ = address;
+}
+
+/// For the slots where these hashes are or would go. They lie in falling order; if not, this is only useless.
+pub fn prefetch_slots<T>(table: &HashTable<T>, hashes: impl Iterator<Item = u32>) {
+    let Some((at, held)) = table.iter_buckets().find_map(|at| Some((at, table.get_bucket(at)?))) else {
+        return;
+    };
+    let (first, mask) = (std::ptr::from_ref(held).wrapping_add(at), table.num_buckets() - 1);
+    hashes.for_each(|hash| prefetch(first.wrapping_sub(hash as usize & mask)));
 }

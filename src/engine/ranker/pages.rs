@@ -14,7 +14,7 @@ use super::groups::GroupId;
 use super::labels::Poll;
 use super::segments::Segments;
 use crate::engine::dictionary::{short_hash, widen};
-use crate::engine::prefetch::{LOOK_AHEAD, prefetch};
+use crate::engine::prefetch::{LOOK_AHEAD, prefetch, prefetch_slots};
 use crate::engine::same::same;
 use crate::engine::windows::WindowId;
 
@@ -135,6 +135,7 @@ impl Pages {
         for (hash, (group, url)) in hashes.iter_mut().zip(wanted) {
             *hash = short_hash(&self.hasher, group.0, url);
         }
+        prefetch_slots(&self.index, hashes[..wanted.len()].iter().copied());
         for (found, &hash) in found.iter_mut().zip(&hashes[..wanted.len()]) {
             *found = self.index.find(widen(hash), |&(held, _)| held == hash).map(|&(_, id)| id);
         }

@@ -9,6 +9,7 @@ use super::rules::{Affix, PageRules};
 use crate::decode::site::parts;
 use crate::decode::text::{each_byte, lossless};
 use crate::engine::hidden::without_session_ids;
+use crate::engine::same::same;
 use crate::view::Template;
 use crate::view::outcome::{Filter, Rewrite};
 use crate::view::spelling::has_others;
@@ -65,7 +66,9 @@ fn tidied_parts<'u>(url: &'u str, host: &[u8], rules: &PageRules) -> ([Cow<'u, s
     let (query, fragment) = tail.split_at(tail.find('#').unwrap_or(tail.len()));
     let [mut origin, mut path, mut query, mut fragment] = [origin, path, query, fragment].map(Cow::from);
     let mut apply = |is_set, rule: Rewrite, part: &mut Cow<'_, str>, tidy: &dyn Fn(&str) -> Cow<'_, str>| {
-        if is_set && let Some(changed) = Some(tidy(part)).filter(|tidied| tidied != part) {
+        if is_set
+            && let Some(changed) = Some(tidy(part)).filter(|tidied| !same(tidied.as_bytes(), part.as_bytes()))
+        {
             (*part, applied[rule as usize]) = (changed.into_owned().into(), true);
         }
     };
