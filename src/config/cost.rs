@@ -11,7 +11,7 @@ const MANY_SLIDES: i64 = 5000;
 const ROUND_SLIDE_SECONDS: [i64; 8] = [1, 5, 10, 30, 60, 300, 900, 3600];
 
 pub fn cost(Job { plan, .. }: &Job) -> String {
-    let state = Size(plan.lists[0].engine.memory.bytes() as u64);
+    let state = Size(plan.lists[0].engine.memory.bytes as u64);
     let budget = format!(
         "Memory for the state of all lists together: {state}. It follows from --max-memory, or else from the \
          container's limit or the machine's memory."

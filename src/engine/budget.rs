@@ -1,7 +1,7 @@
 //! How much the rankers of one process may hold.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::settings::Settings;
 
@@ -25,7 +25,7 @@ impl Limits {
 /// Bytes of state for all rankers together. A clone is the same budget.
 #[derive(Clone, Debug)]
 pub struct Budget {
-    bytes: usize,
+    pub bytes: usize,
     /// What each ranker holds, by a number of its own.
     held: Arc<Mutex<BTreeMap<u64, usize>>>,
 }
@@ -33,10 +33,6 @@ pub struct Budget {
 impl Budget {
     pub fn new(bytes: usize) -> Self {
         Self { bytes, held: Arc::default() }
-    }
-
-    pub fn bytes(&self) -> usize {
-        self.bytes
     }
 
     /// Whether some tens of megabytes may go on speed.
@@ -49,8 +45,8 @@ impl Budget {
         if self.is_ample() { 16 << 20 } else { 8 << 20 }
     }
 
-    fn with_held<T>(&self, use_it: impl FnOnce(&mut BTreeMap<u64, usize>) -> T) -> T {
-        use_it(&mut self.held.lock().unwrap_or_else(PoisonError::into_inner))
+    fn held(&self) -> MutexGuard<'_, BTreeMap<u64, usize>> {
+        self.held.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -66,12 +62,9 @@ pub struct Allowance {
 
 impl Allowance {
     pub fn new(settings: &Settings) -> Self {
-        let budget = settings.memory.clone();
-        let number = budget.with_held(|held| {
-            let number = held.keys().next_back().map_or(0, |last| last + 1);
-            held.insert(number, 0);
-            number
-        });
+        let (budget, mut held) = (settings.memory.clone(), settings.memory.held());
+        let number = held.keys().next_back().map_or(0, |last| last + 1);
+        held.insert(number, 0);
         Self { limits: settings.limits, room: budget.bytes, budget, number, reported: 0 }
     }
 
@@ -82,10 +75,9 @@ impl Allowance {
     pub fn room(&mut self, bytes: usize, is_news_wanted: bool) -> usize {
         let is_known = bytes.abs_diff(self.reported) < self.budget.bytes / PARTS_UNREPORTED;
         if is_news_wanted || !is_known || bytes > self.room {
-            let mut sizes: Vec<_> = self.budget.with_held(|held| {
-                held.insert(self.number, bytes);
-                held.values().copied().collect()
-            });
+            let mut held = self.budget.held();
+            held.insert(self.number, bytes);
+            let mut sizes: Vec<_> = held.values().copied().collect();
             let unused = self.budget.bytes.saturating_sub(sizes.iter().sum::<usize>() - bytes);
             sizes.sort_unstable();
             let (mut left, mut level) = (self.budget.bytes, 0);
@@ -101,6 +93,6 @@ impl Allowance {
 
 impl Drop for Allowance {
     fn drop(&mut self) {
-        self.budget.with_held(|held| held.remove(&self.number));
+        self.budget.held().remove(&self.number);
     }
 }

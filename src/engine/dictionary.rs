@@ -142,11 +142,8 @@ impl Dictionary {
 
     /// For a text that is often the one which it was made from.
     pub fn add_unless_it_is(&mut self, likely: TextId, text: &str) -> TextId {
-        if !text.is_empty() && self.get(likely) == text && !self.sets.contains_key(&likely) {
-            likely
-        } else {
-            self.add(text)
-        }
+        let is_it = !text.is_empty() && self.get(likely) == text && !self.sets.contains_key(&likely);
+        if is_it { likely } else { self.add(text) }
     }
 
     /// The places of the ids that have a text of more than so many bytes.

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::time::{Span, Timestamp};
 use super::windows::{WindowId, Windows};
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Frontier {
     pub watermark: Timestamp,
     /// `watermark >= end`
@@ -17,13 +17,6 @@ pub struct Frontier {
     /// No lower watermark changes those three. A calendar is slow to ask.
     #[serde(skip)]
     pub next_edge: Option<Timestamp>,
-}
-
-impl Default for Frontier {
-    fn default() -> Self {
-        let (fired, passed, closed) = Default::default();
-        Self { watermark: Timestamp::BEFORE_ALL, fired, passed, closed, next_edge: None }
-    }
 }
 
 impl Frontier {

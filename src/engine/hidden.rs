@@ -20,12 +20,8 @@ pub struct Hidden(Arc<Patterns>);
 impl Hidden {
     /// `patterns` are written as for `--hide`.
     pub fn new(patterns: &[String]) -> Result<Self, String> {
-        let likeness = Likeness {
-            any_case: true,
-            any_final_slash: true,
-            parameters: Some(Vec::new()),
-            errs_on_matching: true,
-        };
+        let parameters = Some(Vec::new());
+        let likeness = Likeness { any_case: true, any_final_slash: true, parameters, errs_on_matching: true };
         Ok(Self(Arc::new(Patterns::new(patterns, Syntax::Wildcards, likeness)?)))
     }
 
@@ -64,14 +60,13 @@ fn may_be_value(parts: &[&str], start: usize, end: usize, other_values: usize) -
     let values_in = |parts: &[&str]| parts.iter().position(begins_url).map_or(parts.len(), |at| at + 1);
     let fits = values_in(&parts[..start]) + values_in(&parts[end..]) <= other_values;
     match &parts[start..end] {
-        [""] => false,
+        [] | [""] => false,
         [_] => fits,
         ["", ..] if start > 0 && parts[start - 1].ends_with(':') => false,
         ["", path @ ..] => fits || path.len() > 1,
         [scheme, "", _, path @ ..] if scheme.ends_with(':') => fits || path.len() > 1,
         // Not `site/section`, which only looks like a page.
         [_, path @ ..] => path.len() > 1,
-        [] => false,
     }
 }
 

@@ -104,6 +104,7 @@ pub struct CounterState {
     /// Records were lost, and none has been read since.
     pub after_gap: bool,
     /// How many more moves of the watermark are put down to the last gap.
+    #[serde(default)]
     pub gap_watch: u16,
 }
 

@@ -16,7 +16,8 @@ pub type Sealed = Vec<(Partial, Vec<u32>)>;
 pub struct RankerStage {
     pub ranker: Ranker,
     pub allowance: Allowance,
-    waiting: VecDeque<(Partial, Vec<u32>)>,
+    /// What it has taken, and not yet ranked.
+    pub waiting: VecDeque<(Partial, Vec<u32>)>,
     /// The next of the first of them.
     step: u32,
 }
@@ -25,10 +26,6 @@ impl RankerStage {
     pub fn new(settings: &Settings) -> Self {
         let ranker = Ranker::new(&settings.shape, &offline(&settings.rules));
         Self { ranker, allowance: Allowance::new(settings), waiting: VecDeque::new(), step: 0 }
-    }
-
-    pub fn take(&mut self, sealed: Sealed) {
-        self.waiting.extend(sealed);
     }
 
     /// Gives the results of the rows that it has taken, up to and including this one.

@@ -53,8 +53,4 @@ impl WindowSet {
     pub fn runs(&self) -> &[Run] {
         &self.0
     }
-
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
 }

@@ -8,6 +8,7 @@ use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 
 use super::time::{Span, Timestamp};
+use crate::named_enum::named_enum;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "i64")]
@@ -82,12 +83,13 @@ impl Run {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum CalendarUnit {
-    Day,
-    /// From Monday, as in ISO 8601.
-    Week,
-    Month,
+named_enum! {
+    pub enum CalendarUnit {
+        Day = "day",
+        /// From Monday, as in ISO 8601.
+        Week = "week",
+        Month = "month",
+    }
 }
 
 /// The windows' shape.
@@ -179,14 +181,7 @@ impl fmt::Display for Windows {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Sliding { length, slide } => write!(f, "--window {length} --slide {slide}"),
-            Self::Calendar { unit, zone } => {
-                let unit = match unit {
-                    CalendarUnit::Day => "day",
-                    CalendarUnit::Week => "week",
-                    CalendarUnit::Month => "month",
-                };
-                write!(f, "--window {unit} --time-zone {zone}")
-            }
+            Self::Calendar { unit, zone } => write!(f, "--window {} --time-zone {zone}", unit.name()),
         }
     }
 }

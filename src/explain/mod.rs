@@ -190,7 +190,7 @@ impl Consumer for Explanation<'_> {
 
     fn flush(&mut self, dictionary: &Dictionary) -> ControlFlow<()> {
         for (list, sealed) in self.counters.seal(dictionary).enumerate() {
-            self.rankers[list].take(sealed);
+            self.rankers[list].waiting.extend(sealed);
             self.rankers[list]
                 .rank_through(u32::MAX, |output| self.standings[list].hear(&self.lists[list], &output));
         }

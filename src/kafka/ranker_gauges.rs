@@ -62,7 +62,7 @@ impl<'a> RankerGauges<'a> {
         }
         if !session.is_replaying() {
             self.report_partitions(ranker);
-            let has_stood = self.since.elapsed() >= STALL.min(ranker.rules().idle_after.as_duration() / 2);
+            let has_stood = self.since.elapsed() >= STALL.min(ranker.rules.idle_after.as_duration() / 2);
             if has_stood && holder_behind(ranker).is_some() && self.stalls.pass().is_some() {
                 self.name_holder(ranker);
             }
@@ -76,7 +76,7 @@ impl<'a> RankerGauges<'a> {
     fn report_partitions(&mut self, ranker: &Ranker) {
         let (deployment, mut before) = (self.deployment, std::mem::take(&mut self.partitions));
         let (list, index) = (deployment.plan.lists[self.id.list].label(), self.id.index.to_string());
-        for (topic, partition, is_idle) in ranker.progress().idleness() {
+        for (topic, partition, is_idle) in ranker.progress.idleness() {
             let key = (topic.to_owned(), partition);
             let new = || {
                 (false, Gauges::new(&[list, &index, deployment.topic_label(topic), &partition.to_string()]))
@@ -85,7 +85,7 @@ impl<'a> RankerGauges<'a> {
             gauges.set(&deployment.metrics.partition_idle, is_idle);
             gauges.set(
                 &deployment.metrics.watermark_holder,
-                ranker.progress().holder() == Some((topic, partition)),
+                ranker.progress.holder() == Some((topic, partition)),
             );
             if is_idle && !was_idle {
                 self.log(ranker, (topic, partition), "is idle and holds nobody back");
@@ -102,5 +102,5 @@ impl<'a> RankerGauges<'a> {
 
 /// The partition that the watermark waits for, if another is ahead of it.
 fn holder_behind(ranker: &Ranker) -> Option<(&str, u32)> {
-    ranker.progress().holder().filter(|_| ranker.progress().highest() > ranker.watermark())
+    ranker.progress.holder().filter(|_| ranker.progress.highest() > ranker.watermark())
 }

@@ -50,9 +50,8 @@ impl CsvWriter {
                 ("estimated", is_ranked && has_visitors),
             ];
             fields.extend((0..).zip(all).filter(|(_, (_, is_filled))| *is_filled));
-            labels.extend(Vec::from_iter(
-                rules.labels.iter().filter(|it| is_ranked && !labels.contains(*it)).cloned(),
-            ));
+            let is_new = |label: &&String| is_ranked && !labels.contains(*label);
+            labels.extend(Vec::from_iter(rules.labels.iter().filter(is_new).cloned()));
         }
         Self { fields: fields.into_iter().map(|(_, (name, _))| name).collect(), labels }
     }

@@ -5,7 +5,7 @@ use std::io::Write;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 
-use super::subject::{Decimals, List, Page, Source};
+use super::subject::{Decimals, List, Page, Source, late_page};
 use crate::counting::{ListSet, SetAside};
 use crate::decode::block::{Block, any};
 use crate::decode::site::without_credentials;
@@ -93,8 +93,12 @@ impl JsonWriter {
     pub fn dropped_from(&self, out: &mut Vec<u8>, list: usize, dropped: &Dropped<'_>, first: Source<'_>) {
         name(out, r#"{"type":"late","reason":"#, dropped.reason.name());
         self.names(out, ListSet::only(list));
-        let page = Page { list: &self.lists[list], url: dropped.url, group: dropped.group };
-        late_view(out, dropped.event_time, page, dropped.watermark);
+        late_view(
+            out,
+            dropped.event_time,
+            (&self.lists[list], dropped.url, dropped.group),
+            dropped.watermark,
+        );
         number(out, r#","views":"#, dropped.views);
         if dropped.pages > 1 {
             number(out, r#","pages":"#, dropped.pages);
@@ -121,10 +125,10 @@ impl JsonWriter {
             SetAside::Late(late) => {
                 raw(out, r#"{"type":"late","reason":"window_closed""#);
                 self.names(out, late.lists);
-                let page = Page::of_late(late, &self.lists);
+                let page @ (_, url, _) = late_page(late, &self.lists);
                 late_view(out, late.event.time, page, late.watermark);
                 // The URL is written twice, so it comes out of the record's room.
-                (late.event.record, MAX_RECORD_BYTES.saturating_sub(page.url.len()))
+                (late.event.record, MAX_RECORD_BYTES.saturating_sub(url.len()))
             }
             SetAside::Rejected(rejected) => {
                 name(out, r#"{"type":"rejected","reason":"#, rejected.reason.name());
@@ -165,7 +169,7 @@ impl JsonWriter {
             slot => slot.insert((of, window_fields(&self.lists[list], window))),
         };
         out.extend_from_slice(fields);
-        group(out, window.group);
+        window.group.inspect(|group| text(out, r#","group":"#, group));
     }
 }
 
@@ -199,10 +203,10 @@ fn ranked_page(out: &mut Vec<u8>, list: &List, page: &RankedPage<'_>) {
     raw(out, "}");
 }
 
-fn late_view(out: &mut Vec<u8>, time: Timestamp, page: Page<'_>, watermark: Timestamp) {
+fn late_view(out: &mut Vec<u8>, time: Timestamp, (list, page, group): Page<'_>, watermark: Timestamp) {
     let _ = write!(out, r#","event_time":"{time}""#);
-    group(out, page.group);
-    url(out, page.list, page.url);
+    group.inspect(|group| text(out, r#","group":"#, group));
+    url(out, list, page);
     let _ = match watermark {
         Timestamp::BEFORE_ALL | Timestamp::AFTER_ALL => write!(out, r#","watermark":null"#),
         watermark => write!(out, r#","watermark":"{watermark}""#),
@@ -243,20 +247,12 @@ fn record(out: &mut Vec<u8>, kept: &[u8], record_bytes: usize) {
     raw(out, "}");
 }
 
-fn group(out: &mut Vec<u8>, group: Option<&str>) {
-    if let Some(group) = group {
-        text(out, r#","group":"#, group);
-    }
-}
-
 fn url(out: &mut Vec<u8>, list: &List, url: &str) {
-    text(out, if list.has_key { r#","key":"# } else { r#","url":"# }, url);
+    text(out, if list.shape.key.is_some() { r#","key":"# } else { r#","url":"# }, url);
 }
 
 fn measures(out: &mut Vec<u8>, visitors: Option<u64>, sum: Option<u64>) {
-    if let Some(visitors) = visitors {
-        number(out, r#","visitors":"#, visitors);
-    }
+    visitors.inspect(|&visitors| number(out, r#","visitors":"#, visitors));
     if let Some(sum) = sum {
         number(out, r#","sum":"#, sum / 1000);
         if sum % 1000 != 0 {

@@ -2,68 +2,35 @@
 
 use std::fmt;
 
-use chrono_tz::Tz;
-
 use crate::counting::Late;
-use crate::engine::Settings;
+use crate::engine::Shape;
 use crate::view::Selected;
 
-/// Where an input record came from.
+/// Where an input record came from. Lines count from 1, and their file is named where there may be several.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Source<'a> {
-    /// Counted from 1. The file is named where there may be several.
-    Line {
-        file: Option<&'a str>,
-        line: u64,
-    },
-    Kafka {
-        topic: &'a str,
-        partition: u32,
-        offset: i64,
-    },
+    Line { file: Option<&'a str>, line: u64 },
+    Kafka { topic: &'a str, partition: u32, offset: i64 },
 }
 
 /// What the writers need to know about a list.
 #[derive(Clone, Debug)]
 pub struct List {
-    pub(super) name: Option<String>,
-    pub(super) has_key: bool,
-    pub(super) has_groups: bool,
-    /// In which people read its windows.
-    pub(super) zone: Tz,
+    /// `None` without `lists`, and then no record carries it.
+    pub name: Option<String>,
+    pub shape: Shape,
 }
 
-impl List {
-    /// `name` is `None` without `lists`, and then no record carries it.
-    pub fn new(name: Option<&str>, settings: &Settings) -> Self {
-        let shape = &settings.shape;
-        Self {
-            name: name.map(str::to_owned),
-            has_key: shape.key.is_some(),
-            has_groups: shape.group_by.is_some(),
-            zone: shape.windows.zone(),
-        }
-    }
-}
+/// A list, its page or a value of its key, and the group.
+pub(super) type Page<'a> = (&'a List, &'a str, Option<&'a str>);
 
-/// A page, or a value of a list's key.
-#[derive(Clone, Copy)]
-pub(super) struct Page<'a> {
-    pub list: &'a List,
-    pub url: &'a str,
-    pub group: Option<&'a str>,
-}
-
-impl<'a> Page<'a> {
-    /// As the first list that it missed would have counted it. A list of pages goes before one with a key.
-    pub fn of_late(late: &Late<'a>, lists: &'a [List]) -> Self {
-        let index = late.lists.iter().min_by_key(|&index| lists[index].has_key).unwrap_or_default();
-        let list = &lists[index];
-        match late.event.for_list(index) {
-            Selected::Counts { url, group } => Self { list, url, group: list.has_groups.then_some(group) },
-            _ => unreachable!("a list finds an event late only if it takes it"),
-        }
-    }
+/// As the first list that it missed would have counted it. A list of pages goes before one with a key.
+pub(super) fn late_page<'a>(late: &Late<'a>, lists: &'a [List]) -> Page<'a> {
+    let index = late.lists.iter().min_by_key(|&index| lists[index].shape.key.is_some()).unwrap_or_default();
+    let Selected::Counts { url, group } = late.event.for_list(index) else {
+        unreachable!("a list finds an event late only if it takes it")
+    };
+    (&lists[index], url, lists[index].shape.group_by.is_some().then_some(group))
 }
 
 /// The exact decimals of so many thousandths, without trailing zeros.
@@ -71,11 +38,8 @@ pub(super) struct Decimals(pub u64);
 
 impl fmt::Display for Decimals {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.0 % 1000 {
-            0 => Ok(()),
-            part if part % 100 == 0 => write!(f, ".{}", part / 100),
-            part if part % 10 == 0 => write!(f, ".{:02}", part / 10),
-            part => write!(f, ".{part:03}"),
-        }
+        let mut buffer = itoa::Buffer::new();
+        let digits = buffer.format(1000 + self.0 % 1000)[1..].trim_end_matches('0');
+        if digits.is_empty() { Ok(()) } else { write!(f, ".{digits}") }
     }
 }

@@ -6,7 +6,7 @@ use std::io::{IsTerminal, Write};
 use chrono::DateTime;
 use chrono_tz::Tz;
 
-use super::subject::{Decimals, List, Page, Source};
+use super::subject::{Decimals, List, Source, late_page};
 use crate::counting::{ListSet, SetAside};
 use crate::decode::site::without_credentials;
 use crate::engine::{DropReason, Dropped, Labels, RankedPage, Ranking, Status, Timestamp, Update, Window};
@@ -45,8 +45,8 @@ impl TextWriter {
 
     pub fn ranking(&mut self, out: &mut Vec<u8>, list: usize, ranking: &Ranking<'_>) {
         self.flush(out);
-        let List { has_key, zone, .. } = self.lists[list];
-        let heading = self.names(ListSet::only(list)) + &window(&ranking.window, zone);
+        let shape = &self.lists[list].shape;
+        let heading = self.names(ListSet::only(list)) + &window(&ranking.window, shape.windows.zone());
         let status = match (ranking.status, ranking.revision) {
             (Status::OnTime, _) => None,
             (Status::Corrected, Some(revision)) => Some((YELLOW, format!("corrected (revision {revision})"))),
@@ -57,7 +57,7 @@ impl TextWriter {
         for (colour, words) in [Some((BOLD, heading)), status, incomplete, estimated].into_iter().flatten() {
             let _ = write!(out, "{}  ", self.paint(colour, words));
         }
-        let noun = if has_key { "key" } else { "page" };
+        let noun = if shape.key.is_some() { "key" } else { "page" };
         let mut totals = format!("{}, {}", Plural(ranking.views, "view"), Plural(ranking.pages, noun));
         totals.extend(ranking.visitors.map(|visitors| format!(", {}", Plural(visitors, "visitor"))));
         totals.extend(ranking.sum.map(|sum| format!(", sum {}", decimal(sum))));
@@ -114,10 +114,10 @@ impl TextWriter {
         let _ = match set_aside {
             SetAside::Late(late) => {
                 self.mark(out, RED, "late", late.lists);
-                let Page { list, url, group } = Page::of_late(late, &self.lists);
+                let (list, url, group) = late_page(late, &self.lists);
+                let (page, zone) = (page(url, group), list.shape.windows.zone());
                 let [time, watermark] =
-                    [late.event.time, late.watermark].map(|at| time(at, list.zone, "%F %T%.f"));
-                let page = page(url, group);
+                    [late.event.time, late.watermark].map(|at| time(at, zone, "%F %T%.f"));
                 writeln!(out, "{place}: {page} at {time}, when the watermark was at {watermark}")
             }
             SetAside::Rejected(rejected) => {
@@ -134,8 +134,9 @@ impl TextWriter {
             return;
         };
         self.mark(out, YELLOW, "correction", ListSet::only(list));
-        let (page, end) = (page(&url, group.as_deref()), time(last_end, self.lists[list].zone, "%F %T%.f"));
-        let _ = write!(out, "{page} now has {} in the window ending {end}", Plural(views, "view"));
+        let end = time(last_end, self.lists[list].shape.windows.zone(), "%F %T%.f");
+        let (page, views) = (page(&url, group.as_deref()), Plural(views, "view"));
+        let _ = write!(out, "{page} now has {views} in the window ending {end}");
         if windows > 1 {
             let _ = write!(out, " (and {})", Plural(windows - 1, "earlier window"));
         }

@@ -5,7 +5,7 @@ use std::cell::LazyCell;
 use serde_json::{Value, json};
 
 use super::Wanted;
-use super::spelling::{SamePage, Search};
+use super::spelling::{SamePage, search};
 use crate::engine::hidden::{Address, split_scheme};
 use crate::engine::{Excerpt, RankedPage, Sheet};
 use crate::service::Plan;
@@ -47,13 +47,15 @@ impl<'a> Inquiry<'a> {
     pub fn answer(&self, sheet: &mut Sheet) -> String {
         let name = &self.texts[self.texts.len() - 1];
         let &Wanted::Stretch { offset, limit, .. } = self.wanted else { return self.page(sheet, name) };
-        let (search, pasted) = (Search::new(&self.texts), self.texts.get(1).map(|url| SamePage::new(url)));
-        let is_wanted = |text: &str| search.finds(text) || pasted.as_ref().is_some_and(|page| page.is(text));
+        let (search, pasted) = (search(&self.texts), self.texts.get(1).map(|url| SamePage::new(url)));
+        let is_wanted =
+            |text: &str| search.is_match(text) || pasted.as_ref().is_some_and(|page| page.is(text));
         let Excerpt { mut ranking, ranks, total } =
             sheet.stretch((!name.is_empty()).then_some(is_wanted), offset..offset.saturating_add(limit));
         let mut bytes = 0;
         ranking.top.retain(|entry| {
-            bytes += text_bytes(entry);
+            let labels = entry.labels.iter().flat_map(|labels| labels.iter());
+            bytes += entry.url.len() + labels.map(|(_, value)| value.len()).sum::<usize>();
             bytes <= MAX_TEXT_BYTES
         });
         let (mut json, next) = (Vec::new(), offset + ranking.top.len());
@@ -83,9 +85,4 @@ impl<'a> Inquiry<'a> {
             series.iter().map(|(at, views)| json!({ "start": at.to_string(), "views": views })).collect();
         answer.to_string()
     }
-}
-
-fn text_bytes(entry: &RankedPage<'_>) -> usize {
-    entry.url.len()
-        + entry.labels.iter().flat_map(|it| it.iter()).map(|(_, value)| value.len()).sum::<usize>()
 }

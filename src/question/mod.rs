@@ -17,15 +17,11 @@ pub struct Question {
     pub wanted: Wanted,
 }
 
+/// A page is named by its URL or key, in any spelling.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Wanted {
-    /// By its URL or key, in any spelling.
     Page(String),
-    Stretch {
-        search: String,
-        offset: usize,
-        limit: usize,
-    },
+    Stretch { search: String, offset: usize, limit: usize },
 }
 
 /// The API's JSON.

@@ -9,19 +9,11 @@ use crate::decode::site::split_origin;
 use crate::engine::hidden::{Address, unescaped};
 
 /// Any of some texts, anywhere and in any case.
-pub struct Search(Regex);
-
-impl Search {
-    pub fn new(texts: &[String]) -> Self {
-        let spellings = texts.iter().flat_map(|text| [escape(text), spelled(&unescaped(text, b""), true)]);
-        let expression = Vec::from_iter(spellings).join("|");
-        // The API limits the text.
-        Self(RegexBuilder::new(&expression).size_limit(usize::MAX).build().expect("all is escaped"))
-    }
-
-    pub fn finds(&self, text: &str) -> bool {
-        self.0.is_match(text)
-    }
+pub fn search(texts: &[String]) -> Regex {
+    let spellings = texts.iter().flat_map(|text| [escape(text), spelled(&unescaped(text, b""), true)]);
+    let expression = Vec::from_iter(spellings).join("|");
+    // The API limits the text.
+    RegexBuilder::new(&expression).size_limit(usize::MAX).build().expect("all is escaped")
 }
 
 /// One page, with or without its host, and without what a browser adds to it.
@@ -62,10 +54,8 @@ fn spelled(text: &str, any_case: bool) -> String {
         if any_case {
             let capital = String::from_iter(letter.to_uppercase());
             // Sigma has two small forms.
-            let last = (capital == "Σ").then(|| "ς".to_owned());
-            cases.extend(
-                [letter.to_lowercase().collect(), capital.to_lowercase(), capital].into_iter().chain(last),
-            );
+            cases.extend((capital == "Σ").then(|| "ς".to_owned()));
+            cases.extend([letter.to_lowercase().collect(), capital.to_lowercase(), capital]);
         }
         let forms = cases.iter().flat_map(|case| [case.clone(), case.nfd().collect()]);
         let mut forms = Vec::from_iter(forms.map(|form| String::from_iter(form.chars().map(escaped_or_not))));
@@ -91,7 +81,7 @@ mod tests {
 
     #[test]
     fn a_search_finds_any_case_and_spelling_and_takes_no_sign_for_a_pattern() {
-        for (search, text, is_found) in [
+        for (asked, text, is_found) in [
             ("привет", "/%D0%9F%d1%80%D0%B8%D0%B2%D0%B5%D1%82/", true),
             ("%d0%9f%d1%80", "ПРИВЕТ", true),
             ("ΟΔΟΣ", "/%CE%BF%CE%B4%CE%BF%CF%82", true),
@@ -104,10 +94,10 @@ mod tests {
             ("(", "/a", false),
             ("東京", "/%E4%BA%AC", false),
         ] {
-            assert_eq!(Search::new(&[search.into()]).finds(text), is_found, "{search} in {text}");
+            assert_eq!(search(&[asked.into()]).is_match(text), is_found, "{asked} in {text}");
         }
         let longest = "뷁ǅ".repeat(500);
-        assert!(Search::new(&[longest.clone(), longest.clone()]).finds(&longest));
+        assert!(search(&[longest.clone(), longest.clone()]).is_match(&longest));
     }
 
     #[test]

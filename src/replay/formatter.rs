@@ -37,7 +37,9 @@ pub enum Writer {
 }
 
 impl Writer {
-    pub fn new(format: Format, lists: Vec<List>) -> Self {
+    pub fn new(format: Format, lists: &[ProcessedList]) -> Self {
+        let name = |list: &ProcessedList| list.is_named.then(|| list.name.clone());
+        let lists = lists.iter().map(|it| List { name: name(it), shape: it.engine.shape.clone() }).collect();
         match format {
             Format::Text => Self::Text(TextWriter::new(lists)),
             Format::Json | Format::Csv => Self::Json(Box::new(JsonWriter::new(lists, false))),
@@ -66,18 +68,13 @@ pub struct Formatter {
 }
 
 impl Formatter {
-    pub fn new(
-        format: Format,
-        lists: &[ProcessedList],
-        described: Vec<List>,
-        partitions: Vec<Partition>,
-    ) -> Self {
+    pub fn new(format: Format, lists: &[ProcessedList], partitions: Vec<Partition>) -> Self {
         let rows = |list: &ProcessedList| {
             if list.engine.rules.updates == Updates::Final { Rows::Updates } else { Rows::Entries }
         };
         let csv = CsvWriter::new(lists.iter().map(|list| (list.is_named, &list.engine, rows(list))));
         let csv = (format == Format::Csv).then(|| (csv, lists.iter().map(rows).collect()));
-        Self { writer: Writer::new(format, described), csv, buffer: Vec::new(), partitions }
+        Self { writer: Writer::new(format, lists), csv, buffer: Vec::new(), partitions }
     }
 
     pub fn header(&self) -> Vec<u8> {

@@ -19,7 +19,6 @@ use self::rankers::Rankers;
 use self::set_asides::SetAsides;
 use crate::config::{ProcessedList, Processing};
 use crate::engine::{Dictionary, RankerStage};
-use crate::output::List;
 use crate::scan::{Consumer, Counters, Fact, FoundBatch, Partition, Scan};
 
 const MAX_THREADS: usize = 8;
@@ -47,19 +46,18 @@ impl<'a> Replay<'a> {
             engine
         };
         let engines = Vec::from_iter(lists.iter().map(engine));
-        let describe = |list: &ProcessedList| List::new(list.is_named.then_some(&list.name), &list.engine);
-        let described = Vec::from_iter(lists.iter().map(describe));
         // Which list gives way at the end of the budget would depend on the threads' timing.
         let threads = if lists[0].engine.memory.is_ample() { lists.len().min(MAX_THREADS) } else { 1 };
-        let formatter = |_| Formatter::new(format, lists, described.clone(), partitions.to_vec());
+        let formatter = |_| Formatter::new(format, lists, partitions.to_vec());
         let formatters = Vec::from_iter((0..threads).map(formatter));
-        let printer = Printer { format, header: formatters[0].header(), progress: scan.progress.clone() };
+        let (header, progress) = (formatters[0].header(), scan.progress.clone());
+        let printer = Printer { format, header, progress, lists: lists.len() };
         let rankers = engines.iter().map(RankerStage::new).collect();
         Ok(Self {
             lists,
             partitions: partitions.to_vec(),
             counters: Counters::new(&processing.view, &engines, partitions.len()),
-            set_asides: SetAsides::new(format, described),
+            set_asides: SetAsides::new(format, lists),
             rankers: Some(Rankers::start(rankers, formatters, printer)?),
             printed: Vec::new(),
             jumps: vec![JumpFinder::default(); partitions.len()],

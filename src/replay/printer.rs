@@ -12,6 +12,7 @@ pub struct Printer {
     pub format: Format,
     pub header: Vec<u8>,
     pub progress: ProgressBar,
+    pub lists: usize,
 }
 
 /// Lifts the bar while it writes, if they share a terminal.
@@ -30,21 +31,14 @@ impl Write for Stdout {
 
 impl Printer {
     /// The turns of list `n` are in output `n % len`. It stops early if one of those does.
-    pub fn run(
-        self,
-        lists: usize,
-        outputs: Vec<Receiver<Vec<u8>>>,
-        seals: &Receiver<Lines>,
-    ) -> io::Result<()> {
-        let mut out = BufWriter::with_capacity(
-            CHUNK_BYTES,
-            Stdout(io::stdout().is_terminal().then_some(self.progress)),
-        );
+    pub fn run(self, outputs: Vec<Receiver<Vec<u8>>>, seals: &Receiver<Lines>) -> io::Result<()> {
+        let stdout = Stdout(io::stdout().is_terminal().then_some(self.progress));
+        let mut out = BufWriter::with_capacity(CHUNK_BYTES, stdout);
         let mut unread = vec![(Vec::new(), 0); outputs.len()];
         out.write_all(&self.header)?;
         for lines in seals {
             for (_, line) in lines {
-                for thread in (0..lists).map(|list| list % outputs.len()) {
+                for thread in (0..self.lists).map(|list| list % outputs.len()) {
                     let (chunk, at) = &mut unread[thread];
                     loop {
                         let end = memchr::memchr(END_OF_TURN, &chunk[*at..]).map(|length| *at + length);

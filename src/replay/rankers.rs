@@ -31,7 +31,7 @@ pub struct Rankers {
 
 impl Rankers {
     pub fn start(lists: Vec<RankerStage>, formatters: Vec<Formatter>, printer: Printer) -> io::Result<Self> {
-        let (count, mut shares) = (lists.len(), Vec::from_iter(formatters.iter().map(|_| Vec::new())));
+        let mut shares = Vec::from_iter(formatters.iter().map(|_| Vec::new()));
         for (list, ranker) in lists.into_iter().enumerate() {
             shares[list % formatters.len()].push((ranker, Printed { list, ..Printed::default() }));
         }
@@ -43,9 +43,8 @@ impl Rankers {
             outputs.push(output);
         }
         let (lines, received) = sync_channel(0);
-        let printer = thread::Builder::new()
-            .name("printer".into())
-            .spawn(move || printer.run(count, outputs, &received))?;
+        let printer =
+            thread::Builder::new().name("printer".into()).spawn(move || printer.run(outputs, &received))?;
         Ok(Self { lines, printer, threads })
     }
 
@@ -83,7 +82,7 @@ fn rank(
 ) -> Vec<Printed> {
     let send = |chunk| drop(chunks.send(chunk));
     for (index, (sealed, rows)) in (0..lists.len()).cycle().zip(work) {
-        lists[index].0.take(sealed);
+        lists[index].0.waiting.extend(sealed);
         if index + 1 == lists.len() {
             for &row in &*rows {
                 for (list, printed) in &mut lists {
@@ -94,8 +93,5 @@ fn rank(
             send(formatter.take_chunk());
         }
     }
-    lists
-        .into_iter()
-        .map(|(mut list, printed)| Printed { notes: list.ranker.take_notes(), ..printed })
-        .collect()
+    lists.into_iter().map(|(list, printed)| Printed { notes: list.ranker.notes, ..printed }).collect()
 }

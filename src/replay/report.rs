@@ -51,27 +51,14 @@ impl Replay<'_> {
             };
             writeln!(f, "{indent}Dropped {} as {}; {cause}.", Plural(views, "view"), reason.name())?;
         }
-        if notes.copies > 0 {
-            let views = Plural(notes.copies, "view");
-            writeln!(f, "{indent}Dropped {views} as duplicate; --dedupe-field off counts copies too.")?;
-        }
-        if notes.forgotten_ids > 0 {
-            writeln!(
-                f,
-                "warning: some copies may have counted, as events' IDs did not fit; raise --max-memory"
-            )?;
-        }
-        if estimated > 0 {
-            let rankings = Plural(estimated, "ranking");
-            writeln!(
-                f,
-                "{indent}Visitors are estimates in {rankings}, through --max-visitors or --max-memory."
-            )?;
-        }
-        if incomplete > 0 {
-            let rankings = Plural(incomplete, "ranking");
-            writeln!(f, "{indent}Incomplete, through a limit or records that were not read: {rankings}.")?;
-        }
-        Ok(())
+        let mut remark = |count, line: String| if count > 0 { writeln!(f, "{line}") } else { Ok(()) };
+        let (copies, advice) = (Plural(notes.copies, "view"), "--dedupe-field off counts copies too");
+        remark(notes.copies, format!("{indent}Dropped {copies} as duplicate; {advice}."))?;
+        let warning = "some copies may have counted, as events' IDs did not fit; raise --max-memory";
+        remark(notes.forgotten_ids, format!("warning: {warning}"))?;
+        let (rankings, cause) = (Plural(estimated, "ranking"), "--max-visitors or --max-memory");
+        remark(estimated, format!("{indent}Visitors are estimates in {rankings}, through {cause}."))?;
+        let (rankings, cause) = (Plural(incomplete, "ranking"), "a limit or records that were not read");
+        remark(incomplete, format!("{indent}Incomplete, through {cause}: {rankings}."))
     }
 }

@@ -1,8 +1,8 @@
 //! Writes late and rejected records while their batch is at hand, to be printed in their turn.
 
 use super::formatter::{Format, Writer};
+use crate::config::ProcessedList;
 use crate::counting::SetAside;
-use crate::output::List;
 use crate::scan::Found;
 
 const HELD_BYTES: usize = 1 << 20;
@@ -20,7 +20,7 @@ pub struct SetAsides {
 }
 
 impl SetAsides {
-    pub fn new(format: Format, lists: Vec<List>) -> Self {
+    pub fn new(format: Format, lists: &[ProcessedList]) -> Self {
         let writer = Writer::new(if format == Format::Csv { Format::Text } else { format }, lists);
         Self { writer, held: Lines::new(), held_bytes: 0, rejected: 0 }
     }

@@ -77,17 +77,12 @@ impl Feed<'_> {
     }
 }
 
-/// A part of the input with an order and a watermark of its own.
+/// A part of the input with an order and a watermark of its own. A file or stream has line numbers for offsets,
+/// and a name where there may be several.
 #[derive(Clone, Debug)]
 pub enum Partition {
-    /// A file or stream, with line numbers for offsets. It has a name where there may be several.
-    Lines {
-        file: Option<String>,
-    },
-    Kafka {
-        topic: String,
-        partition: u32,
-    },
+    Lines { file: Option<String> },
+    Kafka { topic: String, partition: u32 },
 }
 
 impl Partition {

@@ -71,12 +71,8 @@ impl Decoders {
     }
 
     /// Asks for the source's next batch.
-    pub fn request(
-        &self,
-        SharedSource(job, requests): &SharedSource,
-        spare: Option<DecodedBatch>,
-    ) -> Receiver<Reply> {
-        let (reply, decoded) = sync_channel(1);
+    pub fn request(&self, source: &SharedSource, spare: Option<DecodedBatch>) -> Receiver<Reply> {
+        let (SharedSource(job, requests), (reply, decoded)) = (source, sync_channel(1));
         let _ = requests.send((reply, spare));
         let _ = self.jobs.send(Arc::clone(job));
         decoded

@@ -1,7 +1,7 @@
 //! The files that the sources stand for.
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use walkdir::{DirEntry, WalkDir};
@@ -15,8 +15,7 @@ pub fn expand(sources: &[Location]) -> anyhow::Result<Vec<Location>> {
     for source in sources {
         match source {
             Location::File(path) if path.is_dir() => {
-                let found = files_below(path).with_context(|| format!("cannot open {}", path.display()))?;
-                files.extend(found.into_iter().map(DirEntry::into_path));
+                files.extend(files_below(path).with_context(|| format!("cannot open {}", path.display()))?);
             }
             Location::File(path) => files.push(path.clone()),
             stream if !streams.contains(stream) => streams.push(stream.clone()),
@@ -29,12 +28,12 @@ pub fn expand(sources: &[Location]) -> anyhow::Result<Vec<Location>> {
     Ok(files.into_iter().map(Location::File).chain(streams).collect())
 }
 
-fn files_below(folder: &Path) -> anyhow::Result<Vec<DirEntry>> {
+fn files_below(folder: &Path) -> anyhow::Result<impl Iterator<Item = PathBuf>> {
     let is_hidden =
         |entry: &DirEntry| entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".");
     let entries = WalkDir::new(folder).follow_links(true).into_iter().filter_entry(|entry| !is_hidden(entry));
     let mut files = entries.collect::<Result<Vec<_>, _>>()?;
     files.retain(|entry| entry.file_type().is_file());
     ensure!(!files.is_empty(), "the folder has no files");
-    Ok(files)
+    Ok(files.into_iter().map(DirEntry::into_path))
 }

@@ -5,12 +5,11 @@ mod counters;
 mod decoders;
 mod folders;
 mod origin;
-mod progress;
 mod streams;
 mod summary;
 mod topics;
 
-use indicatif::ProgressBar;
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
 pub use self::consumer::{Consumer, Fact, Found, FoundBatch, Partition, time_reached};
 use self::consumer::{Feed, VISITOR_KEY};
@@ -36,7 +35,7 @@ impl Scan {
             Origin::Streams(sources) => streams::open(sources, settings)?,
             Origin::Topics(stretch) => topics::open(stretch, settings)?,
         };
-        Ok(Self { partitions, progress: progress::bar(size), settings: settings.clone(), read })
+        Ok(Self { partitions, progress: progress_bar(size), settings: settings.clone(), read })
     }
 
     /// Returns at the end of the input, or when the consumer has had enough.
@@ -48,5 +47,15 @@ impl Scan {
         let _ = feed.flush();
         feed.progress.finish_and_clear();
         result
+    }
+}
+
+/// Drawn on standard error, if that is a terminal and the size is known.
+fn progress_bar(size: Option<u64>) -> ProgressBar {
+    match (size, ProgressStyle::with_template("{wide_bar} {percent:>3}%, {eta} left")) {
+        (Some(_), Ok(style)) => ProgressBar::with_draw_target(size, ProgressDrawTarget::stderr_with_hz(10))
+            .with_style(style)
+            .with_finish(ProgressFinish::AndClear),
+        _ => ProgressBar::hidden(),
     }
 }

@@ -11,7 +11,7 @@ use anyhow::{Context, anyhow};
 
 use super::consumer::{Fact, Feed, Partition, VISITOR_KEY};
 use super::decoders::{DecodedBatch, Decoders, NO_REGISTRY, SharedSource};
-use super::{Input, folders, progress};
+use super::{Input, folders, progress_bar};
 use crate::clock;
 use crate::engine::{Span, Timestamp};
 use crate::source::{Location, Source};
@@ -77,7 +77,7 @@ pub(super) fn open(sources: &[Location], settings: &view::Settings) -> anyhow::R
     let (mut waiting, mut open, mut size) = (Vec::new(), Vec::new(), Some(0));
     let mut viewer = (locations.len() > 1)
         .then(|| (Reader::new(settings, VISITOR_KEY), Viewer::new(settings, VISITOR_KEY)));
-    let progress = progress::bar(viewer.is_some().then_some(locations.len() as u64));
+    let progress = progress_bar(viewer.is_some().then_some(locations.len() as u64));
     for (index, location) in progress.wrap_iter((0..).zip(&locations)) {
         let context = || format!("cannot open {location}");
         let source = Source::open(location, &settings.input).with_context(context)?;

@@ -42,15 +42,8 @@ struct Cause {
 
 impl Summary {
     pub fn new(settings: &view::Settings) -> Self {
-        Self {
-            settings: settings.clone(),
-            counts: Counts::default(),
-            filter_examples: Default::default(),
-            causes: Vec::new(),
-            notes: Notes::default(),
-            skipped_lines: 0,
-            advice: None,
-        }
+        let (counts, filter_examples, causes, notes, skipped_lines, advice) = Default::default();
+        Self { settings: settings.clone(), counts, filter_examples, causes, notes, skipped_lines, advice }
     }
 
     /// Counts the batch as the service would, takes note of it, and returns each row's outcome.
@@ -134,21 +127,15 @@ impl Summary {
     }
 
     fn write_notes(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut remark = |is_due, line: String| if is_due { writeln!(f, "{line}") } else { Ok(()) };
         let rewrites = counts(self.notes.rewrites().map(|(rule, views)| (rule.name(), views)));
-        if !rewrites.is_empty() {
-            writeln!(f, "URLs rewritten: {rewrites}.")?;
-        }
-        if self.skipped_lines > 0 {
-            writeln!(f, "Skipped as title, header or comment: {}.", Plural(self.skipped_lines, "line"))?;
-        }
-        if self.notes.zoneless > 0 {
-            let times = Plural(self.notes.zoneless, "time");
-            writeln!(f, "Took {times} without a zone as UTC; --input-time-zone sets another zone.")?;
-        }
-        if self.notes.skewed > 0 {
-            let times = Plural(self.notes.skewed, "time");
-            writeln!(f, "Used the Kafka timestamp for {times} beyond --max-skew.")?;
-        }
+        remark(!rewrites.is_empty(), format!("URLs rewritten: {rewrites}."))?;
+        let lines = Plural(self.skipped_lines, "line");
+        remark(lines.0 > 0, format!("Skipped as title, header or comment: {lines}."))?;
+        let (times, advice) = (Plural(self.notes.zoneless, "time"), "--input-time-zone sets another zone");
+        remark(times.0 > 0, format!("Took {times} without a zone as UTC; {advice}."))?;
+        let times = Plural(self.notes.skewed, "time");
+        remark(times.0 > 0, format!("Used the Kafka timestamp for {times} beyond --max-skew."))?;
         let mut warnings = self.settings.warnings(&self.notes).into_iter();
         warnings.try_for_each(|warning| writeln!(f, "warning: {}", Printable(&warning)))
     }

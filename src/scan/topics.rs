@@ -6,8 +6,7 @@ use std::io::{self, Write};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, bail};
-use indicatif::ProgressBar;
+use anyhow::{Context, ensure};
 
 use super::Input;
 use super::consumer::{Fact, Feed, Partition, VISITOR_KEY, furthest_time};
@@ -93,7 +92,7 @@ impl Topics {
             while let Err(Unavailable(cause)) =
                 self.decoder.read(record, Some(kafka), message.arrival(now), &mut rows)
             {
-                wait_for_registry(&mut outage, &cause, &feed.progress)?;
+                wait_for_registry(&mut outage, &cause, feed)?;
             }
             kept.push((message.offset, value.to_vec(), timestamp, message.schema_id().map(Vec::from)));
             Ok(())
@@ -114,20 +113,13 @@ impl Topics {
     }
 }
 
-fn wait_for_registry(
-    outage: &mut Option<Instant>,
-    cause: &str,
-    progress: &ProgressBar,
-) -> anyhow::Result<()> {
+fn wait_for_registry(outage: &mut Option<Instant>, cause: &str, feed: &Feed<'_>) -> anyhow::Result<()> {
     let since = outage.get_or_insert_with(|| {
-        let seconds = REGISTRY_PATIENCE.as_secs();
-        let _ = progress
-            .suspend(|| writeln!(io::stderr(), "warning: {}; trying for {seconds} s", Printable(cause)));
+        let (cause, seconds) = (Printable(cause), REGISTRY_PATIENCE.as_secs());
+        let _ = feed.progress.suspend(|| writeln!(io::stderr(), "warning: {cause}; trying for {seconds} s"));
         Instant::now()
     });
-    if since.elapsed() > REGISTRY_PATIENCE {
-        bail!("{cause}");
-    }
+    ensure!(since.elapsed() <= REGISTRY_PATIENCE, "{cause}");
     thread::sleep(REGISTRY_RETRY);
     Ok(())
 }

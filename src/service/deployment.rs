@@ -154,7 +154,7 @@ impl Deployment<'_> {
         let (since, is_at_end) = (list.since(!self.is_new, now), list.start_from == Some(StartFrom::Latest));
         let origin = match &self.counters_origin {
             Some(counters) if list.name == DEFAULT_LIST && has_partials => counters.origin.clone(),
-            _ => Origin::new(life, since, is_at_end, inputs.collect::<Result<_>>()?),
+            _ => Origin { life, since, is_at_end, inputs: inputs.collect::<Result<_>>()?, v1_input: None },
         };
         let mut checkpoint = RankerCheckpoint::first(settings, origin);
         checkpoint.freshness.is_behind_others = !self.is_new;

@@ -131,8 +131,10 @@ impl Plan {
     }
 
     pub fn json_writer(&self) -> JsonWriter {
-        let output = |list: &List| output::List::new(list.shown_name(), &list.engine);
-        JsonWriter::new(self.lists.iter().map(output).collect(), self.omits_late_records)
+        let name = |list: &List| list.shown_name().map(String::from);
+        let lists =
+            self.lists.iter().map(|it| output::List { name: name(it), shape: it.engine.shape.clone() });
+        JsonWriter::new(lists.collect(), self.omits_late_records)
     }
 
     /// How often a counter reports on a partition that has no records.

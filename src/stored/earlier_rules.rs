@@ -8,8 +8,6 @@ use crate::engine::{Hidden, RankBy, Rankings, Rules, Span, Updates};
 
 // A choice was stored as its place in one of these.
 const UPDATES: [Updates; 4] = [Updates::All, Updates::Changed, Updates::Corrections, Updates::Off];
-const RANKINGS: [Rankings; 5] =
-    [Rankings::All, Rankings::Latest, Rankings::Final, Rankings::AllAndFinal, Rankings::LatestAndFinal];
 const MEASURES: [RankBy; 4] = [RankBy::Views, RankBy::Visitors, RankBy::Growth, RankBy::Sum];
 /// A pattern with wildcards was stored as a regular expression between these.
 const FRAME: [&str; 2] = ["(?s)^(?:[A-Za-z0-9]+://[^/]*)?", "(?:[?#].*)?$"];
@@ -21,7 +19,7 @@ pub struct RulesV1 {
     lateness: Span,
     top: u32,
     updates: u8,
-    rankings: u8,
+    rankings: Rankings,
     rank_by: u8,
     hide: Vec<String>,
     early_every: Option<Span>,
@@ -41,7 +39,7 @@ impl RulesV2 {
             lateness: first.lateness,
             top: first.top as usize,
             updates: *UPDATES.get(usize::from(first.updates))?,
-            rankings: *RANKINGS.get(usize::from(first.rankings))?,
+            rankings: first.rankings,
             skips_replaced: false,
             history: None,
             rank_by: *MEASURES.get(usize::from(first.rank_by))?,

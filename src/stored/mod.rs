@@ -9,7 +9,6 @@ mod earlier_rules;
 mod envelope;
 pub mod journal;
 pub mod partial;
-
 pub mod snapshot;
 #[cfg(test)]
 mod tests;

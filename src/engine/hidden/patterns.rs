@@ -74,11 +74,8 @@ impl Patterns {
                 let sees_all = expression.contains(['=', '#']) || expression.contains(r"\?");
                 // Both, since `[^a-z]` matches less in any case.
                 let cases = BTreeSet::from([expression.to_owned(), [any_case, expression].concat()]);
-                of_texts.extend(cases.into_iter().map(|expression| Reading {
-                    expression,
-                    sees_all,
-                    parameters: vec![],
-                }));
+                let reading = |expression| Reading { expression, sees_all, parameters: vec![] };
+                of_texts.extend(cases.into_iter().map(reading));
                 continue;
             }
             let sees_all = text.contains(['=', '?', '#']);
@@ -92,9 +89,8 @@ impl Patterns {
             }
             let may_lack_slash = is_relative && !text.is_empty() && !text.starts_with('*');
             let as_path = may_lack_slash.then(|| likeness.address(&format!("/{text}"))).flatten();
-            of_addresses.extend(
-                address.iter().chain(&as_path).map(|it| Reading::of(it, sees_all, syntax, &likeness)),
-            );
+            let reading = |address| Reading::of(address, sees_all, syntax, &likeness);
+            of_addresses.extend(address.iter().chain(&as_path).map(reading));
         }
         let (of_addresses, of_texts) = (Readings::new(of_addresses)?, Readings::new(of_texts)?);
         Ok(Self { written: patterns.to_vec(), syntax, likeness, of_addresses, of_texts })

@@ -78,7 +78,7 @@ type Place = (usize, usize);
 /// Each partial and each of its steps costs the logarithm of the number of partitions.
 #[derive(Debug, Default)]
 pub struct Progress {
-    state: ProgressState,
+    pub(super) state: ProgressState,
     idle_after: Span,
     /// The topics to wait for. Where there are none, every topic that is heard is one.
     inputs: Vec<String>,
@@ -97,10 +97,6 @@ impl Progress {
         let mut progress = Self { state, ..Self::default() };
         progress.change_rules(rules);
         progress
-    }
-
-    pub fn state(&self) -> &ProgressState {
-        &self.state
     }
 
     pub fn change_rules(&mut self, rules: &Rules) {

@@ -25,7 +25,7 @@ pub struct Board {
 pub struct Boards {
     by_window: BTreeMap<WindowId, HashMap<GroupId, Board>>,
     due: BTreeMap<WindowId, Vec<GroupId>>,
-    bytes: usize,
+    pub bytes: usize,
 }
 
 impl Board {
@@ -35,10 +35,6 @@ impl Board {
 }
 
 impl Boards {
-    pub fn bytes(&self) -> usize {
-        self.bytes
-    }
-
     pub fn get(&self, window: WindowId, group: GroupId) -> Option<&Board> {
         self.by_window.get(&window)?.get(&group)
     }
@@ -49,10 +45,8 @@ impl Boards {
 
     /// The windows of `run` in which the group has a board.
     pub fn windows_of(&self, group: GroupId, run: Run) -> Vec<WindowId> {
-        self.within(run)
-            .filter(|(_, boards)| boards.contains_key(&group))
-            .map(|(&window, _)| window)
-            .collect()
+        let with_board = self.within(run).filter(|(_, boards)| boards.contains_key(&group));
+        with_board.map(|(&window, _)| window).collect()
     }
 
     pub fn first_after(&self, window: WindowId) -> Option<WindowId> {
@@ -70,15 +64,7 @@ impl Boards {
         due
     }
 
-    /// Changes a board, which this may make, and sets its timer.
-    pub fn change(&mut self, window: WindowId, group: GroupId, change: impl FnOnce(&mut Board)) {
-        self.update(window, group, |board| {
-            change(board);
-            true
-        });
-    }
-
-    /// `change` says whether to set the timer.
+    /// Changes a board, which this may make. `change` says whether to set the timer.
     pub fn update(&mut self, window: WindowId, group: GroupId, change: impl FnOnce(&mut Board) -> bool) {
         let board = self.by_window.entry(window).or_default().entry(group).or_insert_with(|| {
             self.bytes += BOARD_BYTES;

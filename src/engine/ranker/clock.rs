@@ -24,13 +24,17 @@ const TICK: Span = Span(100);
 const CLOCK_SKEW: Span = Span::seconds(5);
 /// How many windows the clock ranks at most, of those that it would skip although they have views.
 const SKIPPED_WINDOWS: usize = 16;
+/// With so many views, traffic has resumed. Fewer are stragglers.
+const VIEWS_TO_RESUME: u64 = 20;
 
 impl Ranker {
     /// Takes in that the partial has views, before any of them is counted.
     pub(super) fn note_traffic(&mut self, partial: &Partial) {
-        // The views may all have been for other rankers.
-        let after = |spell: QuietSpell| spell.after(partial.views().max(partial.had_views.into()));
-        self.marks.quiet_spell = self.marks.quiet_spell.and_then(after);
+        self.marks.quiet_spell.take_if(|spell| {
+            // The views may all have been for other rankers.
+            spell.views = spell.views.saturating_add(partial.views().max(partial.had_views.into()));
+            spell.views >= VIEWS_TO_RESUME
+        });
         // Before the first view there is no group that could say that nobody came, so the nameless one does.
         if self.progress.highest() == Timestamp::BEFORE_ALL {
             if partial.had_views {
@@ -51,7 +55,7 @@ impl Ranker {
 
     /// Ranks the oldest window that the watermark has not passed, for the groups that have news of it.
     pub(super) fn rank_unfinished(&mut self) -> Option<Cause> {
-        let (window, mut groups) = (self.frontier().passed + 1, self.groups.in_order());
+        let (window, mut groups) = (self.marks.frontier.passed + 1, self.groups.in_order());
         groups.retain(|&id| {
             let (group, latest) = (&self.groups[id], &self.groups[id].state.latest);
             !(group.members.is_empty() || (latest.early_is_current && latest.reached == Some(window)))
@@ -122,8 +126,9 @@ impl Ranker {
             let slots = entering.iter().map(|count| &self.pages[PageId(count.id)]);
             slots.filter(|slot| slot.is_live).for_each(|slot| show(first, last, slot.group));
         }
-        let unranked =
-            groups.iter().filter(|&&id| cursor > self.frontier().passed && self.groups[id].totals.pages > 0);
+        let unranked = groups
+            .iter()
+            .filter(|&&id| cursor > self.marks.frontier.passed && self.groups[id].totals.pages > 0);
         unranked.for_each(|&group| show(cursor, cursor + (windows.per_record() - 1), group));
         skipped.values_mut().for_each(|groups| self.groups.sort(groups));
         skipped

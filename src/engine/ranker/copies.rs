@@ -33,7 +33,7 @@ impl Ranker {
             if let Some(at) = visit.map(|visit| visit - first_visit) {
                 counted.visits.to_mut()[at].visitor = 0;
             }
-            if !lacking.from(self.frontier().closed + 1).is_empty() {
+            if !lacking.from(self.marks.frontier.closed + 1).is_empty() {
                 completions.push_back(Counted {
                     run: lacking,
                     is_repeat: counted.is_repeat,

@@ -79,13 +79,13 @@ impl Ranker {
 
     fn take(&mut self, partial: &Partial, counted: Counted<'_>) -> VecDeque<Item> {
         let Counted { run: sent, is_repeat, first, counts, sums: amounts, visits } = counted;
-        let run = sent.from(self.frontier().closed + 1);
+        let run = sent.from(self.marks.frontier.closed + 1);
         if run != sent && !is_repeat {
             self.notes.behind_watermark_views += counts.iter().map(|it| u64::from(it.views)).sum::<u64>();
         }
         let (mut views, mut sums, mut items) =
             (Vec::with_capacity(counts.len()), Vec::new(), VecDeque::new());
-        let mut sum_room = (i64::MAX as u64).saturating_sub(self.tables[Measure::Sum].total());
+        let mut sum_room = (i64::MAX as u64).saturating_sub(self.tables[Measure::Sum].total);
         for (index, &count) in counts.iter().enumerate() {
             if index.is_multiple_of(LOOK_AHEAD) && counts.len() > 1 {
                 self.look_ahead(partial, counts[index..].iter().map(|count| count.page));
@@ -174,20 +174,16 @@ impl Ranker {
     fn known_group(&mut self, partial: &Partial, index: u32) -> Option<GroupId> {
         let (name, groups) = (self.group_name(partial, index), &self.groups);
         let resolved = &mut self.resolved.groups[partial.pages[index as usize].group as usize];
-        if !resolved
-            .is_some_and(|(id, serial)| groups.get(id).is_some_and(|group| group.state.serial == serial))
-        {
+        let exists = |(id, serial)| groups.get(id).is_some_and(|group| group.state.serial == serial);
+        if !resolved.is_some_and(exists) {
             *resolved = groups.find(name).map(|id| (id, groups[id].state.serial));
         }
         resolved.map(|(id, _)| id)
     }
 
     fn group_name<'a>(&self, partial: &'a Partial, index: u32) -> &'a str {
-        if self.shape.group_by.is_some() {
-            partial.names.get(partial.pages[index as usize].group)
-        } else {
-            ""
-        }
+        let name = partial.pages[index as usize].group;
+        if self.shape.group_by.is_some() { partial.names.get(name) } else { "" }
     }
 
     /// Finds or makes the page for views in `run`, and says which windows take them.
@@ -265,7 +261,7 @@ impl Ranker {
         tables.with_page(page, id, run.through(cursor), |counts| {
             for (index, window) in run.through(cursor).windows().enumerate() {
                 let standing = Standing::at(index, page, counts);
-                boards.change(window, id, |board| {
+                boards.update(window, id, |board| {
                     board.totals.apply(views.into(), standing.views);
                     if is_repeat {
                         board.totals.views = board.totals.views.wrapping_sub(views.into());
@@ -278,6 +274,7 @@ impl Ranker {
                         groups[id].totals = board.totals;
                         groups[id].shortlist.offer(standing, pages, rules);
                     }
+                    true
                 });
                 if rules.updates.has_corrections() {
                     pending.updates.push((window, standing, Status::Corrected));
@@ -290,8 +287,9 @@ impl Ranker {
                 for (index, window) in compared.through(cursor).windows().enumerate() {
                     let standing = Standing::at(index, page, counts);
                     if standing.views > 0 {
-                        boards.change(window, id, |board| {
-                            *is_stale |= !amend(&mut board.top, standing, pages, rules)
+                        boards.update(window, id, |board| {
+                            *is_stale |= !amend(&mut board.top, standing, pages, rules);
+                            true
                         });
                     }
                 }

@@ -91,7 +91,7 @@ impl Ranker {
         if pages > limits.pages {
             return Some(Cut::Pages(DropReason::PageLimit, self.coldest_pages(pages - limits.pages)));
         }
-        if self.visitors.len() <= limits.visitors && self.bytes_held() <= room {
+        if self.visitors.len <= limits.visitors && self.bytes_held() <= room {
             return None;
         }
         if self.swept_at <= self.marks.settled {
@@ -104,7 +104,7 @@ impl Ranker {
         if self.bytes_held() > room && self.pages.unused_bytes() > self.bytes_held() / PARTS_OF_ROOM {
             self.renumber(self.pages.live().collect());
         }
-        let (held, visitors) = (self.bytes_held(), self.visitors.len());
+        let (held, visitors) = (self.bytes_held(), self.visitors.len);
         let excess = if held > room { held - room + room / PARTS_OF_ROOM } else { 0 };
         let share_of = |count: usize| (count as f64 * excess as f64 / held as f64) as usize + 1;
         // Estimates lose no view, so visitors give way first where they are much of the state.
@@ -147,7 +147,7 @@ impl Ranker {
     /// A group's heat is that of its pages together.
     fn coldest_groups(&self, at_least: usize) -> Vec<u32> {
         let mut heats =
-            vec![(0_u64, 0); self.groups.ids().iter().map(|id| id.0 as usize + 1).max().unwrap_or(0)];
+            vec![(0_u64, 0); self.groups.ids.iter().map(|id| id.0 as usize + 1).max().unwrap_or(0)];
         for page in self.page_contenders() {
             let (heat, views) = &mut heats[self.pages[PageId(page.id)].group.0 as usize];
             (*heat, *views) = (heat.saturating_add(page.heat), *views + page.views);
@@ -156,7 +156,7 @@ impl Ranker {
             let (heat, views) = heats[id.0 as usize];
             Contender { heat, views, serial: self.groups[id].state.serial, id: id.0 }
         };
-        coldest(self.groups.ids().iter().map(contender).collect(), at_least)
+        coldest(self.groups.ids.iter().map(contender).collect(), at_least)
     }
 
     /// The choice in terms that outlast this ranker.
@@ -175,7 +175,7 @@ impl Ranker {
         let group = |&group: &GroupId| (group.0, self.hash(group, ""));
         fact.renamed(
             |hashes| ids_with(hashes, self.pages.live().map(page)),
-            |hashes| ids_with(hashes, self.groups.ids().iter().map(group)),
+            |hashes| ids_with(hashes, self.groups.ids.iter().map(group)),
         )
     }
 
@@ -191,7 +191,8 @@ impl Ranker {
     pub fn cut(&mut self, cut: Choice) {
         let (reason, pages, groups) = match cut {
             Cut::Visitors(sampling) => {
-                self.visitors.thin(sampling);
+                self.visitors.samplings.retain(|earlier| earlier.one_in > sampling.one_in);
+                self.visitors.samplings.push(sampling);
                 return self.sweep_visitors();
             }
             Cut::EventIds(period) => {
@@ -250,7 +251,7 @@ impl Ranker {
         self.refresh();
         let (settled, rankings, distance) =
             (self.marks.settled, self.rules.rankings, self.comparison_distance());
-        let last = if rankings.has_interim() { self.frontier().passed } else { settled };
+        let last = if rankings.has_interim() { self.marks.frontier.passed } else { settled };
         let ranked = Run { first: settled + 1, last };
         let mut boards = Vec::new();
         for &id in groups {

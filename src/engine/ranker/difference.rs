@@ -11,7 +11,7 @@ const IDS_PER_BUCKET: usize = 4;
 #[derive(Debug, Default)]
 pub struct Difference {
     /// In order of id.
-    at_firing: Vec<Change>,
+    pub at_firing: Vec<Change>,
     /// What corrections have added.
     since: HashMap<u32, i64>,
     /// Made for the first correction.
@@ -30,10 +30,6 @@ impl Difference {
     pub fn new(mut at_firing: Vec<Change>) -> Self {
         at_firing.shrink_to_fit();
         Self { at_firing, ..Self::default() }
-    }
-
-    pub fn at_firing(&self) -> &[Change] {
-        &self.at_firing
     }
 
     pub fn amend(&mut self, Change { id, by }: Change) {

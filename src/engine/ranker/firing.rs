@@ -25,13 +25,13 @@ impl Ranker {
             let early_every = self.rules.early_every.filter(|_| self.progress.clock().is_none());
             let ranks_early =
                 early_every.is_some_and(|every| watermark.passes_multiple(before.watermark, every));
-            self.task = Task::Advancing { before: before.passed, ranks_early };
+            self.task = Task::Advancing(before.passed, ranks_early);
         }
     }
 
     /// Does the next thing that the watermark calls for, oldest window first.
     pub(super) fn advance(&mut self, before: WindowId, ranks_early: bool) -> Option<Cause> {
-        self.task = Task::Advancing { before, ranks_early };
+        self.task = Task::Advancing(before, ranks_early);
         self.free_closed();
         let (frontier, has_interim) = (self.marks.frontier, self.rules.rankings.has_interim());
         // Without lateness, a window closes a moment before its timer rings.
@@ -69,7 +69,7 @@ impl Ranker {
         let (pages, tables, fired) = (&self.pages, &self.tables, &mut self.pending.fired);
         match self.rules.updates {
             Updates::All => {
-                let viewed = pages.ids().zip(tables[Measure::Views].table()).filter(|(_, views)| **views > 0);
+                let viewed = pages.ids().zip(&tables[Measure::Views].table).filter(|(_, views)| **views > 0);
                 fired.extend(viewed.map(|(page, _)| page).filter(|&page| pages[page].is_live));
             }
             Updates::Changed => {
@@ -223,9 +223,9 @@ impl Ranker {
         if self.shape.group_by.is_some() {
             let is_spent = |id: &GroupId| {
                 let group = &self.groups[*id].state;
-                group.last_window < self.kept_from && group.incomplete.is_empty() && may_go(group)
+                group.last_window < self.kept_from && group.incomplete.runs().is_empty() && may_go(group)
             };
-            let mut spent: Vec<_> = self.groups.ids().iter().copied().filter(is_spent).collect();
+            let mut spent: Vec<_> = self.groups.ids.iter().copied().filter(is_spent).collect();
             if spent.len() + kept > self.groups.len() {
                 self.groups.sort(&mut spent);
                 spent.pop();

@@ -51,7 +51,7 @@ pub struct Groups {
     vacant: Vec<GroupId>,
     by_name: HashMap<Arc<str>, GroupId>,
     /// The first `sorted` are in order of name.
-    ids: Vec<GroupId>,
+    pub ids: Vec<GroupId>,
     sorted: usize,
     name_bytes: usize,
 }
@@ -71,11 +71,6 @@ impl Groups {
 
     pub fn get(&self, id: GroupId) -> Option<&Group> {
         self.slots.get(id.0 as usize)?.as_deref()
-    }
-
-    /// In no fixed order.
-    pub fn ids(&self) -> &[GroupId] {
-        &self.ids
     }
 
     /// In order of name, in which people like to read their results.

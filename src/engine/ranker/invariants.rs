@@ -11,8 +11,8 @@ impl Ranker {
     /// Works out afresh all that the ranker keeps up to date step by step, and panics at a difference.
     pub fn check_invariants(&self) {
         let Self { tables, pages, groups, boards, .. } = self;
-        assert!(self.watermark() <= self.progress.highest() && tables.cursor <= self.frontier().fired);
-        let members: usize = groups.ids().iter().map(|&group| groups[group].members.len()).sum();
+        assert!(self.watermark() <= self.progress.highest() && tables.cursor <= self.marks.frontier.fired);
+        let members: usize = groups.ids.iter().map(|&group| groups[group].members.len()).sum();
         assert_eq!((members, pages.live().count()), (pages.len(), pages.len()));
         for page in pages.live() {
             let slot = &pages[page];
@@ -27,7 +27,7 @@ impl Ranker {
         }
         for (&window, boards_of_window) in boards.within(Run::ALL).filter(|_| !self.is_stale) {
             tables.with_window(window, |counts| {
-                for &id in groups.ids() {
+                for &id in &groups.ids {
                     let afresh = self.board_of(id, counts);
                     let Some(board) = boards_of_window.get(&id) else {
                         assert_eq!(afresh.totals.pages, 0, "{window:?} lacks a board");
@@ -46,7 +46,7 @@ impl Ranker {
     }
 
     pub fn group_names(&self) -> Vec<String> {
-        self.groups.ids().iter().map(|&group| self.groups[group].state.name.to_string()).collect()
+        self.groups.ids.iter().map(|&group| self.groups[group].state.name.to_string()).collect()
     }
 
     /// Makes it like another release's ranker: its pages have other ids, and memory has another price.

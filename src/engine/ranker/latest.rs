@@ -5,9 +5,6 @@ use serde::{Deserialize, Serialize};
 use crate::engine::time::{Span, Timestamp};
 use crate::engine::windows::WindowId;
 
-/// With so many views, traffic has resumed. Fewer are stragglers.
-const VIEWS_TO_RESUME: u64 = 20;
-
 /// What a reader who follows one group's `latest` rankings has been sent.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Latest {
@@ -45,12 +42,4 @@ pub struct QuietSpell {
     pub pace: Span,
     /// Since the clock last stood in.
     pub views: u64,
-}
-
-impl QuietSpell {
-    /// What is left of the spell after more views.
-    pub fn after(self, views: u64) -> Option<Self> {
-        let views = self.views.saturating_add(views);
-        (views < VIEWS_TO_RESUME).then_some(Self { views, ..self })
-    }
 }

@@ -53,7 +53,6 @@ pub use self::sheet::{Excerpt, NoSheet, Paper, Sheet};
 use self::state::Marks;
 use self::tables::Tables;
 use self::visitors::{VISITOR_BYTES, Visitors};
-use super::frontier::Frontier;
 use super::partial::{Partial, Step};
 use super::progress::{Progress, ProgressState};
 use super::records::Notes;
@@ -64,8 +63,9 @@ use super::windows::{Run, WindowId};
 #[derive(Debug)]
 pub struct Ranker {
     shape: Shape,
-    rules: Rules,
-    progress: Progress,
+    /// Only `change_rules` changes them.
+    pub rules: Rules,
+    pub progress: Progress,
     marks: Marks,
     groups: Groups,
     pages: Pages,
@@ -85,7 +85,7 @@ pub struct Ranker {
     swept_at: WindowId,
     /// A page has been hidden or has sunk, so the boards must be worked out again before one is read.
     is_stale: bool,
-    notes: Notes,
+    pub notes: Notes,
     /// Stands for a release with other prices.
     #[cfg(test)]
     price: usize,
@@ -97,11 +97,8 @@ enum Task {
     Done,
     /// Counts that have results of their own, and then copies for windows that lack their views.
     Counting(VecDeque<Item>, VecDeque<Counted<'static>>),
-    /// The watermark has passed no window after `before` until now.
-    Advancing {
-        before: WindowId,
-        ranks_early: bool,
-    },
+    /// The newest window that the watermark had passed until now, and whether an early ranking is to follow.
+    Advancing(WindowId, bool),
     RankingUnfinished,
     /// The clock ranks these groups in these windows, oldest first.
     StandingIn(VecDeque<(WindowId, Vec<GroupId>)>),
@@ -115,7 +112,7 @@ impl Ranker {
         let mut marks = Marks { next_serial: 1, ..Marks::default() };
         marks.frontier.move_to(Timestamp::BEFORE_ALL, &shape.windows, rules.lateness);
         let cursor = marks.frontier.closed;
-        let mut ranker = Self::without_counts(shape, rules.clone(), ProgressState::default(), marks, cursor);
+        let mut ranker = Self::empty(shape, rules.clone(), ProgressState::default(), marks, cursor);
         // Without grouping the group exists from the start, so that it can say that nobody came.
         if shape.group_by.is_none() {
             ranker.add_group("");
@@ -123,13 +120,7 @@ impl Ranker {
         ranker
     }
 
-    fn without_counts(
-        shape: &Shape,
-        rules: Rules,
-        progress: ProgressState,
-        marks: Marks,
-        cursor: WindowId,
-    ) -> Self {
+    fn empty(shape: &Shape, rules: Rules, progress: ProgressState, marks: Marks, cursor: WindowId) -> Self {
         Self {
             shape: shape.clone(),
             progress: Progress::new(progress, &rules),
@@ -182,7 +173,7 @@ impl Ranker {
             let cause = match std::mem::take(&mut self.task) {
                 Task::Done => return None,
                 Task::Counting(items, completions) => self.follow_up(items, completions, partial),
-                Task::Advancing { before, ranks_early } => self.advance(before, ranks_early),
+                Task::Advancing(before, ranks_early) => self.advance(before, ranks_early),
                 Task::RankingUnfinished => self.rank_unfinished(),
                 Task::StandingIn(windows) => self.stand_in(windows),
                 Task::Reporting(eviction) => self.report(eviction),
@@ -206,10 +197,6 @@ impl Ranker {
         self.follow_watermark();
     }
 
-    pub fn rules(&self) -> &Rules {
-        &self.rules
-    }
-
     /// Between two partials.
     pub fn change_rules(&mut self, rules: &Rules) {
         self.progress.change_rules(rules);
@@ -223,27 +210,22 @@ impl Ranker {
         if rules.labels != before.labels {
             let was_at = |name| before.labels.iter().position(|before| before == name);
             let places: Vec<_> = rules.labels.iter().map(was_at).collect();
-            for page in Vec::from_iter(self.pages.live()) {
+            for page in Vec::from_iter(self.pages.live().filter(|&it| !self.pages.get(it).polls.is_empty())) {
                 self.pages.change_polls(page, |polls| {
-                    let kept = |place: &Option<usize>| {
-                        place.and_then(|at| polls.get(at)).cloned().unwrap_or_default()
-                    };
-                    *polls = places.iter().filter(|_| !polls.is_empty()).map(kept).collect();
+                    let poll_at = |place: &Option<usize>| polls.get((*place)?).cloned();
+                    *polls = places.iter().map(poll_at).map(Option::unwrap_or_default).collect();
                 });
             }
         }
         if rules.hide != before.hide || rules.labels != before.labels {
-            self.review_hidden();
+            self.groups.ids.clone().into_iter().for_each(|group| self.review_group(group));
+            Vec::from_iter(self.pages.live()).into_iter().for_each(|page| _ = self.review_page(page));
         }
         if rules.hide != before.hide {
             // A pulled story should not stay on screen until the next window ends.
             self.rank_all_again(Run { first: self.marks.frontier.closed + 1, last: self.tables.cursor });
         }
         self.recount();
-    }
-
-    pub fn progress(&self) -> &Progress {
-        &self.progress
     }
 
     pub fn watermark(&self) -> Timestamp {
@@ -259,7 +241,7 @@ impl Ranker {
     }
 
     pub fn visitors_held(&self) -> usize {
-        self.visitors.len()
+        self.visitors.len
     }
 
     /// An estimate. Only the choice of a cut depends on it.
@@ -268,22 +250,14 @@ impl Ranker {
             + self.pages.bytes()
             + self.tables.bytes()
             + self.event_ids.bytes()
-            + VISITOR_BYTES * self.visitors.len();
+            + VISITOR_BYTES * self.visitors.len;
         #[cfg(test)]
         let bytes = bytes * self.price;
         bytes
     }
 
     fn group_bytes(&self) -> usize {
-        self.groups.bytes() + self.boards.bytes()
-    }
-
-    pub fn take_notes(&mut self) -> Notes {
-        std::mem::take(&mut self.notes)
-    }
-
-    fn frontier(&self) -> &Frontier {
-        &self.marks.frontier
+        self.groups.bytes() + self.boards.bytes
     }
 
     /// How many windows later views are needed again, to rank by growth.
@@ -308,11 +282,6 @@ impl Ranker {
         let id = self.groups.add(GroupState { name, serial, first_window, incomplete, ..Default::default() });
         self.review_group(id);
         id
-    }
-
-    fn review_hidden(&mut self) {
-        self.groups.ids().to_vec().into_iter().for_each(|group| self.review_group(group));
-        Vec::from_iter(self.pages.live()).into_iter().for_each(|page| _ = self.review_page(page));
     }
 
     fn review_group(&mut self, id: GroupId) {

@@ -186,10 +186,8 @@ impl Pages {
     pub fn prefetch_removal(&self, ids: &[PageId]) {
         let pages = ids.iter().take(LOOK_AHEAD).flat_map(|id| self.pages.get(id.0 as usize));
         let hashes = Vec::from_iter(pages.map(|page| short_hash(&self.hasher, page.group.0, &page.url)));
-        hashes
-            .into_iter()
-            .flat_map(|hash| self.index.iter_hash(widen(hash)).next())
-            .for_each(|it| prefetch(it));
+        let entries = hashes.into_iter().flat_map(|hash| self.index.iter_hash(widen(hash)).next());
+        entries.for_each(|entry| prefetch(entry));
     }
 
     /// The id stays taken.

@@ -109,14 +109,14 @@ impl Ranker {
     pub(super) fn mark_incomplete(&mut self, group: GroupId, run: Run) {
         for newly in self.groups[group].state.incomplete.insert(run) {
             for window in self.boards.windows_of(group, newly.from(self.marks.settled + 1)) {
-                self.boards.change(window, group, |_| {});
+                self.boards.update(window, group, |_| true);
             }
         }
     }
 
     pub(super) fn mark_all_incomplete(&mut self, run: Run) {
         for newly in self.marks.incomplete.insert(run) {
-            self.rank_all_again(newly.from(self.frontier().closed + 1));
+            self.rank_all_again(newly.from(self.marks.frontier.closed + 1));
         }
     }
 
@@ -124,7 +124,7 @@ impl Ranker {
         let windows = self.boards.within(run.from(self.marks.settled + 1));
         let boards = windows.flat_map(|(&window, boards)| boards.keys().map(move |&group| (window, group)));
         for (window, group) in Vec::from_iter(boards) {
-            self.boards.change(window, group, |_| {});
+            self.boards.update(window, group, |_| true);
         }
     }
 }

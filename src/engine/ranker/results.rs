@@ -143,12 +143,11 @@ impl Pending {
     }
 
     pub fn clear(&mut self) {
-        let Self { fired, updates, rankings, tops, lost, .. } = self;
-        fired.clear();
-        updates.clear();
-        rankings.clear();
-        tops.clear();
-        lost.clear();
+        self.fired.clear();
+        self.updates.clear();
+        self.rankings.clear();
+        self.tops.clear();
+        self.lost.clear();
     }
 }
 

@@ -45,11 +45,12 @@ pub struct Series {
     leaving: BTreeMap<WindowId, Slice>,
     /// Of `leaving`, those that have grown since they were tidied.
     untidy: BTreeSet<WindowId>,
-    table: Vec<u64>,
+    /// The counts at the cursor, by id. It may end before the highest id.
+    pub table: Vec<u64>,
     /// For the windows up to the cursor.
     history: BTreeMap<WindowId, Difference>,
     /// Of `leaving`, so no window has more.
-    total: u64,
+    pub total: u64,
     /// The sum of the `bytes` of all slices and differences.
     entry_bytes: usize,
 }
@@ -102,18 +103,9 @@ impl Series {
         self.entry_bytes += difference.bytes();
     }
 
-    /// The counts at the cursor, by id. It may end before the highest id.
-    pub fn table(&self) -> &[u64] {
-        &self.table
-    }
-
-    pub fn total(&self) -> u64 {
-        self.total
-    }
-
     pub fn bytes(&self) -> usize {
         let slices = SLICE_BYTES * (self.entering.len() + self.leaving.len());
-        slices + DIFFERENCE_BYTES * self.history.len() + self.entry_bytes + size_of_val(self.table())
+        slices + DIFFERENCE_BYTES * self.history.len() + self.entry_bytes + size_of_val(&*self.table)
     }
 
     pub fn slices(&self, edge: Edge) -> &BTreeMap<WindowId, Slice> {
@@ -163,7 +155,7 @@ impl Series {
 
     /// The changes that moved the cursor to `window`, in order of id.
     pub fn changes(&self, window: WindowId) -> &[Change] {
-        self.history.get(&window).map_or(&[], Difference::at_firing)
+        self.history.get(&window).map_or(&[], |difference| &difference.at_firing)
     }
 
     /// One id's count in each window of a run that ends at or before the cursor, or nothing for zeros.

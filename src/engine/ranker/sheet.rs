@@ -73,7 +73,7 @@ impl Ranker {
             groups.iter().find_map(|name| self.groups.find(name)).filter(|&id| !self.groups[id].is_hidden);
         let has_begun = self.watermark() > Timestamp::BEFORE_ALL;
         let id = id.ok_or(if has_begun { NoSheet::UnknownGroup } else { NoSheet::NoWindowYet })?;
-        let (group, frontier, windows) = (&self.groups[id], self.frontier(), &self.shape.windows);
+        let (group, frontier, windows) = (&self.groups[id], &self.marks.frontier, &self.shape.windows);
         let is_unfinished = self.rules.early_every.is_some() || matches!(windows, Windows::Calendar { .. });
         let reached = has_begun.then(|| frontier.passed + i64::from(is_unfinished));
         let window =
@@ -89,7 +89,7 @@ impl Ranker {
         let slides = slides.filter(|_| !names.is_empty()).map(|(&last, slice)| (last, slice.clone()));
         paper.members.clone_from(&group.members);
         for (copy, measure) in paper.tables.iter_mut().zip(Measure::ALL) {
-            self.tables[measure].table().clone_into(copy);
+            self.tables[measure].table.clone_into(copy);
         }
         let (status, revision) = match revision {
             _ if window > frontier.fired => (Status::Early, None),
@@ -117,6 +117,7 @@ impl Ranker {
 
 /// Less is better: the highest score first, and ties by the URL's bytes.
 type Key<'a> = (Reverse<u64>, &'a str, PageId);
+type Scored = (Reverse<u64>, PageId);
 
 impl Sheet {
     /// A stretch of all pages, or of those that have a wanted name or label.
@@ -168,11 +169,7 @@ impl Sheet {
     }
 
     /// Sorts only the stretch, and looks at no URL of a page whose score is too low for it.
-    fn cut_out(
-        &self,
-        mut pages: Vec<(Reverse<u64>, PageId)>,
-        Range { start, end }: Range<usize>,
-    ) -> Vec<Key<'_>> {
+    fn cut_out(&self, mut pages: Vec<Scored>, Range { start, end }: Range<usize>) -> Vec<Key<'_>> {
         let Some(last) = end.min(pages.len()).checked_sub(1).filter(|&last| start <= last) else {
             return Vec::new();
         };
@@ -235,7 +232,7 @@ impl Sheet {
     }
 
     /// Those that have views, with their scores.
-    fn ranked(&self, pages: &[PageId]) -> impl Iterator<Item = (Reverse<u64>, PageId)> {
+    fn ranked(&self, pages: &[PageId]) -> impl Iterator<Item = Scored> {
         let (counts, rank_by) = (self.counts(), self.rules.rank_by);
         pages.iter().filter_map(move |&page| {
             let views = counts.get(Measure::Views, page.0 as usize);
@@ -245,7 +242,7 @@ impl Sheet {
         })
     }
 
-    fn key(&self, (score, page): (Reverse<u64>, PageId)) -> Key<'_> {
+    fn key(&self, (score, page): Scored) -> Key<'_> {
         (score, &self.get(page).url, page)
     }
 

@@ -40,10 +40,8 @@ impl Slice {
             .for_each(|count| new_id(count.id).into_iter().for_each(|id| tally.add(Change { id, ..count })));
         let (mut bytes, mut before) = (Vec::with_capacity(self.packed.len() + 2 * self.loose.len()), 0);
         tally.drain(|Change { id, by }| {
-            write_varint(
-                &mut bytes,
-                u64::from(id - std::mem::replace(&mut before, id)) << 1 | u64::from(by != 1),
-            );
+            let distance = id - std::mem::replace(&mut before, id);
+            write_varint(&mut bytes, u64::from(distance) << 1 | u64::from(by != 1));
             if by != 1 {
                 write_varint(&mut bytes, by as u64);
             }

@@ -146,9 +146,8 @@ pub fn amend(top: &mut Vec<Standing>, standing: Standing, pages: &Pages, rules: 
     let scored = |standing: &Standing| (standing.score(rules.rank_by), standing.page);
     let is_ahead = |listed: &Standing| compare(&scored(listed), &scored(&standing), pages).is_lt();
     let is_full = top.len() >= rules.top;
-    if (is_full && top.last().is_some_and(is_ahead) && !rules.rank_by.is_growth())
-        || pages[standing.page].is_hidden
-    {
+    let stays_out = is_full && top.last().is_some_and(is_ahead) && !rules.rank_by.is_growth();
+    if stays_out || pages[standing.page].is_hidden {
         return true;
     }
     let before = top.iter().position(|listed| listed.page == standing.page).map(|index| top.remove(index));
@@ -173,10 +172,8 @@ impl Shortlist {
     /// To be called for each page whose score may have risen.
     pub fn offer(&mut self, standing: Standing, pages: &mut Pages, rules: &Rules) {
         let page = standing.page;
-        if standing.views > 0
-            && self.clears_bar((standing.score(rules.rank_by), page), pages)
-            && !pages[page].is_contender
-        {
+        let contends = standing.views > 0 && self.clears_bar((standing.score(rules.rank_by), page), pages);
+        if contends && !pages[page].is_contender {
             pages[page].is_contender = true;
             self.contenders.push(page);
         }

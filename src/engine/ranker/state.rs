@@ -85,7 +85,7 @@ impl Ranker {
     pub fn state(&mut self) -> (Head, impl Iterator<Item = Part> + Send + use<>) {
         let head = Head {
             rules: self.rules.clone(),
-            progress: self.progress.state().clone(),
+            progress: self.progress.state.clone(),
             marks: self.marks.clone(),
             cursor: self.tables.cursor,
             samplings: self.visitors.samplings.clone(),
@@ -128,7 +128,7 @@ impl Restoring {
     /// The ranker has the rules that it had then, so that replaying the later partials repeats what happened.
     pub fn new(shape: &Shape, head: Head) -> Self {
         let Head { rules, progress, marks, cursor, samplings, ids_kept_from } = head;
-        let mut ranker = Ranker::without_counts(shape, rules, progress, marks, cursor);
+        let mut ranker = Ranker::empty(shape, rules, progress, marks, cursor);
         ranker.visitors.samplings = samplings;
         ranker.event_ids.forget_before(ids_kept_from);
         Self { ranker, groups: HashMap::default() }

@@ -27,16 +27,10 @@ pub enum Measure {
 }
 
 impl Measure {
-    pub const ALL: [Self; 8] = [
-        Self::Views,
-        Self::Visitors,
-        Self::PreviousViews,
-        Self::PreviousVisitors,
-        Self::Sum,
-        Self::RepeatedViews,
-        Self::RepeatedSum,
-        Self::GroupVisitors,
-    ];
+    pub const ALL: [Self; 8] = {
+        use Measure::*;
+        [Views, Visitors, PreviousViews, PreviousVisitors, Sum, RepeatedViews, RepeatedSum, GroupVisitors]
+    };
     pub const OF_PAGES: &[Self] = Self::ALL.split_at(Self::GroupVisitors as usize).0;
 }
 
@@ -92,7 +86,7 @@ impl Tables {
     }
 
     pub fn at_cursor(&self) -> Counts<'_> {
-        Counts(self.series.each_ref().map(Series::table))
+        Counts(self.series.each_ref().map(|series| &series.table[..]))
     }
 
     /// Shows `read` the counts of a window that is not the cursor's.
@@ -130,7 +124,7 @@ impl Tables {
     pub fn rewind(&mut self, to: WindowId) {
         self.series.iter_mut().for_each(|series| series.rewind(self.cursor, to));
         self.cursor = to;
-        self.views_at_cursor = self[Measure::Views].table().iter().copied().fold(0, u64::wrapping_add);
+        self.views_at_cursor = self[Measure::Views].table.iter().copied().fold(0, u64::wrapping_add);
     }
 
     /// `left` is told of each page whose views are forgotten.

@@ -16,7 +16,7 @@ impl Ranker {
     /// Counts each visitor for the page and for its group, in the windows that do not have them yet.
     pub(super) fn count_visits(&mut self, visits: &[Visit], run: Run) {
         const MEASURES: [Measure; 2] = [Measure::Visitors, Measure::GroupVisitors];
-        let (parts, first_open) = (&self.visitors.sampled(run)[..], self.frontier().closed + 1);
+        let (parts, first_open) = (&self.visitors.sampled(run)[..], self.marks.frontier.closed + 1);
         let (mut keyed, mut usual, mut unusual) = (Vec::new(), [Vec::new(), Vec::new()], Vec::new());
         for visits in visits.chunks(VISITS_AT_ONCE) {
             let pages = visits.iter().filter_map(|visit| self.resolved_page(visit.page));
@@ -44,11 +44,8 @@ impl Ranker {
                         let change = Change { id, by: sampling.one_in.into() };
                         match uncounted.from(part.first).through(part.last) {
                             whole if whole == run => usual[index % 2].push(change),
-                            part => unusual.extend((!part.is_empty()).then_some((
-                                MEASURES[index % 2],
-                                part,
-                                change,
-                            ))),
+                            part if part.is_empty() => {}
+                            part => unusual.push((MEASURES[index % 2], part, change)),
                         }
                     }
                 });

@@ -80,9 +80,8 @@ impl VisitorTable {
     pub fn prefetch(&self, key: u64) {
         let (group, _) = self.home(key);
         prefetch(self.tags.as_ptr().wrapping_add(group));
-        [0, GROUP / 2]
-            .into_iter()
-            .for_each(|slot| prefetch(self.slots.as_ptr().wrapping_add(group * GROUP + slot)));
+        let slots = self.slots.as_ptr().wrapping_add(group * GROUP);
+        [0, GROUP / 2].into_iter().for_each(|slot| prefetch(slots.wrapping_add(slot)));
     }
 
     pub fn entries(&self) -> impl Iterator<Item = (u64, Run)> + Clone {

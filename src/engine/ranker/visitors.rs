@@ -57,7 +57,7 @@ impl Sampling {
 pub struct Visitors {
     /// None until the first visit.
     shards: Vec<Shard>,
-    len: usize,
+    pub len: usize,
     /// Later windows follow more. Those after the last follow all.
     pub samplings: Vec<Sampling>,
 }
@@ -176,16 +176,6 @@ impl Visitors {
         Sampling { through: ends.fold(WindowId::BEFORE_ALL, Ord::max), one_in }
     }
 
-    /// A sweep must follow.
-    pub fn thin(&mut self, sampling: Sampling) {
-        self.samplings.retain(|earlier| earlier.one_in > sampling.one_in);
-        self.samplings.push(sampling);
-    }
-
-    pub fn len(&self) -> usize {
-        self.len
-    }
-
     /// The entries at this instant, for a snapshot. It lets go of each table once it is through.
     pub fn share(&mut self) -> impl Iterator<Item = Vec<(u64, Run)>> + Send + use<> {
         let share = |shard: &mut Shard| {
@@ -228,10 +218,8 @@ impl Shard {
         let len = needed.clone().count();
         // While a snapshot needs the old table, a new one would double the memory.
         if self.shared.as_ref().is_none_or(|shared| Arc::strong_count(shared) == 1) {
-            *self = Self {
-                own: self.shared.as_deref().unwrap_or(&self.own).successor(len, needed),
-                shared: None,
-            };
+            self.own = self.shared.as_deref().unwrap_or(&self.own).successor(len, needed);
+            self.shared = None;
         }
         len
     }
@@ -247,14 +235,11 @@ fn join(held: Run, run: Run) -> Option<Run> {
 }
 
 fn subtract(runs: &mut SmallVec<[Run; 2]>, held: Run) {
-    let mut index = 0;
-    while let Some(&run) = runs.get(index) {
+    for index in (0..runs.len()).rev() {
+        let run = runs[index];
         let (before, after) = (run.through(held.first - 1), run.from(held.last + 1));
         match (before.is_empty(), after.is_empty()) {
-            (true, true) => {
-                runs.swap_remove(index);
-                continue;
-            }
+            (true, true) => _ = runs.swap_remove(index),
             (true, false) => runs[index] = after,
             (false, true) => runs[index] = before,
             (false, false) => {
@@ -262,7 +247,6 @@ fn subtract(runs: &mut SmallVec<[Run; 2]>, held: Run) {
                 runs.push(after);
             }
         }
-        index += 1;
     }
 }
 
@@ -284,10 +268,8 @@ mod tests {
         let key = |number: u64| visitor_key(number, number);
         for number in 0..100_000 {
             visitors.insert(key(number), window(number as i64 % 2), WindowId(0), |_| {});
-            assert!(
-                number % 97 != 0 || bytes(&visitors) <= VISITOR_BYTES * (visitors.len() + 4 * SHARDS),
-                "with {number} keys"
-            );
+            let price = VISITOR_BYTES * (visitors.len + 4 * SHARDS);
+            assert!(number % 97 != 0 || bytes(&visitors) <= price, "with {number} keys");
         }
         let (snapshot, before) = (visitors.share(), bytes(&visitors));
         visitors.sweep(WindowId(1));
@@ -296,7 +278,7 @@ mod tests {
             visitors.insert(key(number), window(1), WindowId(1), |_| is_new = true);
             assert_eq!(is_new, number % 2 == 0);
         }
-        assert_eq!(visitors.len(), 51_000);
+        assert_eq!(visitors.len, 51_000);
         assert!(bytes(&visitors) <= before + VISITOR_BYTES * (1000 + 4 * SHARDS));
         assert_eq!(snapshot.flatten().count(), 100_000);
 

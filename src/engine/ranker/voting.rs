@@ -18,11 +18,8 @@ impl Ranker {
                 self.look_ahead(partial, next.iter().map(|vote| vote.page));
                 self.prefetch_polls(partial, next);
             }
-            let Some((label, page)) =
-                places[usize::from(vote.label)].zip(self.known_page(partial, vote.page))
-            else {
-                continue;
-            };
+            let page = self.known_page(partial, vote.page);
+            let Some((label, page)) = places[usize::from(vote.label)].zip(page) else { continue };
             let value = partial.names.get(vote.value);
             if self.pages.get(page).polls.get(label).is_some_and(|poll| poll.is_unanimous_for(value)) {
                 continue;

@@ -9,6 +9,8 @@ mod rig;
 mod scenarios;
 mod sizes;
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 pub use case::flags_of;
 pub use scenarios::spell_output;
 
@@ -94,7 +96,7 @@ impl Source {
 
 impl RankerStage {
     pub fn apply(&mut self, partial: &Partial, read: impl FnMut(Output<'_>)) {
-        self.take(vec![(partial.clone(), Vec::new())]);
+        self.waiting.push_back((partial.clone(), Vec::new()));
         self.rank_through(u32::MAX, read);
     }
 
@@ -129,10 +131,10 @@ pub fn apply_sorted(
 }
 
 /// Runs `check` for seeds from 0, or for `TEST_SEED` alone, and names the seed that fails.
-pub fn for_each_seed(seeds: u64, check: impl Fn(&mut fastrand::Rng) + std::panic::RefUnwindSafe) {
+pub fn for_each_seed(seeds: u64, mut check: impl FnMut(&mut fastrand::Rng)) {
     let chosen = std::env::var("TEST_SEED").ok().map(|seed| seed.parse().expect("TEST_SEED is a number"));
     for seed in chosen.map_or(0..seeds, |seed| seed..seed + 1) {
-        let outcome = std::panic::catch_unwind(|| check(&mut fastrand::Rng::with_seed(seed)));
+        let outcome = catch_unwind(AssertUnwindSafe(|| check(&mut fastrand::Rng::with_seed(seed))));
         assert!(outcome.is_ok(), "failed with seed {seed}; TEST_SEED={seed} replays it");
     }
 }

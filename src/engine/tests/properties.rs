@@ -1,7 +1,6 @@
 //! The engine gives what the naive model gives, over random settings, partitions and interleavings.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
-use std::sync::Mutex;
 
 use fastrand::Rng;
 
@@ -65,7 +64,7 @@ fn assert_same(heard: Listener, expected: Vec<Output>, estimated_until: i64, mod
 
 #[test]
 fn each_view_causes_what_the_model_says() {
-    let cuts = Mutex::new(BTreeSet::new());
+    let mut cuts = BTreeSet::new();
     for_each_seed(600, |rng| {
         let mut case = Case::random(rng, 3);
         // The model evicts between views, and cannot say in which order estimates come or when they change.
@@ -107,7 +106,7 @@ fn each_view_causes_what_the_model_says() {
                     }
                     Cut::EventIds(_) => unreachable!("there are none"),
                 };
-                cuts.lock().unwrap().insert(kind);
+                cuts.insert(kind);
                 ranker.cut(choice);
                 true
             };
@@ -129,7 +128,6 @@ fn each_view_causes_what_the_model_says() {
         let (ranker, groups) = (rig.stage.ranker, usize::from(case.engine.shape.group_by.is_none()));
         assert_eq!((ranker.pages_held(), ranker.visitors_held(), ranker.groups_held()), (0, 0, groups));
     });
-    let cuts = cuts.into_inner().unwrap();
     assert!(cuts.len() == 5 || std::env::var("TEST_SEED").is_ok(), "only these cuts were made: {cuts:?}");
 }
 
@@ -274,7 +272,7 @@ fn a_snapshot_and_the_cuts_replay_to_the_same_results_with_other_ids_and_prices(
 
 #[test]
 fn skipping_replaced_rankings_changes_no_groups_newest_after_any_partial() {
-    let skipped = std::sync::atomic::AtomicUsize::new(0);
+    let mut skipped = 0;
     for_each_seed(200, |rng| {
         let mut case = Case::random(rng, 2);
         case.engine.rules.rankings = Rankings::Latest;
@@ -297,10 +295,10 @@ fn skipping_replaced_rankings_changes_no_groups_newest_after_any_partial() {
                 (heard.outputs.len(), newest)
             });
             assert_eq!(newest_of_fewer, newest);
-            skipped.fetch_add(all - fewer, std::sync::atomic::Ordering::Relaxed);
+            skipped += all - fewer;
         }
     });
-    assert!(skipped.into_inner() > 1000);
+    assert!(skipped > 1000);
 }
 
 #[test]

@@ -41,7 +41,7 @@ impl Lead {
             let Settings { limits, shape, memory, .. } = &list.engine;
             // A visit can add two entries: one for its page and one for its group.
             let visits = if shape.visitor_field.is_some() { limits.visitors / 2 } else { usize::MAX };
-            let affordable = (memory.bytes() / plan.lists.len() / BYTES_PER_STEP).min(STEPS_AT_MOST);
+            let affordable = (memory.bytes / plan.lists.len() / BYTES_PER_STEP).min(STEPS_AT_MOST);
             limits.pages.min(visits).min(affordable) / PARTS_OF_A_LIMIT / partitions
         };
         let beside_others = plan.lists.iter().map(share).max().unwrap_or(0).min(ALLOWED_BESIDE_LARGER_LISTS);

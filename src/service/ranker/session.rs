@@ -130,7 +130,7 @@ impl<'a> RankerSession<'a> {
                 task = self.begin_cut(offset, step);
             }
         }
-        let notes = self.ranker.take_notes();
+        let notes = std::mem::take(&mut self.ranker.notes);
         if is_new {
             self.outbox.add_notes(notes);
         }
@@ -174,7 +174,7 @@ impl<'a> RankerSession<'a> {
         }
         (self.outbox.offset, self.outbox.checkpoint.sent) = (self.position, None);
         self.outbox.checkpoint.watermark = self.ranker.watermark();
-        if let Some(rules) = self.wanted_rules.take().filter(|rules| rules != self.ranker.rules()) {
+        if let Some(rules) = self.wanted_rules.take().filter(|rules| *rules != self.ranker.rules) {
             self.ranker.change_rules(&rules);
             self.outbox.add_decision(&Decision::Rules(rules));
         }
@@ -236,7 +236,7 @@ impl<'a> RankerSession<'a> {
         let partial = stored::partial::read_of(checkpoint, record)
             .map_err(|cause| deployment.owner(Some(list)).refuse_unreadable(&what(), &cause, damage))?;
         let life = partial.header.report.unwrap_or_default().life;
-        let cause = match self.ranker.progress().continuity(&partial.header) {
+        let cause = match self.ranker.progress.continuity(&partial.header) {
             _ if index == 0 && life != checkpoint.origin.life => "belongs to state that is gone",
             _ if partial.header.identity != layout.identity() => "was counted with other settings",
             Continuity::Repeats => "repeats input, so the group's offsets were lost or moved",

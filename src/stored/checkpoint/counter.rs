@@ -6,7 +6,7 @@ use postcard::fixint;
 use serde::{Deserialize, Serialize};
 
 use super::{Origin, id_of, parse, split_input, version_of, write};
-use crate::engine::{CounterState, Timestamp, WindowId};
+use crate::engine::{CounterState, Timestamp};
 use crate::stored::envelope::Unreadable;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -52,9 +52,7 @@ impl CounterCheckpoint {
     /// `offset` is the one that `metadata` was committed with.
     pub fn read(offset: i64, metadata: &str) -> Result<Self, Unreadable> {
         if version_of(metadata, 2)? == 1 {
-            let V1 { settings, counter: CounterV1 { watermark, last_closed, after_gap }, .. } =
-                parse(metadata)?;
-            let counter = CounterState { watermark, last_closed, after_gap, gap_watch: 0 };
+            let V1 { settings, counter, .. } = parse(metadata)?;
             let (list, identity) = (id_of("default"), id_of(split_input(&settings)?.1));
             let position = ListPosition { list, identity, offset, counter, ..ListPosition::default() };
             return Ok(Self { topic_id: None, lists: vec![position] });
@@ -84,15 +82,8 @@ impl CountersOrigin {
 #[derive(Deserialize)]
 struct V1 {
     settings: String,
-    counter: CounterV1,
+    counter: CounterState,
     origin: OriginV1,
-}
-
-#[derive(Deserialize)]
-struct CounterV1 {
-    watermark: Timestamp,
-    last_closed: WindowId,
-    after_gap: bool,
 }
 
 #[derive(Deserialize)]
@@ -111,6 +102,7 @@ struct V2 {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::engine::WindowId;
 
     const V1: &str = include_str!("../../../tests/fixtures/v1/counter-checkpoint.json");
     const V2: &str = include_str!("../../../tests/fixtures/v2/counter-checkpoint.json");

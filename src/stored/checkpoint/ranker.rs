@@ -51,14 +51,10 @@ pub struct Origin {
     pub inputs: Vec<(u32, u32)>,
     /// The topic that partials and snapshots of version 1 are about. They do not say.
     #[serde(rename = "released_input")]
-    pub(in crate::stored) v1_input: Option<String>,
+    pub v1_input: Option<String>,
 }
 
 impl Origin {
-    pub fn new(life: u32, since: Option<Timestamp>, is_at_end: bool, inputs: Vec<(u32, u32)>) -> Self {
-        Self { life, since, is_at_end, inputs, v1_input: None }
-    }
-
     /// How many partitions the topic is known to have had, if the list began with it.
     pub fn partitions_of(&self, topic: &str) -> Option<u32> {
         let known = self.inputs.iter().find(|(input, _)| *input == id_of(topic)).map(|&(_, count)| count);

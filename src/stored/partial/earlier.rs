@@ -91,7 +91,7 @@ impl V2<'_> {
         }
         let run = |index: u32| runs.get(index as usize).copied();
         for step in steps {
-            let (counts, visits, votes) = (partial.counts.len(), partial.visits.len(), partial.votes.len());
+            let (counts, visits) = (partial.counts.len(), partial.visits.len());
             if let Step::Visit { url: page, visitor, .. } = step {
                 partial.visits.push(Visit { page, visitor: u64::from_le_bytes(visitor) });
             }
@@ -103,17 +103,10 @@ impl V2<'_> {
                     let (counts, visits) = (counts..counts + 1, visits..partial.visits.len());
                     engine::Step::Views(Summed::new(run(index)?, counts, visits))
                 }
-                Step::Label { url: page, name, value, votes: views } => {
+                Step::Label { url: page, name, value, votes } => {
                     let (label, value) = (name.try_into().ok()?, *values.get(value as usize)?);
-                    partial.votes.push(Vote {
-                        page,
-                        label,
-                        value,
-                        votes: views,
-                        first_voter: 0,
-                        last_voter: 0,
-                    });
-                    engine::Step::Votes(votes..votes + 1)
+                    partial.votes.push(Vote { page, label, value, votes, first_voter: 0, last_voter: 0 });
+                    engine::Step::Votes(partial.votes.len() - 1..partial.votes.len())
                 }
                 Step::Advance(watermark) => engine::Step::Advance(watermark),
                 Step::Incomplete { run: index } => engine::Step::Incomplete(run(index)?),

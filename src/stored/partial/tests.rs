@@ -11,12 +11,8 @@ fn names(texts: &[&str]) -> Names {
 
 /// No two numbers are equal, so that fields which change places are noticed.
 fn with_every_field() -> Partial {
-    let counter = CounterState {
-        watermark: Timestamp(9000),
-        last_closed: WindowId(-5),
-        after_gap: false,
-        gap_watch: 750,
-    };
+    let (watermark, last_closed) = (Timestamp(9000), WindowId(-5));
+    let counter = CounterState { watermark, last_closed, after_gap: false, gap_watch: 750 };
     let report =
         Report { life: 11, filters: 12, topic_id: Some(14), unread: 13, is_catching_up: true, counter };
     let run = Run { first: WindowId(2), last: WindowId(4) };

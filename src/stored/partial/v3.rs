@@ -25,16 +25,9 @@ pub struct Names<'a> {
 impl<'a> Partial<'a> {
     pub fn of(partial: &'a engine::Partial) -> Self {
         let lengths = partial.names.iter().map(|name| name.len() as u32).collect();
-        Self {
-            columns: Cow::Borrowed(partial),
-            link: partial.header.link,
-            names: Names { text: partial.names.text(), lengths },
-            steps: partial
-                .steps
-                .iter()
-                .map(|step| convert(step.clone(), |_, rows| rows.len() as u32))
-                .collect(),
-        }
+        let (link, names) = (partial.header.link, Names { text: partial.names.text(), lengths });
+        let steps = partial.steps.iter().map(|step| convert(step.clone(), |_, rows| rows.len() as u32));
+        Self { columns: Cow::Borrowed(partial), link, names, steps: steps.collect() }
     }
 
     pub fn into_engine(self) -> Option<engine::Partial> {
@@ -55,13 +48,8 @@ fn convert<A, B>(step: Step<A>, mut tell: impl FnMut(usize, A) -> B) -> Step<B> 
     match step {
         Step::Views(Summed { run, counts, visits, is_repeat, identified }) => {
             let identified = identified.map(|(periods, views)| (periods, tell(3, views)));
-            Step::Views(Summed {
-                run,
-                counts: tell(0, counts),
-                visits: tell(1, visits),
-                is_repeat,
-                identified,
-            })
+            let (counts, visits) = (tell(0, counts), tell(1, visits));
+            Step::Views(Summed { run, counts, visits, is_repeat, identified })
         }
         Step::Votes(votes) => Step::Votes(tell(2, votes)),
         Step::Advance(watermark) => Step::Advance(watermark),

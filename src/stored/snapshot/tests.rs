@@ -132,7 +132,7 @@ fn a_replay_without_a_releases_evictions_has_all_its_complete_rankings() {
 
 #[test]
 fn the_rules_of_version_2_are_read_whole() {
-    let rules = Recording::read("v2/rankers/everything").restore().rules().clone();
+    let rules = Recording::read("v2/rankers/everything").restore().rules;
     assert_eq!((rules.top, &rules.labels), (3, &vec!["title".to_owned(), "author".into()]));
     assert_eq!(Decision::read(&fixture("v2/rules.bin")), Ok(Decision::Rules(rules)));
 }

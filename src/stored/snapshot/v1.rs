@@ -59,12 +59,8 @@ fn group(fields: &mut Fields<'_>, assembly: &mut Assembly) -> Option<()> {
     let fired = fired.into_iter().map(|(window, _, _, revision)| (window, revision, due.contains(&window)));
     let Frontier { passed, closed, .. } = assembly.ranker.marks().frontier;
     let before_due = due.first().map_or(closed, |&first| (first - 1).max(WindowId::BEFORE_ALL));
-    assembly.begin_group(
-        name,
-        (WindowId::BEFORE_ALL, cursor, before_due.min(closed).min(passed)),
-        fired,
-        fields,
-    )?;
+    let settled = before_due.min(closed).min(passed);
+    assembly.begin_group(name, (WindowId::BEFORE_ALL, cursor, settled), fired, fields)?;
     let page = |((url, last, _), id)| (last != WindowId::BEFORE_ALL.0).then(|| (url, id, Box::default()));
     assembly.add_pages(pages.into_iter().zip(0..).skip(1).map(page))?;
     assembly.add_visitors(visitors)?;

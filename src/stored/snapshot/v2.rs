@@ -11,7 +11,7 @@ use crate::engine::{Run, Shape, WindowId};
 
 type Totals = [u64; 4];
 /// A URL, a serial, a last window, and each label's leader and challenger.
-type Page<'a> = (&'a str, u64, i64, Vec<[Option<Candidate>; 2]>);
+type Page<'a> = (&'a str, u64, i64, Vec<(Option<Candidate>, Option<Box<Candidate>>)>);
 
 /// What a record starts with.
 #[derive(Deserialize)]
@@ -57,11 +57,7 @@ pub fn add(assembly: &mut Option<Assembly>, record: &[u8], shape: &Shape) -> Opt
             assembly.begin_group(name, (first_window, cursor, settled), fired, &mut fields)?;
         }
         Kind::Pages => {
-            let poll = |[leader, second]: [Option<_>; 2]| Poll {
-                leader,
-                challenger: second.map(Box::new),
-                voters: [0; 2],
-            };
+            let poll = |(leader, challenger)| Poll { leader, challenger, voters: [0; 2] };
             let page = |(url, serial, _, labels): (_, _, _, Vec<_>)| {
                 (url, serial, labels.into_iter().map(poll).collect())
             };
