@@ -173,14 +173,15 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// `flush` with a timeout would do, but it checks only every 100 ms.
+    /// `flush` would do, but it checks only every 100 ms, and wakes the thread of every broker to do so.
     fn await_deliveries(&self, timeout: Duration) -> KafkaResult<()> {
-        let deadline = Instant::now() + timeout;
-        loop {
-            match self.producer.flush(Duration::ZERO) {
-                Err(_) if Instant::now() < deadline => self.producer.poll(DELIVERY_POLL),
-                outcome => return outcome,
+        let started = Instant::now();
+        while self.producer.in_flight_count() > 0 {
+            if started.elapsed() > timeout {
+                return self.producer.flush(Duration::ZERO);
             }
+            self.producer.poll((started.elapsed() / 8).clamp(DELIVERY_POLL, 50 * DELIVERY_POLL));
         }
+        Ok(())
     }
 }
