@@ -24,6 +24,8 @@ use crate::sync::lock;
 const BUSY_POLL: Duration = Duration::from_millis(5);
 /// A record ends these waits. The first is for what else can be news: that a partition may go on.
 const PAUSED_POLL: Duration = Duration::from_millis(20);
+/// Live traffic comes in many small fetches, which cost more than their records.
+const NAP: Duration = Duration::from_millis(10);
 const QUIET_POLLS_PER_HEARTBEAT: u32 = 5;
 const RETRY_DECODING: Duration = Duration::from_secs(1);
 /// A new group's lists should start together, since one that starts later reads the input again.
@@ -74,7 +76,8 @@ fn count(worker: &Worker<'_>, warnings: &Mutex<InputWarnings<'_>>, paused: &mut 
     let fetch_bytes = (FETCH_BYTES / outlook.input_partitions()).clamp(32 << 10, 1 << 20);
     let fetching = |bytes: usize| {
         let connection = job.connection.with_default("max.partition.fetch.bytes", &bytes.to_string());
-        Reader::new(&connection, &plan.group)
+        // The next fetch waits until the last has been taken, so a nap makes it a fuller one.
+        Reader::new(&connection.with_default("queued.min.messages", "1"), &plan.group)
     };
     let reader = fetching(fetch_bytes)?;
     let committed = reader.stable_offsets(worker.claim.partitions())?;
@@ -101,7 +104,7 @@ fn count(worker: &Worker<'_>, warnings: &Mutex<InputWarnings<'_>>, paused: &mut 
         } else {
             plan.heartbeat() / QUIET_POLLS_PER_HEARTBEAT
         };
-        let mut records = 0;
+        let (mut records, mut bytes) = (0, 0);
         for &mut (cursor, ref mut stream) in &mut streams {
             let (began, before, mut clock) = (Instant::now(), records, None);
             if !turns.may_read(cursor, began) {
@@ -118,7 +121,7 @@ fn count(worker: &Worker<'_>, warnings: &Mutex<InputWarnings<'_>>, paused: &mut 
                         while let Err(cause) = session.take(cursor, &record, now, &mut outlet)? {
                             await_registry(worker, cause)?;
                         }
-                        records += 1;
+                        (records, bytes) = (records + 1, bytes + value.len());
                     }
                     Event::End(offset) => session.reach_end(cursor, place, offset),
                 }
@@ -133,6 +136,9 @@ fn count(worker: &Worker<'_>, warnings: &Mutex<InputWarnings<'_>>, paused: &mut 
         // Otherwise a wait would delay a busy cursor, or the records that those just taken have let through.
         was_busy = records > 0 && (streams.len() > 1 || session.paused_partitions() > 0);
         session.tick(monitor.outlook(), now(), &mut outlet)?;
+        if (1..fetch_bytes / 2).contains(&bytes) && !was_busy && session.can_wait(2 * NAP, now()) {
+            worker.stop.sleep(NAP);
+        }
         let before = std::mem::replace(paused, session.paused_partitions() as i64);
         deployment.metrics.paused_partitions.add(*paused - before);
         lock(warnings).add(records, session.take_notes());

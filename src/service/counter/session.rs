@@ -1,6 +1,7 @@
 //! Counts the partitions of one claim.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 
@@ -230,6 +231,12 @@ impl<'a> CounterSession<'a> {
             self.commit(reports_are_due, now, outlet)?;
         }
         Ok(())
+    }
+
+    /// Whether records that wait so long are still in time for the next commit.
+    pub fn can_wait(&self, time: Duration, now: Timestamp) -> bool {
+        !self.since_commit.has_run_for(self.deployment.plan.commit_every.saturating_sub(time), now)
+            && !self.has_backlog()
     }
 
     /// Hands out the last transaction.
