@@ -11,7 +11,7 @@ pub struct Block(u8x16);
 impl Block {
     #[inline(always)]
     pub fn new(bytes: &[u8; 16]) -> Self {
-        Self(u8x16::new(*bytes))
+        Self(u8x16::from_array(*bytes))
     }
 
     #[inline(always)]
