@@ -140,43 +140,35 @@ impl HideFile {
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::lines::MAX_LINES;
-    use super::*;
+#[test]
+fn the_good_lines_of_a_whole_change_take_effect() {
+    let (file, flags) = (tempfile::NamedTempFile::new().unwrap(), Hidden::new(&["/flag".into()]).unwrap());
+    let in_utf16 = "\u{feff}/first\r\n\r\n# /second\r\n".encode_utf16().flat_map(u16::to_le_bytes);
+    std::fs::write(&file, Vec::from_iter(in_utf16)).unwrap();
+    let open = || HideFile::open(file.path(), &PageRules::default(), [flags.clone()].into_iter()).unwrap();
+    let hide_file = open();
+    let hidden = || ["/flag", "/first", "/second"].map(|page| hide_file.current(&flags).covers(page));
+    let write = |content: &[u8], readings| {
+        std::fs::write(&file, content).unwrap();
+        (0..readings).for_each(|_| hide_file.refresh());
+    };
+    assert_eq!(hidden(), [true, true, false]);
+    assert!(!hide_file.current(&Hidden::default()).covers("/flag"));
 
-    #[test]
-    fn the_good_lines_of_a_whole_change_take_effect() {
-        let (file, flags) =
-            (tempfile::NamedTempFile::new().unwrap(), Hidden::new(&["/flag".into()]).unwrap());
-        let in_utf16 = "\u{feff}/first\r\n\r\n# /second\r\n".encode_utf16().flat_map(u16::to_le_bytes);
-        std::fs::write(&file, Vec::from_iter(in_utf16)).unwrap();
-        let open =
-            || HideFile::open(file.path(), &PageRules::default(), [flags.clone()].into_iter()).unwrap();
-        let hide_file = open();
-        let hidden = || ["/flag", "/first", "/second"].map(|page| hide_file.current(&flags).covers(page));
-        let write = |content: &[u8], readings| {
-            std::fs::write(&file, content).unwrap();
-            (0..readings).for_each(|_| hide_file.refresh());
-        };
-        assert_eq!(hidden(), [true, true, false]);
-        assert!(!hide_file.current(&Hidden::default()).covers("/flag"));
+    write(b"", 1);
+    assert_eq!(hidden(), [true, true, false], "an editor has only begun to write");
+    write(b"(withdrawn 31 Dec)\n~(\n/caf\xe9\n  /sec*  # caf\xe9\n", 2);
+    assert_eq!((hidden(), hide_file.version()), ([true, false, true], 2));
+    let problems = open().problems();
+    let causes = ["line 1 is ignored: \"(withdrawn 31 Dec)\"", "unclosed group", "not UTF-8"];
+    assert!(problems.len() == 3 && problems.iter().zip(causes).all(|(it, cause)| it.contains(cause)));
 
-        write(b"", 1);
-        assert_eq!(hidden(), [true, true, false], "an editor has only begun to write");
-        write(b"(withdrawn 31 Dec)\n~(\n/caf\xe9\n  /sec*  # caf\xe9\n", 2);
-        assert_eq!((hidden(), hide_file.version()), ([true, false, true], 2));
-        let problems = open().problems();
-        let causes = ["line 1 is ignored: \"(withdrawn 31 Dec)\"", "unclosed group", "not UTF-8"];
-        assert!(problems.len() == 3 && problems.iter().zip(causes).all(|(it, cause)| it.contains(cause)));
+    write(b"/\0f\0", 2);
+    assert_eq!(hidden(), [true, false, true], "what cannot be read changes nothing");
+    assert!(hide_file.problems()[0].contains("save it as UTF-8"));
 
-        write(b"/\0f\0", 2);
-        assert_eq!(hidden(), [true, false, true], "what cannot be read changes nothing");
-        assert!(hide_file.problems()[0].contains("save it as UTF-8"));
-
-        let stories = (1..MAX_LINES).map(|story| format!("/{}{story}\n", "story-".repeat(16)));
-        write((String::from_iter(stories) + "/first\n/second\n/third").as_bytes(), 2);
-        assert_eq!(hidden(), [true, true, false]);
-        assert!(matches!(&hide_file.problems()[..], [only] if only.starts_with("line 1001 is ignored")));
-    }
+    let stories = (1..lines::MAX_LINES).map(|story| format!("/{}{story}\n", "story-".repeat(16)));
+    write((String::from_iter(stories) + "/first\n/second\n/third").as_bytes(), 2);
+    assert_eq!(hidden(), [true, true, false]);
+    assert!(matches!(&hide_file.problems()[..], [only] if only.starts_with("line 1001 is ignored")));
 }

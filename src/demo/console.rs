@@ -37,7 +37,7 @@ pub fn show_results(job: &Job, hints: &str, stop: &Stop) -> Result<()> {
     while !stop.is_requested() {
         let (redraw_at, mut has_new_window) = (Instant::now() + REDRAW, false);
         while let Some(patience) = redraw_at.checked_duration_since(Instant::now()) {
-            tail.poll(patience, |record| {
+            tail.poll(patience, |_, record| {
                 let record: Value = serde_json::from_slice(record.value).unwrap_or_default();
                 has_new_window |=
                     record["list"].as_str().is_none_or(|it| it == list.name) && console.take(record);

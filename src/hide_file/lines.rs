@@ -92,11 +92,8 @@ fn a_line_is_read_as_it_was_meant() {
         "'~^/news/a'",
     ] {
         let hidden = crate::engine::Hidden::new(&patterns(content)).unwrap();
-        assert_eq!(
-            ["/news/a", "/news/b", "/"].map(|it| hidden.covers(it)),
-            [true, false, false],
-            "{content}"
-        );
+        let covered = ["/news/a", "/news/b", "/"].map(|it| hidden.covers(it));
+        assert_eq!(covered, [true, false, false], "{content}");
     }
     for whole in ["/wiki/Mercury_(planet)", "/wiki/New York", "/7,114,a.html", "/l'eau", "rude words", "/"] {
         assert!(patterns(whole).contains(&whole.into()), "{whole}");

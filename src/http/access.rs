@@ -112,11 +112,8 @@ fn origin(text: &str) -> Result<HeaderValue, String> {
         "*" => Some("*".into()),
         site => site.to_ascii_lowercase().parse().ok().and_then(spell),
     };
-    spelled.and_then(|it| it.parse().ok()).ok_or_else(|| {
-        format!(
-            "{text:?} is neither * nor an origin like https://www.example.com, which has no path or wildcard"
-        )
-    })
+    let problem = "is neither * nor an origin like https://www.example.com, which has no path or wildcard";
+    spelled.and_then(|it| it.parse().ok()).ok_or_else(|| format!("{text:?} {problem}"))
 }
 
 #[test]

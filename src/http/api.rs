@@ -121,9 +121,8 @@ pub fn parameters(uri: &Uri, known: &[&str]) -> Result<Parameters, Refusal> {
     let Query::<Vec<(String, String)>>(given) = Query::try_from_uri(uri)?;
     if let Some((name, _)) = given.iter().find(|(name, _)| name != "_" && !known.contains(&name.as_str())) {
         let known = if known.is_empty() { "none".into() } else { known.join(", ") };
-        return Err(Refusal::wrong_query(format!(
-            "there is no parameter `{name}` here; this route takes {known}"
-        )));
+        let problem = format!("there is no parameter `{name}` here; this route takes {known}");
+        return Err(Refusal::wrong_query(problem));
     }
     Ok(Query::try_from_uri(uri)?.0)
 }

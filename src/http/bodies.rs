@@ -9,8 +9,7 @@ use axum::response::{IntoResponse, Response};
 use siphasher::sip::SipHasher13;
 
 use super::ranking::Sequence;
-use super::refusal::json_response;
-use crate::question::Declined;
+use super::refusal::{Answer, json_response};
 
 const MAX_BYTES: usize = 8 << 20;
 /// What an answer costs beside its text, at most.
@@ -27,7 +26,7 @@ pub enum Form {
 
 #[derive(Default)]
 pub struct Bodies {
-    bodies: HashMap<Key, Result<Rendered, Declined>>,
+    bodies: HashMap<Key, Answer<Rendered>>,
     bytes: usize,
 }
 
@@ -43,11 +42,7 @@ impl Bodies {
         self.bodies.contains_key(key)
     }
 
-    pub fn get(
-        &mut self,
-        key: Key,
-        render: impl FnOnce() -> Result<Bytes, Declined>,
-    ) -> Result<Rendered, Declined> {
+    pub fn get(&mut self, key: Key, render: impl FnOnce() -> Answer<Bytes>) -> Answer<Rendered> {
         if self.bytes > MAX_BYTES && !self.has(&key) {
             *self = Self::default();
         }

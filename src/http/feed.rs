@@ -13,7 +13,7 @@ use super::history::History;
 use super::ranking::Ranking;
 use super::refusal::Refusal;
 use crate::engine::{Span, Timestamp};
-use crate::kafka::{Job, Service, TailRecord};
+use crate::kafka::{Job, Service};
 use crate::question::Declined;
 use crate::service::{DEFAULT_LIST, List};
 use crate::sync::lock;
@@ -67,28 +67,33 @@ impl Feed {
 
     /// Takes the next record of a rankings topic, or of an older stretch of it. It never waits for a reader.
     /// `None` if it is of no list of this instance, or if its list has a newer one.
-    pub(super) fn add(&self, record: &TailRecord<'_>, is_older: bool) -> Option<()> {
-        let (parsed, state) = (Ranking::parse(record.value), &mut *lock(&self.state));
+    pub(super) fn add(
+        &self,
+        topic: &str,
+        value: &[u8],
+        sent: Option<Timestamp>,
+        is_older: bool,
+    ) -> Option<()> {
+        let (parsed, state) = (Ranking::parse(value), &mut *lock(&self.state));
         if let Err(cause) = &parsed {
-            let (topic, suppressed) = (record.topic, state.complaints.pass()?);
+            let suppressed = state.complaints.pass()?;
             tracing::warn!(topic, %cause, suppressed, "ignoring a record that is not a ranking");
         }
         let mut ranking = parsed.ok()?;
         let name = ranking.list.take().unwrap_or_else(|| DEFAULT_LIST.into());
-        let list =
-            self.lists().iter().position(|it| it.name == name && it.topics.rankings == record.topic)?;
+        let list = self.lists().iter().position(|it| it.name == name && it.topics.rankings == topic)?;
         let kept = &mut state.kept[list];
         state.rankings_read += 1;
         ranking.sequence = (if is_older { -kept.stretches_read } else { 0 }, state.rankings_read);
         if is_older && (kept.is_whole || !ranking.latest || !kept.groups.lacks(&ranking)) {
             return None;
         }
-        if let Some(sent) = record.sent {
+        if let Some(sent) = sent {
             let gauge = self.service.metrics.last_ranking.with_label_values(&[self.lists()[list].label()]);
             gauge.set(sent.as_seconds().max(gauge.get()));
         }
-        kept.last_sent = kept.last_sent.max(record.sent.filter(|_| ranking.latest));
-        kept.groups.add(Ranking { sent: record.sent, ..ranking });
+        kept.last_sent = kept.last_sent.max(sent.filter(|_| ranking.latest));
+        kept.groups.add(Ranking { sent, ..ranking });
         // The largest list pays, so that a flood of groups in one costs the others nothing.
         while state.kept.iter().map(|kept| kept.groups.bytes).sum::<usize>() > MAX_BYTES {
             state.kept.iter_mut().max_by_key(|kept| kept.groups.bytes)?.groups.make_room();
@@ -101,9 +106,8 @@ impl Feed {
     /// Returns whether any list wants the one before it.
     pub(super) fn finish_stretch(&self, topic: &str, oldest: Timestamp, has_older: bool) -> bool {
         let (mut state, mut wants_older) = (lock(&self.state), false);
-        for (list, kept) in
-            self.lists().iter().zip(&mut state.kept).filter(|it| it.0.topics.rankings == topic)
-        {
+        let lists = self.lists().iter().zip(&mut state.kept);
+        for (list, kept) in lists.filter(|(list, _)| list.topics.rankings == topic) {
             kept.stretches_read += 1;
             kept.began_midway |= has_older;
             let has_all = |last| !kept.groups.is_grouped || oldest < last - round(list, last);
@@ -131,11 +135,10 @@ impl Feed {
 
 impl Kept {
     pub fn history(&self, group: Option<&str>) -> Result<&History, Refusal> {
+        let is_settled = |latest: Arc<Ranking>| latest.sequence.0 > -self.stretches_read;
         match self.groups.get(group) {
             found if self.is_whole => found,
-            Ok(history) if history.latest().is_some_and(|it| it.sequence.0 > -self.stretches_read) => {
-                Ok(history)
-            }
+            Ok(history) if history.latest().is_some_and(is_settled) => Ok(history),
             Err(refusal) if self.stretches_read > 0 && !refusal.lacks_ranking() => Err(refusal),
             _ => Err(Refusal::Starting),
         }

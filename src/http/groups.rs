@@ -27,11 +27,9 @@ impl Groups {
         if self.is_grouped != ranking.group.is_some() {
             *self = Self { is_grouped: ranking.group.is_some(), ..Self::default() };
         }
-        let history =
-            self.histories.entry(ranking.group.clone().unwrap_or_default()).or_insert_with_key(|name| {
-                self.bytes += name.len();
-                History::default()
-            });
+        let name = ranking.group.clone().unwrap_or_default();
+        self.bytes += if self.histories.contains_key(&name) { 0 } else { name.len() };
+        let history = self.histories.entry(name).or_default();
         history.has_forgotten |= self.has_forgotten && history.windows().next().is_none();
         self.bytes -= history.bytes();
         history.add(ranking);

@@ -9,14 +9,13 @@ use super::feed::Feed;
 use super::history::History;
 use super::ranking::{entries, fields, texts};
 use crate::engine::Timestamp;
-use crate::kafka::{Stretch, Tail, TailRecord};
+use crate::kafka::{Stretch, Tail};
 use crate::telemetry::Pulse;
 
 /// Offsets of each partition that give the API and the live page their recent windows at the start.
 const FIRST_STRETCH: i64 = 5000;
 const OLDER_STRETCH: i64 = 50_000;
 const POLL: Duration = Duration::from_millis(200);
-const SEARCH_POLL: Duration = Duration::from_millis(20);
 const RETRY: Duration = Duration::from_secs(1);
 
 /// What is still unread of a topic's past.
@@ -44,10 +43,8 @@ impl Feed {
             (&self.service.stop, || Tail::reader(&self.job.connection, &self.job.plan.group));
         let (reader, mut pasts) = (connect()?, BTreeMap::new());
         for topic in BTreeSet::from_iter(self.lists().iter().map(|list| list.topics.rankings.as_str())) {
-            pasts.insert(
-                topic,
-                Past { stretches: Stretch::all(&reader, topic)?, oldest: Timestamp::AFTER_ALL },
-            );
+            let stretches = Stretch::all(&reader, topic)?;
+            pasts.insert(topic, Past { stretches, oldest: Timestamp::AFTER_ALL });
         }
         let newest = pasts.values_mut().flat_map(|past| past.split_off_end(FIRST_STRETCH));
         let mut tail = Tail::open(&reader, newest.collect())?;
@@ -58,9 +55,9 @@ impl Feed {
                 return Ok(());
             }
             pulse.beat();
-            tail.poll(POLL, |record| {
-                pasts.get_mut(record.topic).into_iter().for_each(|past| past.note(record));
-                self.add(record, false);
+            tail.poll(POLL, |topic, record| {
+                pasts.get_mut(topic).into_iter().for_each(|past| past.note(record.timestamp));
+                self.add(topic, record.value, record.timestamp, false);
             })?;
         }
         pasts.retain(|topic, past| self.finish_stretch(topic, past.oldest, past.has_more()));
@@ -69,7 +66,8 @@ impl Feed {
         let mut keeps_up = |patience| {
             pulse.beat();
             self.review_hide_file();
-            tail.poll(patience, |record| _ = self.add(record, false)).map(|()| !stop.is_requested())
+            let polled = tail.poll(patience, |topic, it| _ = self.add(topic, it.value, it.timestamp, false));
+            polled.map(|()| !stop.is_requested())
         };
         // Each topic is read backwards, a stretch at a time, with a client that lasts only as long as the search.
         for (topic, mut past) in pasts {
@@ -77,11 +75,10 @@ impl Feed {
             while is_wanted && keeps_up(Duration::ZERO)? {
                 let mut search = Tail::open(&reader, past.split_off_end(OLDER_STRETCH))?;
                 while !search.has_read_stretches() && keeps_up(Duration::ZERO)? {
-                    search.poll(SEARCH_POLL, |record| {
-                        if !record.is_past_end {
-                            past.note(record);
-                            self.add(record, true);
-                        }
+                    search.read(|record| {
+                        past.note(record.timestamp);
+                        self.add(topic, record.value, record.timestamp, true);
+                        Ok(())
                     })?;
                 }
                 is_wanted =
@@ -115,8 +112,8 @@ impl Past {
         self.stretches.iter_mut().map(|stretch| stretch.split_off_end(length)).collect()
     }
 
-    fn note(&mut self, record: &TailRecord<'_>) {
-        self.oldest = self.oldest.min(record.sent.unwrap_or(self.oldest));
+    fn note(&mut self, sent: Option<Timestamp>) {
+        self.oldest = self.oldest.min(sent.unwrap_or(self.oldest));
     }
 
     fn has_more(&self) -> bool {

@@ -12,7 +12,6 @@ mod groups;
 mod history;
 mod lists;
 mod loader;
-mod page;
 mod pages;
 mod past;
 mod peer;
@@ -28,7 +27,6 @@ mod stream;
 #[cfg(test)]
 mod tests;
 mod token;
-mod trend;
 mod turns;
 
 pub use access::Access;

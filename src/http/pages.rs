@@ -33,9 +33,8 @@ pub async fn pages(Extension(reader): Admitted) -> Answer {
     let Parameters { ref search, offset, limit, .. } = reader.asked;
     let limit = limit.unwrap_or(DEFAULT_LIMIT);
     if !(1..=MAX_LIMIT).contains(&limit) {
-        return Err(Refusal::wrong_query(format!(
-            "`limit` must be from 1 to {MAX_LIMIT}; go on with `offset`"
-        )));
+        let problem = format!("`limit` must be from 1 to {MAX_LIMIT}; go on with `offset`");
+        return Err(Refusal::wrong_query(problem));
     }
     if search.chars().count() > MAX_SEARCH_LETTERS {
         return Err(Refusal::wrong_query(format!("`search` may have {MAX_SEARCH_LETTERS} characters")));

@@ -32,25 +32,23 @@ pub async fn rankings(Extension(reader): Admitted) -> Answer {
         let time = text.as_ref().map(|text| moment_in(text, windows.zone())).transpose();
         time.map_err(|problem| Refusal::wrong_query(format!("`{name}`: {problem}; write a plus sign as %2B")))
     };
-    let problem = match (time("at", at)?, time("from", from)?, time("to", to)?, *limit) {
+    let refuse = |problem: &str| Err(Refusal::wrong_query(problem));
+    match (time("at", at)?, time("from", from)?, time("to", to)?, *limit) {
         (Some(from), None, None, None) => {
             let to = windows.end(windows.last_started(from));
-            return first(&reader, Wanted { group, from, to, limit: 1 }).await;
+            first(&reader, Wanted { group, from, to, limit: 1 }).await
         }
-        (Some(_), ..) | (None, None, None, _) => "give either `at`, or `from` and `to`".into(),
-        (None, Some(from), Some(to), _) if to < from => format!("`to`, {to}, is before `from`, {from}"),
-        (.., Some(0)) => "`limit` must be at least 1".into(),
+        (Some(_), ..) | (None, None, None, _) => refuse("give either `at`, or `from` and `to`"),
+        (None, Some(from), Some(to), _) if to < from => {
+            refuse(&format!("`to`, {to}, is before `from`, {from}"))
+        }
+        (.., Some(0)) => refuse("`limit` must be at least 1"),
         (None, from, to, limit) => {
             let (from, to) = (from.unwrap_or(Timestamp::EARLIEST), to.unwrap_or(Timestamp::LATEST));
             let wanted = Wanted { group, from, to, limit: limit.unwrap_or(usize::MAX) };
-            return if reader.wants_table() {
-                table(&reader, wanted).await
-            } else {
-                page(&reader, wanted).await
-            };
+            if reader.wants_table() { table(&reader, wanted).await } else { page(&reader, wanted).await }
         }
-    };
-    Err(Refusal::wrong_query(problem))
+    }
 }
 
 async fn first(reader: &Arc<Reader>, mut wanted: Wanted) -> Answer {

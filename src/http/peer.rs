@@ -8,7 +8,7 @@ use futures_util::{Stream, StreamExt};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::Instant;
 
-use super::refusal::Refusal;
+use super::refusal::Answer;
 use crate::sync::lock;
 
 /// The head start of a connection that has yet to ask, or that has asked for metrics.
@@ -68,10 +68,7 @@ impl Peer {
     }
 
     /// Every chunk counts as progress. An error breaks the answer off, so that the reader can tell.
-    pub fn body(
-        self: Arc<Self>,
-        chunks: impl Stream<Item = Result<Bytes, Refusal>> + Send + 'static,
-    ) -> Body {
+    pub fn body(self: Arc<Self>, chunks: impl Stream<Item = Answer<Bytes>> + Send + 'static) -> Body {
         Body::from_stream(chunks.inspect(move |_| lock(&self.progress).at = Instant::now()))
     }
 }

@@ -1,6 +1,7 @@
 //! The routes that answer from the feed.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use axum::Extension;
@@ -12,19 +13,23 @@ use serde_json::{Value, json};
 
 use super::bodies::Form;
 use super::history::History;
-use super::ranking::{Ranking, entries, fields};
+use super::ranking::{Ranking, entries, entry_name, fields};
 use super::reader::{Admitted, Reader};
-use super::refusal::{Answer, Refusal, json_response};
-use super::trend;
+use super::refusal::{Answer, json_response};
+use super::sieve::Sieve;
 use crate::engine::Timestamp;
 use crate::question::Declined;
 
 const MAX_LISTED_GROUPS: usize = 1000;
+const MAX_TREND_ENTRIES: usize = 100;
+/// The newest windows, in which a trend follows each entry's course.
+const FOLLOWED_WINDOWS: usize = 24;
 
 pub async fn latest(Extension(reader): Admitted, sent: HeaderMap) -> Answer {
     let latest = reader.read(History::latest)?.ok_or(Declined::NoWindowYet)?;
     let top = reader.asked.top.map_or(usize::MAX, usize::from);
-    let body = reader.ready_made(latest.sequence, Form::Top(top), |sieve| sieve.apply(&latest, top)).await?;
+    let key = reader.key(latest.sequence, Form::Top(top));
+    let body = reader.ready_made(key, || reader.sieve().apply(&latest, top)).await?;
     if reader.wants_table() {
         return Ok(reader.audience().turns.run(|| reader.table_of(fields(&body.json))).await);
     }
@@ -34,8 +39,37 @@ pub async fn latest(Extension(reader): Admitted, sent: HeaderMap) -> Answer {
 pub async fn trend(Extension(reader): Admitted, sent: HeaderMap) -> Answer {
     // From a copy, so that the feed is not locked meanwhile.
     let history = reader.read(History::clone)?;
-    let body = reader.ready_made(history.last_sequence(), Form::Trend, |it| trend::render(&history, it));
-    Ok(body.await?.answer(&sent))
+    let key = reader.key(history.last_sequence(), Form::Trend);
+    Ok(reader.ready_made(key, || render_trend(&history, &reader.sieve())).await?.answer(&sent))
+}
+
+/// The latest ranking and how it came about, in one answer that is small enough to poll.
+fn render_trend(history: &History, sieve: &Sieve<'_>) -> Answer<Bytes> {
+    let newest = history.latest().ok_or(Declined::NoWindowYet)?;
+    let latest = sieve.shown(&newest, MAX_TREND_ENTRIES)?.0;
+    let measure = latest["ranked_by"].as_str().filter(|measure| matches!(*measure, "visitors" | "sum"));
+    let mut windows = Vec::new();
+    for ranking in history.windows() {
+        let mut window = json!({ "window_end": ranking.window_end.to_string() });
+        if sieve.shows_counts() {
+            window["views"] = ranking.views.into();
+            window["on_time_views"] = history.on_time(ranking.window_end).map(|first| first.views).into();
+        }
+        if windows.len() < FOLLOWED_WINDOWS {
+            let then = sieve.shown(ranking, MAX_TREND_ENTRIES)?.0;
+            let then: HashMap<_, _> = entries(&then).map(|entry| (entry_name(entry), entry)).collect();
+            let column = |field: &str| -> Value {
+                entries(&latest).map(|entry| Some(then.get(&entry_name(entry))?[field].clone())).collect()
+            };
+            window["ranks"] = column("rank");
+            if sieve.shows_counts() {
+                window["values"] = column(measure.unwrap_or("views"));
+            }
+        }
+        windows.push(window);
+    }
+    let sent_at = newest.sent.map(|sent| sent.to_string());
+    Ok(json!({ "ranking": latest, "sent_at": sent_at, "windows": windows }).to_string().into())
 }
 
 pub async fn recent(Extension(reader): Admitted) -> Answer {
@@ -64,7 +98,7 @@ pub async fn recent(Extension(reader): Admitted) -> Answer {
 }
 
 /// Only when the reader is ready for it, so a slow one pins no history, and may find the oldest forgotten.
-async fn fetch(reader: Arc<Reader>, end: Timestamp) -> Result<Bytes, Refusal> {
+async fn fetch(reader: Arc<Reader>, end: Timestamp) -> Answer<Bytes> {
     let fetch = || {
         let ranking = reader.read(|history| history.windows().find(|it| it.window_end == end).cloned())?;
         let json = reader.shown(&*ranking.ok_or(Declined::NoWindowYet)?)?;

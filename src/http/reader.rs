@@ -10,16 +10,15 @@ use futures_util::{Stream, StreamExt, stream};
 use serde_json::Value;
 
 use super::api::{Api, Audience, Format, Parameters};
-use super::bodies::{Form, Rendered};
+use super::bodies::{Form, Key, Rendered};
 use super::feed::Kept;
 use super::history::History;
 use super::peer::Peer;
 use super::ranking::{Ranking, Sequence};
-use super::refusal::Refusal;
+use super::refusal::{Answer, Refusal};
 use super::sieve::Sieve;
 use crate::hide_file::HideFile;
 use crate::output::csv::{CsvWriter, Rows};
-use crate::question::Declined;
 use crate::service::List;
 use crate::sync::lock;
 
@@ -81,26 +80,21 @@ impl Reader {
         self.look(|kept| kept.history(group.as_deref()).map(read))
     }
 
+    pub fn key(&self, newest: Sequence, form: Form) -> Key {
+        (newest, form, self.api.feed.job.hide_file.as_ref().map_or(0, HideFile::version))
+    }
+
     /// Rendered once for the whole audience. It waits for a turn only if that has yet to be done.
-    pub async fn ready_made(
-        &self,
-        newest: Sequence,
-        form: Form,
-        render: impl FnOnce(&Sieve<'_>) -> Result<Bytes, Declined>,
-    ) -> Result<Rendered, Declined> {
-        let (key, Audience { turns, bodies }) = ((newest, form, self.hiding()), self.audience());
-        let get = || lock(bodies).get(key, || render(&self.sieve()));
+    pub async fn ready_made(&self, key: Key, render: impl FnOnce() -> Answer<Bytes>) -> Answer<Rendered> {
+        let Audience { turns, bodies } = self.audience();
+        let get = || lock(bodies).get(key, render);
         if lock(bodies).has(&key) { get() } else { turns.run(get).await }
     }
 
     /// Likewise, but at once.
-    pub fn shown(&self, ranking: &Ranking) -> Result<Bytes, Refusal> {
-        let key = (ranking.sequence, Form::Top(usize::MAX), self.hiding());
+    pub fn shown(&self, ranking: &Ranking) -> Answer<Bytes> {
+        let key = self.key(ranking.sequence, Form::Top(usize::MAX));
         Ok(lock(&self.audience().bodies).get(key, || self.sieve().apply(ranking, usize::MAX))?.json)
-    }
-
-    fn hiding(&self) -> u64 {
-        self.api.feed.job.hide_file.as_ref().map_or(0, HideFile::version)
     }
 
     pub fn wants_table(&self) -> bool {
@@ -115,11 +109,7 @@ impl Reader {
     }
 
     /// A table has no place to say that it is cut short, so a header does.
-    pub fn table(
-        &self,
-        is_cut: bool,
-        rows: impl Stream<Item = Result<Bytes, Refusal>> + Send + 'static,
-    ) -> Response {
+    pub fn table(&self, is_cut: bool, rows: impl Stream<Item = Answer<Bytes>> + Send + 'static) -> Response {
         let file = format!("attachment; filename=\"{}.csv\"", self.list().name);
         let headers = [(CONTENT_TYPE, "text/csv; charset=utf-8"), (CONTENT_DISPOSITION, &file)];
         let body = self.peer.clone().body(stream::iter([Ok(self.csv().header().into())]).chain(rows));

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use crate::question::Declined;
 
-pub type Answer = Result<Response, Refusal>;
+pub type Answer<T = Response> = Result<T, Refusal>;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Refusal {

@@ -8,26 +8,26 @@ use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Extension, Router};
+use include_dir::{Dir, include_dir};
 
-use super::access::Access;
 use super::api::OpenTo::{Insiders, Public};
 use super::api::{Api, admit};
-use super::feed::Feed;
 use super::peer::{LONG_GRACE, Peer, SHORT_GRACE};
 use super::refusal::{Answer, Refusal};
-use super::{lists, page, pages, past, rankings, stream};
+use super::{lists, pages, past, rankings, stream};
 use crate::telemetry::Health;
 
 type Shared = State<Arc<Api>>;
 
+static FOLDERS: [Dir<'_>; 2] =
+    [include_dir!("$CARGO_MANIFEST_DIR/src/http/page"), include_dir!("$CARGO_MANIFEST_DIR/src/http/widget")];
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
     connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
     require-trusted-types-for 'script'";
 
 /// For `--http`.
-pub fn router(feed: &Arc<Feed>, access: Access) -> Router {
-    let api = Api::new(feed, access);
-    let mut router = page::router().route("/api/v1/lists", get(lists::lists).with_state(api.clone()));
+pub fn router(api: Arc<Api>) -> Router {
+    let mut router = files().route("/api/v1/lists", get(lists::lists).with_state(api.clone()));
     let of_the_past = &["list", "group", "at", "from", "to", "limit", "format"];
     let of_a_stretch = &["list", "group", "search", "offset", "limit", "format"];
     for (path, handler, open_to, parameters) in [
@@ -46,12 +46,31 @@ pub fn router(feed: &Arc<Feed>, access: Access) -> Router {
     with_metrics(router, api)
 }
 
-/// For `--metrics-http`.
-pub fn metrics_router(feed: &Arc<Feed>) -> Router {
-    with_metrics(Router::new(), Api::new(feed, Access::default()))
+/// The files of the live page and the widget, embedded as they are.
+fn files() -> Router {
+    let for_any_site =
+        [(header::CACHE_CONTROL, "public, max-age=3600"), (header::ACCESS_CONTROL_ALLOW_ORIGIN, "*")];
+    FOLDERS.iter().flat_map(Dir::files).fold(Router::new(), |router, file| {
+        let name = file.path().to_string_lossy();
+        let kind = match name.rsplit('.').next() {
+            Some("html") => "text/html; charset=utf-8",
+            Some("css") => "text/css; charset=utf-8",
+            Some("js") => "text/javascript; charset=utf-8",
+            Some("svg") => "image/svg+xml",
+            _ => return router,
+        };
+        let content = ([(header::CONTENT_TYPE, kind)], file.contents());
+        match &*name {
+            "index.html" => router.route("/", get(content)),
+            "example.html" => router.route("/example", get(content)),
+            "widget.js" => router.route("/widget.js", get((for_any_site.clone(), content))),
+            _ => router.route(&format!("/page/{name}"), get(content)),
+        }
+    })
 }
 
-fn with_metrics(others: Router, api: Arc<Api>) -> Router {
+/// All that `--metrics-http` has.
+pub fn with_metrics(others: Router, api: Arc<Api>) -> Router {
     Router::new()
         .route("/metrics", get(scrape))
         .route("/healthz", get(async |api, sent| probe(api, sent, Health::live)))

@@ -1,6 +1,6 @@
 //! Connections, and the limits that keep readers from costing much or locking the probes out.
 
-use std::net::SocketAddr;
+use std::net::{SocketAddr, TcpListener};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -11,13 +11,14 @@ use hyper::service::{Service, service_fn};
 use hyper_util::rt::TokioIo;
 use hyper_util::service::TowerToHyperService;
 use socket2::SockRef;
-use tokio::net::{TcpListener, TcpStream};
+use tokio::net::TcpStream;
 use tokio::sync::Semaphore;
 use tokio::task::AbortHandle;
 use tokio::time::{Instant, sleep};
 use tracing::{info, warn};
 
 use super::access::Access;
+use super::api::Api;
 use super::feed::Feed;
 use super::peer::Peer;
 use super::routes;
@@ -57,27 +58,25 @@ const BACKLOG: i32 = 2048;
 const BUFFER_BYTES: usize = 32 << 10;
 
 pub struct Server {
-    listener: Option<std::net::TcpListener>,
-    metrics_listener: Option<std::net::TcpListener>,
+    listener: Option<TcpListener>,
+    metrics_listener: Option<TcpListener>,
     access: Access,
     pub(super) limits: Limits,
 }
 
 impl Server {
     pub fn bind(args: &HttpArgs) -> Result<Self> {
-        let bind = |address: SocketAddr, flag: &str| {
-            let listener = std::net::TcpListener::bind(address).map_err(|error| {
-                anyhow!(
-                    "cannot listen on {address}: {error}; choose another address with {flag}, or {flag} off"
-                )
-            })?;
+        let bind = |address: Option<SocketAddr>, flag: &str| {
+            let Some(address) = address else { return Ok(None) };
+            let advice = format!("choose another address with {flag}, or {flag} off");
+            let listener = TcpListener::bind(address)
+                .map_err(|error| anyhow!("cannot listen on {address}: {error}; {advice}"))?;
             SockRef::from(&listener).listen(BACKLOG)?;
             listener.set_nonblocking(true)?;
-            anyhow::Ok(listener)
+            anyhow::Ok(Some(listener))
         };
-        let listener = args.http.map(|address| bind(address, "--http")).transpose()?;
-        let metrics_listener =
-            args.metrics_http.map(|address| bind(address, "--metrics-http")).transpose()?;
+        let listener = bind(args.http, "--http")?;
+        let metrics_listener = bind(args.metrics_http, "--metrics-http")?;
         Ok(Self { listener, metrics_listener, access: args.access.clone(), limits: LIMITS })
     }
 
@@ -93,24 +92,21 @@ impl Server {
     /// Returns only if it fails.
     pub async fn serve(self, feed: Arc<Feed>) -> Result<()> {
         self.access.warn();
-        let (router, few) = (routes::router(&feed, self.access), Limits { connections: 64, ..self.limits });
+        let router = routes::router(Api::new(&feed, self.access));
+        let metrics = routes::with_metrics(Router::new(), Api::new(&feed, Access::default()));
+        let few = Limits { connections: 64, ..self.limits };
         tokio::select! {
             biased;
             outcome = accept(self.listener, "HTTP", router, self.limits) => outcome,
-            outcome = accept(self.metrics_listener, "metrics and probes", routes::metrics_router(&feed), few) => outcome,
+            outcome = accept(self.metrics_listener, "metrics and probes", metrics, few) => outcome,
         }
     }
 }
 
-async fn accept(
-    listener: Option<std::net::TcpListener>,
-    what: &str,
-    router: Router,
-    limits: Limits,
-) -> Result<()> {
+async fn accept(listener: Option<TcpListener>, what: &str, router: Router, limits: Limits) -> Result<()> {
     let Some(listener) = listener else { return std::future::pending().await };
     info!(address = %listener.local_addr()?, "serving {what}");
-    let listener = TcpListener::from_std(listener)?;
+    let listener = tokio::net::TcpListener::from_std(listener)?;
     let stream_places = [limits.reserved_streams, limits.streams].map(Semaphore::new).map(Arc::new);
     let (mut connections, mut complaints) = (Vec::new(), Throttle::default());
     loop {

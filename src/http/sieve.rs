@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::public::PublicRules;
 use super::ranking::{Ranking, entry_name, fields, texts};
+use super::refusal::Answer;
 use crate::engine::Hidden;
 use crate::question::Declined;
 
@@ -25,10 +26,8 @@ impl Sieve<'_> {
 
     /// A group's name may give a page away. To the reader, such a group does not exist.
     pub fn check_group(&self, group: Option<&str>) -> Result<(), Declined> {
-        let is_shown = |group| {
-            !self.hidden.covers_group(group, self.group_by)
-                && self.public.is_none_or(|it| it.shows_group(group))
-        };
+        let is_hidden = |group| self.hidden.covers_group(group, self.group_by);
+        let is_shown = |group| !is_hidden(group) && self.public.is_none_or(|it| it.shows_group(group));
         group.is_none_or(is_shown).then_some(()).ok_or(Declined::UnknownGroup)
     }
 
@@ -39,7 +38,7 @@ impl Sieve<'_> {
     }
 
     /// With at most `top` of the entries that may be seen, ranked anew, and whether that may have changed it.
-    pub fn shown(&self, ranking: &Ranking, top: usize) -> Result<(Value, bool), Declined> {
+    pub fn shown(&self, ranking: &Ranking, top: usize) -> Answer<(Value, bool)> {
         self.check_group(ranking.group.as_deref())?;
         let (mut fields, mut has_changed) = (fields(&ranking.json), self.public.is_some());
         if let Some(entries) = fields.get_mut("top").and_then(Value::as_array_mut) {
@@ -53,7 +52,7 @@ impl Sieve<'_> {
     }
 
     /// As `shown`, but a ranking that needs no change stays as it came.
-    pub fn apply(&self, ranking: &Ranking, top: usize) -> Result<Bytes, Declined> {
+    pub fn apply(&self, ranking: &Ranking, top: usize) -> Answer<Bytes> {
         if self.public.is_none() && self.hidden.is_empty() && top == usize::MAX {
             return Ok(ranking.json.clone());
         }

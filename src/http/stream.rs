@@ -66,13 +66,10 @@ impl Follower {
 
     /// Fails if waiting would not help.
     fn look(&mut self) -> Result<Option<Event>, Refusal> {
-        let found = self.reader.read(|history| {
-            match self.position.or(self.reader.asked.recent.then_some(BEFORE_ALL)) {
-                Some(position) => {
-                    history.after(position).map_or((position, None), |it| (it.sequence, Some(it)))
-                }
-                None => (history.last_sequence(), history.latest()),
-            }
+        let position = self.position.or(self.reader.asked.recent.then_some(BEFORE_ALL));
+        let found = self.reader.read(|history| match position {
+            Some(position) => history.after(position).map_or((position, None), |it| (it.sequence, Some(it))),
+            None => (history.last_sequence(), history.latest()),
         });
         let ranking;
         (self.position, ranking) = match found {

@@ -1,5 +1,6 @@
 //! Runs counter sessions on the input topics.
 
+use std::mem::{replace, take};
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -59,10 +60,9 @@ fn session(worker: &Worker<'_>, warnings: &Mutex<InputWarnings<'_>>) -> Result<(
     deployment.metrics.paused_partitions.sub(paused);
     if worker.stop.is_requested() || !worker.claim.holds() {
         // The partitions' next owner reports them from now on.
-        worker
-            .claim
-            .partitions()
-            .for_each(|(topic, index)| _ = lock(&monitor.counted).remove(&(topic.into(), index)));
+        for (topic, index) in worker.claim.partitions() {
+            lock(&monitor.counted).remove(&(topic.into(), index));
+        }
     } else if let Some(failure) = outcome.as_ref().err().and_then(|error| error.downcast_ref()) {
         leave_out_unwritable_lists(worker.instance, failure);
     }
@@ -72,7 +72,7 @@ fn session(worker: &Worker<'_>, warnings: &Mutex<InputWarnings<'_>>) -> Result<(
 /// `paused` is what the session has added to the gauge of paused partitions.
 fn count(worker: &Worker<'_>, warnings: &Mutex<InputWarnings<'_>>, paused: &mut i64) -> Result<()> {
     let (Instance { job, deployment, monitor, .. }, outlook) = (worker.instance, await_lists(worker)?);
-    let (plan, claimed) = (&job.plan, Vec::from_iter(worker.claim.partitions()));
+    let (plan, claimed) = (&job.plan, worker.claim.partitions());
     let fetch_bytes = (FETCH_BYTES / outlook.input_partitions()).clamp(32 << 10, 1 << 20);
     let fetching = |bytes: usize| {
         let connection = job.connection.with_default("max.partition.fetch.bytes", &bytes.to_string());
@@ -80,7 +80,7 @@ fn count(worker: &Worker<'_>, warnings: &Mutex<InputWarnings<'_>>, paused: &mut 
         Reader::new(&connection.with_default("queued.min.messages", "1"), &plan.group)
     };
     let reader = fetching(fetch_bytes)?;
-    let committed = reader.stable_offsets(worker.claim.partitions())?;
+    let committed = reader.stable_offsets(&claimed)?;
     let logs = ClusterLogs { worker, reader: &reader };
     let mut session = CounterSession::resume(deployment, &claimed, &committed, outlook, &logs, now())?;
 
@@ -110,7 +110,7 @@ fn count(worker: &Worker<'_>, warnings: &Mutex<InputWarnings<'_>>, paused: &mut 
             if !turns.may_read(cursor, began) {
                 continue;
             }
-            stream.drain(std::mem::take(&mut timeout), |place, event| {
+            stream.drain(take(&mut timeout), |place, event| {
                 match *event {
                     _ if !session.is_reading(cursor, place) => return Ok(false),
                     Event::Message(ref message @ Message { offset, value, timestamp, .. }) => {
@@ -139,12 +139,12 @@ fn count(worker: &Worker<'_>, warnings: &Mutex<InputWarnings<'_>>, paused: &mut 
         if (1..fetch_bytes / 2).contains(&bytes) && !was_busy && session.can_wait(2 * NAP, now()) {
             worker.stop.sleep(NAP);
         }
-        let before = std::mem::replace(paused, session.paused_partitions() as i64);
+        let before = replace(paused, session.paused_partitions() as i64);
         deployment.metrics.paused_partitions.add(*paused - before);
-        lock(warnings).add(records, session.take_notes());
+        lock(warnings).add(records, take(&mut session.notes));
     }
     session.finish(now(), &mut outlet)?;
-    lock(warnings).add(0, session.take_notes());
+    lock(warnings).add(0, take(&mut session.notes));
     if job.until_caught_up {
         lock(warnings).publish();
     }
@@ -157,15 +157,15 @@ fn await_lists(worker: &Worker<'_>) -> Result<Arc<Outlook>> {
     let (started, lists) = (Instant::now(), job.plan.lists.len());
     loop {
         let outlook = monitor.outlook();
-        let begun = || (0..lists).filter_map(|list| outlook.checkpoint(list));
+        let begun = Vec::from_iter((0..lists).filter_map(|list| outlook.checkpoint(list).cloned()));
         let is_patient = deployment.is_new
             && started.elapsed() < WAIT_FOR_LISTS
             && outlook.unwritable_until.is_empty()
             && !(0..lists).any(|list| outlook.is_resting(list));
-        if outlook.asked_at.is_some() && begun().count() >= if is_patient { lists } else { 1 } {
+        if outlook.asked_at.is_some() && begun.len() >= if is_patient { lists } else { 1 } {
             if deployment.is_new {
                 // Another new deployment may have begun the lists first.
-                ensure_shared_input(job, begun(), &[])?;
+                ensure_shared_input(job, &begun, &[])?;
             }
             return Ok(outlook);
         }
@@ -189,10 +189,8 @@ fn leave_out_unwritable_lists(Instance { job, cluster, monitor, .. }: Instance<'
         counted.partition(|&list| is_unwritable(&lists[list].topics.partials));
     for index in unwritable.into_iter().filter(|_| !others.is_empty()) {
         let (list, topic) = (&lists[index].name, &lists[index].topics.partials);
-        tracing::warn!(
-            list,
-            "list {list} rests until topic {topic:?} can be written, and catches up then: {failure}"
-        );
+        let until = format!("until topic {topic:?} can be written");
+        tracing::warn!(list, "list {list} rests {until}, and catches up then: {failure}");
         monitor.change(|outlook| _ = outlook.unwritable_until.insert(index, now() + RETRY_UNWRITABLE));
     }
 }

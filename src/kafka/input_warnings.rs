@@ -42,9 +42,8 @@ impl<'a> InputWarnings<'a> {
             self.metrics.field_missing.with_label_values(&[field]).set(i64::from(is_missing));
         }
         for warning in self.settings.warnings(&self.notes) {
-            if !self.logged.contains(&warning) {
+            if self.logged.insert(warning.clone()) {
                 tracing::warn!("{warning}");
-                self.logged.insert(warning);
             }
         }
     }

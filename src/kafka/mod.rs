@@ -4,7 +4,6 @@
 //! session after another. `counter` and `ranker` feed the sessions, and `outlet` commits what they hand out.
 
 mod admin;
-mod caught_up;
 mod client;
 mod cluster_logs;
 mod counter;
@@ -30,7 +29,7 @@ pub use questions::QUESTIONS_PER_SECOND;
 pub use service::{Job, Service};
 pub use sorted_log::SortedLog;
 pub use stop::Stop;
-pub use tail::{Stretch, Tail, TailRecord};
+pub use tail::{Stretch, Tail};
 pub use topic_reader::TopicReader;
 
 pub use crate::service::{Refusal, StartFrom};

@@ -108,7 +108,7 @@ impl<'a> Monitor<'a> {
     fn refresh(&self) -> Result<()> {
         let (deployment, plan, observer) = (self.deployment, self.deployment.plan, &self.cluster.observer);
         // The counters start on this, so it comes before the ends that make the outlook fresh.
-        observer.committed_in(deployment.partials())?.iter().for_each(|at| self.note_commit(at));
+        observer.committed_in(&deployment.partials())?.iter().for_each(|at| self.note_commit(at));
 
         let asked_at = now();
         let ends = plan.inputs.iter().map(|it| Ok((it.clone(), observer.offsets(it, StartFrom::Latest)?)));
@@ -122,7 +122,7 @@ impl<'a> Monitor<'a> {
 
         let journals =
             deployment.rankers().map(|id| (plan.lists[id.list].topics.snapshots.as_str(), id.index));
-        let ends = observer.ends_where_known(deployment.partials().chain(journals))?;
+        let ends = observer.ends_where_known(&[deployment.partials(), journals.collect()].concat())?;
         self.change(|outlook| {
             for (index, ranker) in outlook.rankers.iter_mut().flatten().enumerate() {
                 (ranker.partials_end, ranker.journal_end) = (ends[index], ends[index + ends.len() / 2]);

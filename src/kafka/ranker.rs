@@ -35,8 +35,7 @@ pub fn stage(instance: Instance<'_>) -> Result<Stage<'_>> {
     };
     let reader = Reader::new(&connection, &job.plan.rankers_group())?;
     let topics = || job.plan.lists.iter().map(|list| &list.topics);
-    let destinations: BTreeSet<_> =
-        topics().flat_map(|topics| [&*topics.rankings, &*topics.snapshots]).collect();
+    let destinations = BTreeSet::from_iter(topics().flat_map(|it| [&*it.rankings, &*it.snapshots]));
     Ok(Stage {
         instance,
         name: "ranker",
@@ -52,14 +51,10 @@ pub fn stage(instance: Instance<'_>) -> Result<Stage<'_>> {
 }
 
 fn ranker_of(instance: Instance<'_>, claim: &Claim) -> Option<RankerId> {
-    claim.partitions().find_map(|(topic, index)| instance.deployment.ranker_of(topic, index))
+    claim.partitions().into_iter().find_map(|(topic, index)| instance.deployment.ranker_of(topic, index))
 }
 
-fn session<'scope>(
-    worker: &'scope Worker<'_>,
-    reader: &Reader,
-    scope: &'scope Scope<'scope, '_>,
-) -> Result<()> {
+fn session<'s>(worker: &'s Worker<'_>, reader: &Reader, scope: &'s Scope<'s, '_>) -> Result<()> {
     let Worker { instance, stop, pulse, claim, .. } = worker;
     let Instance { service, job, cluster, deployment, monitor, desks, .. } = *instance;
     let id = ranker_of(*instance, claim).context("a claim without a ranker")?;
@@ -73,10 +68,10 @@ fn session<'scope>(
         cluster.provide_topics()?;
     }
     let mut gauges = RankerGauges::new(deployment, id);
-    let committed = reader.stable_offsets(claim.partitions())?.pop();
+    let committed = reader.stable_offsets(&claim.partitions())?.pop();
     let logs = ClusterLogs { worker, reader };
     let mut session = RankerSession::resume(deployment, id, committed, fastrand::u32(1..), &logs, now())?;
-    let stream = Arc::new(reader.open([(0, &*topics.partials, id.index, session.position())])?);
+    let stream = Arc::new(reader.open([(0, &*topics.partials, id.index, session.position)])?);
     let mut outlet = KafkaOutlet::new(worker);
     let desk = desks.open(id, stream.clone());
     let (mut trimming, mut hidden_version) = (None, None);
@@ -98,7 +93,7 @@ fn session<'scope>(
         gauges.update(&session, &outlook);
         // Another instance may have taken over, and got further.
         let committed = outlook.ranker(id).committed.as_ref();
-        let is_current = !session.is_replaying() && committed.is_some_and(|it| it.0 <= session.position());
+        let is_current = !session.is_replaying() && committed.is_some_and(|it| it.0 <= session.position);
         desk.serve(is_current.then_some(&session.ranker));
         drop(outlook);
         let timeout = if session.is_busy() {

@@ -49,17 +49,13 @@ impl<'a> RankerGauges<'a> {
             return;
         }
         self.updated_at = Some(Instant::now());
-        let lag = outlook.ranker(self.id).partials_end.map_or(0, |end| (end - session.position()).max(0));
-        for (gauge, value) in [
-            (&metrics.ranker_lag, lag as usize),
-            (&metrics.state_pages, ranker.pages_held()),
-            (&metrics.state_groups, ranker.groups_held()),
-            (&metrics.state_visitors, ranker.visitors_held()),
-            (&metrics.state_bytes, ranker.bytes_held()),
-            (&metrics.snapshot_bytes, session.snapshot_bytes()),
-        ] {
-            self.gauges.set(gauge, value as f64);
-        }
+        let lag = outlook.ranker(self.id).partials_end.map_or(0, |end| (end - session.position).max(0));
+        self.gauges.set(&metrics.ranker_lag, lag as f64);
+        self.gauges.set(&metrics.state_pages, ranker.pages_held() as f64);
+        self.gauges.set(&metrics.state_groups, ranker.groups_held() as f64);
+        self.gauges.set(&metrics.state_visitors, ranker.visitors_held() as f64);
+        self.gauges.set(&metrics.state_bytes, ranker.bytes_held() as f64);
+        self.gauges.set(&metrics.snapshot_bytes, session.snapshots.newest_bytes() as f64);
         if !session.is_replaying() {
             self.report_partitions(ranker);
             let has_stood = self.since.elapsed() >= STALL.min(ranker.rules.idle_after.as_duration() / 2);
@@ -78,15 +74,11 @@ impl<'a> RankerGauges<'a> {
         let (list, index) = (deployment.plan.lists[self.id.list].label(), self.id.index.to_string());
         for (topic, partition, is_idle) in ranker.progress.idleness() {
             let key = (topic.to_owned(), partition);
-            let new = || {
-                (false, Gauges::new(&[list, &index, deployment.topic_label(topic), &partition.to_string()]))
-            };
-            let (was_idle, mut gauges) = before.remove(&key).unwrap_or_else(new);
+            let new = || Gauges::new(&[list, &index, deployment.topic_label(topic), &partition.to_string()]);
+            let (was_idle, mut gauges) = before.remove(&key).unwrap_or_else(|| (false, new()));
             gauges.set(&deployment.metrics.partition_idle, is_idle);
-            gauges.set(
-                &deployment.metrics.watermark_holder,
-                ranker.progress.holder() == Some((topic, partition)),
-            );
+            let is_holder = ranker.progress.holder() == Some((topic, partition));
+            gauges.set(&deployment.metrics.watermark_holder, is_holder);
             if is_idle && !was_idle {
                 self.log(ranker, (topic, partition), "is idle and holds nobody back");
             }

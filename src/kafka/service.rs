@@ -5,19 +5,21 @@ use std::sync::{Arc, Mutex};
 use std::thread::{self, Scope, ScopedJoinHandle};
 use std::time::Duration;
 
-use anyhow::{Error, Result, anyhow, ensure};
+use anyhow::{Context as _, Error, Result, anyhow, ensure};
 
 use super::admin::Cluster;
+use super::client::Observer;
 use super::monitor::Monitor;
 use super::questions::{Desks, Questions, answer_questions};
 use super::stop::Stop;
-use super::{Connection, caught_up, counter, ranker, setup};
+use super::{Connection, counter, ranker, setup};
 use crate::hide_file::HideFile;
-use crate::service::{Deployment, Plan, Refusal};
+use crate::service::{Committed, Deployment, Plan, Refusal};
 use crate::sync::lock;
 use crate::telemetry::{Health, Metrics};
 
 const RETRY_SETUP: Duration = Duration::from_secs(1);
+const POLL: Duration = Duration::from_millis(20);
 const NOT_CAUGHT_UP: &str = "stopped before it had caught up; the next run goes on from the last commit";
 
 /// A plan, and the cluster to run it on.
@@ -94,9 +96,8 @@ impl Service {
             self.spawn(scope, "companion", companion);
             self.spawn(scope, "monitor", || monitor.run(self, &pulse));
             if job.until_caught_up {
-                match caught_up::wait(instance) {
-                    Ok(true) => tracing::info!("caught up"),
-                    Ok(false) => self.fail(anyhow!(NOT_CAUGHT_UP)),
+                match await_catching_up(instance) {
+                    Ok(()) => tracing::info!("caught up"),
                     Err(error) => self.fail(error),
                 }
                 self.stop.request();
@@ -128,4 +129,34 @@ impl Service {
         };
         thread.spawn_scoped(scope, guarded).expect("the system can start a thread")
     }
+}
+
+/// Waits until the group, on whichever instances, has counted and ranked for every list the input that the monitor
+/// first sees. Fails if the service stops first. Errors on the way are ones that the monitor reports.
+fn await_catching_up(instance: Instance<'_>) -> Result<()> {
+    let Instance { service, job, cluster, deployment, monitor, .. } = instance;
+    let (counters, stop) = (Observer::new(&job.connection, &job.plan.group)?, &service.stop);
+    let caught_up = || {
+        let goal = stop.poll(POLL, || Some(monitor.outlook()).filter(|it| it.asked_at.is_some()))?;
+        for (topic, ends) in &goal.input_ends {
+            let has_reached_end = |at: &Committed| {
+                let end = ends[at.partition as usize];
+                let Ok(checkpoint) = deployment.counter_checkpoint(at) else { return false };
+                let positions = deployment.positions(&monitor.outlook(), &checkpoint);
+                checkpoint.topic_id.zip(goal.input_ids[topic]).is_none_or(|(counted, now)| counted == now)
+                    && at.offset >= end
+                    && positions.iter().all(|position| position.is_some_and(|it| it.offset >= end))
+            };
+            let partitions = Vec::from_iter((0..ends.len() as u32).map(|it| (&**topic, it)));
+            let is_counted = |all: &Vec<_>| all.len() == ends.len() && all.iter().all(has_reached_end);
+            stop.poll(POLL, || counters.committed_in(&partitions).ok().filter(is_counted))?;
+        }
+        let partials_ends =
+            || Option::from_iter(cluster.observer.ends_where_known(&deployment.partials()).ok()?);
+        let ends: Vec<i64> = stop.poll(POLL, partials_ends)?;
+        deployment.rankers().zip(ends).try_for_each(|(id, end)| {
+            stop.poll(POLL, || (monitor.outlook().ranker(id).committed.as_ref()?.0 >= end).then_some(()))
+        })
+    };
+    caught_up().context(NOT_CAUGHT_UP)
 }

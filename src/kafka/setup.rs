@@ -7,7 +7,7 @@ use super::Job;
 use super::admin::Cluster;
 use super::client::Observer;
 use crate::engine::Timestamp;
-use crate::service::{Deployment, List, ListLayout, ListTopics, Refusal, StartFrom};
+use crate::service::{Deployment, List, ListLayout, ListTopics, Refusal, Sizes, StartFrom};
 use crate::stored::checkpoint::{CountersOrigin, RankerCheckpoint, id_of};
 use crate::telemetry::Metrics;
 
@@ -47,12 +47,9 @@ pub fn lack_of_input(job: &Job, input: &str) -> Error {
     anyhow!("the input topic {input:?} does not exist at {brokers} (create it, or set --input-topic)")
 }
 
-/// Changes nothing. Fails with a `Refusal` if either group has offsets that do not fit.
-pub fn survey<'a>(
-    cluster: &Cluster<'a>,
-    passes_over_lists: bool,
-    metrics: &'a Metrics,
-) -> Result<Deployment<'a>> {
+/// Changes nothing. Fails with a `Refusal` if either group has offsets that do not fit. A lenient one passes
+/// over a list whose state is damaged.
+pub fn survey<'a>(cluster: &Cluster<'a>, is_lenient: bool, metrics: &'a Metrics) -> Result<Deployment<'a>> {
     let (Cluster { job, observer, .. }, plan) = (cluster, &cluster.job.plan);
     let visitor_key = match &job.visitor_secret {
         _ if !has_visitors(job) => [0; 16],
@@ -67,45 +64,41 @@ pub fn survey<'a>(
     let counted =
         plan.inputs.iter().map(|input| counters.committed(input)).collect::<Result<Vec<_>>>()?.concat();
     let counters_origin = counted.iter().find_map(|committed| CountersOrigin::read(&committed.metadata));
-    let sizes = Default::default();
+    let sizes = Sizes::USUAL;
     let deployment =
         Deployment { plan, layouts, visitor_key, is_new: false, counters_origin, sizes, metrics };
     counted.iter().try_for_each(|committed| deployment.counter_checkpoint(committed).map(drop))?;
     // The counters' offsets may have expired, or gone with their topic.
     let mut rankers = Vec::new();
-    for committed in observer.committed_in(deployment.partials())? {
+    for committed in observer.committed_in(&deployment.partials())? {
         let Some(id) = deployment.ranker_of(&committed.topic, committed.partition) else { continue };
         match deployment.ranker_checkpoint(id.list, &committed) {
             // Its ranker will say so.
-            Err(Refusal::State(_)) if passes_over_lists => {}
+            Err(Refusal::State(_)) if is_lenient => {}
             checkpoint => rankers.push(checkpoint?),
         }
     }
     if counted.is_empty() && !job.embedded {
         // Members give away a deployment whose lists have other names than ours.
         let assigned = cluster.describe_group(&plan.group).unwrap_or_default().assigned_topics;
-        ensure_shared_input(job, rankers.iter(), &assigned)?;
+        ensure_shared_input(job, &rankers, &assigned)?;
     }
     let is_new = counted.is_empty() && rankers.iter().all(|it| it.watermark == Timestamp::BEFORE_ALL);
     Ok(Deployment { is_new, ..deployment })
 }
 
 /// For a group that has counted none of our input topics. Fails if it is known to count only others.
-pub fn ensure_shared_input<'c>(
-    Job { plan, replaces_input, .. }: &Job,
-    rankers: impl Iterator<Item = &'c RankerCheckpoint>,
-    assigned: &[String],
-) -> Result<()> {
-    let began_with = rankers.flat_map(|ranker| &ranker.origin.inputs).map(|&(topic, _)| topic);
+pub fn ensure_shared_input(job: &Job, rankers: &[RankerCheckpoint], assigned: &[String]) -> Result<()> {
+    let began_with = rankers.iter().flat_map(|ranker| &ranker.origin.inputs).map(|&(topic, _)| topic);
     let theirs: Vec<_> = began_with.chain(assigned.iter().map(|topic| id_of(topic))).collect();
-    let is_shared = theirs.is_empty() || plan.inputs.iter().any(|input| theirs.contains(&id_of(input)));
-    let (group, inputs) = (&plan.group, plan.inputs.join(","));
+    let is_shared = theirs.is_empty() || job.plan.inputs.iter().any(|input| theirs.contains(&id_of(input)));
+    let (group, inputs) = (&job.plan.group, job.plan.inputs.join(","));
     let refusal = format!(
         "group {group:?} counts other topics than {inputs:?}, so this looks like a second deployment, whose pages \
          would blend into its rankings.\nChoose another --group. To move the group to these topics, pass \
          --replace-input once."
     );
-    ensure!(is_shared || *replaces_input, Refusal::Settings(refusal));
+    ensure!(is_shared || job.replaces_input, Refusal::Settings(refusal));
     Ok(())
 }
 

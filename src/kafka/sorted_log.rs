@@ -54,16 +54,14 @@ impl<'a> SortedLog<'a> {
     /// Moves on to the first record that is not before the wanted place.
     pub fn seek(&mut self, is_before: impl Fn(&[u8]) -> bool) -> Result<Option<&[u8]>> {
         let is_before = |(_, value): &Record| is_before(value);
-        loop {
+        self.fetched.drain(..self.fetched.partition_point(is_before));
+        while self.fetched.is_empty() && !self.unread.is_empty() {
+            self.close_in(is_before)?;
             self.fetched.drain(..self.fetched.partition_point(is_before));
-            if let Some(&(offset, _)) = self.fetched.front() {
-                self.expected = Some(2 * offset - self.last_found.replace(offset).unwrap_or(offset));
-            } else if !self.unread.is_empty() {
-                self.close_in(is_before)?;
-                continue;
-            }
-            return Ok(self.fetched.front().map(|(_, value)| &value[..]));
         }
+        let Some(&(offset, ref value)) = self.fetched.front() else { return Ok(None) };
+        self.expected = Some(2 * offset - self.last_found.replace(offset).unwrap_or(offset));
+        Ok(Some(value))
     }
 
     /// Fetches records before which nothing is wanted. Where the place is expected, it starts a little before

@@ -6,11 +6,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 
 use super::client::{Connection, Event, Message, Reader, Stream};
-use crate::engine::Timestamp;
 
 /// Longer than an open transaction hides the records after it, under the defaults of Kafka's own producer.
 const GIVE_UP_AFTER: Duration = Duration::from_secs(90);
-const POLL: Duration = Duration::from_millis(100);
+const POLL: Duration = Duration::from_millis(20);
 
 pub struct Tail {
     stream: Stream,
@@ -26,15 +25,6 @@ pub struct Stretch {
     pub topic: String,
     pub partition: u32,
     pub offsets: Range<i64>,
-}
-
-pub struct TailRecord<'a> {
-    pub topic: &'a str,
-    pub value: &'a [u8],
-    /// The Kafka timestamp.
-    pub sent: Option<Timestamp>,
-    /// It comes after the end of its stretch.
-    pub is_past_end: bool,
 }
 
 impl Stretch {
@@ -82,33 +72,33 @@ impl Tail {
         self.offsets_left() == 0
     }
 
-    /// Waits up to `timeout` for committed records. After an error, start afresh.
-    pub fn poll(&mut self, timeout: Duration, mut handle: impl FnMut(&TailRecord<'_>)) -> Result<()> {
-        self.drain(timeout, |topic, &Message { value, timestamp: sent, .. }, is_past_end| {
-            handle(&TailRecord { topic, value, sent, is_past_end });
+    /// Waits up to `timeout` for committed records, which come with their topic. After an error, start afresh.
+    pub fn poll(&mut self, timeout: Duration, mut handle: impl FnMut(&str, &Message<'_>)) -> Result<()> {
+        self.drain(timeout, |stretch, message| {
+            handle(&stretch.topic, message);
             Ok(())
         })
     }
 
-    /// Like `poll`, but only within the stretches, and `handle` may end the reading with an error.
-    pub(super) fn read(&mut self, mut handle: impl FnMut(&Message<'_>) -> Result<()>) -> Result<()> {
-        self.drain(POLL, |_, message, is_past_end| if is_past_end { Ok(()) } else { handle(message) })
+    /// Like `poll`, but only within the stretches, and `take` may end the reading with an error.
+    pub fn read(&mut self, mut take: impl FnMut(&Message<'_>) -> Result<()>) -> Result<()> {
+        self.drain(POLL, |stretch, it| if it.offset < stretch.offsets.end { take(it) } else { Ok(()) })
     }
 
     fn drain(
         &mut self,
         timeout: Duration,
-        mut handle: impl FnMut(&str, &Message<'_>, bool) -> Result<()>,
+        mut handle: impl FnMut(&Stretch, &Message<'_>) -> Result<()>,
     ) -> Result<()> {
         let (before, began) = (self.offsets_left(), Instant::now());
         self.stream.drain(timeout, |number, event| {
-            let Stretch { topic, offsets: left, .. } = &mut self.unread[number];
+            let left = &mut self.unread[number];
             match event {
                 Event::Message(message) => {
-                    left.start = message.offset + 1;
-                    handle(topic, &message, message.offset >= left.end)?;
+                    left.offsets.start = message.offset + 1;
+                    handle(left, &message)?;
                 }
-                Event::End(offset) => left.start = left.start.max(offset),
+                Event::End(offset) => left.offsets.start = left.offsets.start.max(offset),
             }
             Ok(())
         })?;

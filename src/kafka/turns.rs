@@ -30,21 +30,16 @@ impl Turns {
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+#[test]
+fn catching_up_rests_as_long_as_it_worked_but_only_beside_live_traffic() {
+    let (mut turns, start) = (Turns::default(), Instant::now());
+    let at = |millis| start + Duration::from_millis(millis);
+    turns.note(1, at(0)..at(30));
+    assert!(turns.may_read(1, at(30)));
 
-    #[test]
-    fn catching_up_rests_as_long_as_it_worked_but_only_beside_live_traffic() {
-        let (mut turns, start) = (Turns::default(), Instant::now());
-        let at = |millis| start + Duration::from_millis(millis);
-        turns.note(1, at(0)..at(30));
-        assert!(turns.may_read(1, at(30)));
+    turns.note(COMMON, at(30)..at(31));
+    assert!(turns.may_read(COMMON, at(31)) && !turns.may_read(1, at(59)) && turns.may_read(1, at(60)));
 
-        turns.note(COMMON, at(30)..at(31));
-        assert!(turns.may_read(COMMON, at(31)) && !turns.may_read(1, at(59)) && turns.may_read(1, at(60)));
-
-        turns.note(1, at(1010)..at(1040));
-        assert!(turns.may_read(1, at(1040)));
-    }
+    turns.note(1, at(1010)..at(1040));
+    assert!(turns.may_read(1, at(1040)));
 }

@@ -69,9 +69,8 @@ impl<'a> Worker<'a> {
                 }
                 Err(Err(error)) => {
                     service.metrics.stage_restarts.with_label_values(&[stage.name]).inc();
-                    self.note_failure(
-                        &error.context(format!("the {} will resume from its last commit", stage.name)),
-                    );
+                    let error = error.context(format!("the {} will resume from its last commit", stage.name));
+                    self.note_failure(&error);
                     backoff = back_off(BACKOFF, backoff, started);
                     backoff
                 }

@@ -7,14 +7,14 @@ use crate::kafka::{Connection, StartFrom};
 use crate::source::Location;
 
 /// Never empty.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub enum Origin {
     /// Files, folders and streams.
     Streams(Vec<Location>),
     Topics(Stretch),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Stretch {
     pub connection: Connection,
     pub topics: Vec<String>,

@@ -38,9 +38,10 @@ struct Unfinished {
 
 pub(super) fn open(stretch: &Stretch, settings: &view::Settings) -> anyhow::Result<Input> {
     let Stretch { connection, topics, start, until } = stretch;
+    let end = until.map_or(StartFrom::Latest, StartFrom::Time);
     let (mut partitions, mut unfinished) = (Vec::new(), Vec::new());
     for topic in topics {
-        let readers = TopicReader::open(connection, topic, *start, *until)
+        let readers = TopicReader::open(connection, topic, *start..end)
             .with_context(|| format!("cannot open kafka://{topic}"))?;
         for (partition, reader) in (0..).zip(readers) {
             let (time_reached, number) = (Timestamp::BEFORE_ALL, partitions.len() as u32);
@@ -54,7 +55,7 @@ pub(super) fn open(stretch: &Stretch, settings: &view::Settings) -> anyhow::Resu
 
 impl Topics {
     fn offsets_left(&self) -> u64 {
-        self.unfinished.iter().map(|next| next.reader.offsets_left()).sum()
+        self.unfinished.iter().map(|next| next.reader.tail.offsets_left()).sum()
     }
 
     fn scan(mut self, feed: &mut Feed<'_>) -> anyhow::Result<()> {
@@ -103,7 +104,7 @@ impl Topics {
             (Record { offset, ..Record::new(value) }, (timestamp, schema.as_deref()))
         });
         read.with_context(|| format!("cannot read kafka://{topic} to its end"))?;
-        if reader.offsets_left() == 0 {
+        if reader.tail.offsets_left() == 0 {
             if self.unfinished.remove(index).reader.stops_early {
                 feed.learn(number, Fact::Gap);
             }

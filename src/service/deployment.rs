@@ -1,6 +1,6 @@
 //! The plan, together with what an instance learns from the cluster at its start.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::refusal::Owner;
 use super::{Committed, DEFAULT_LIST, List, Logs, Outlook, Plan, Refusal, StartFrom};
@@ -30,11 +30,9 @@ pub struct Sizes {
     pub chunk_bytes: usize,
 }
 
-impl Default for Sizes {
+impl Sizes {
     /// A transaction commits well within its timeout, and a chunk fits Kafka's default message size.
-    fn default() -> Self {
-        Self { transaction_records: 20_000, chunk_bytes: 512 << 10 }
-    }
+    pub const USUAL: Self = Self { transaction_records: 20_000, chunk_bytes: 512 << 10 };
 }
 
 #[derive(Clone, Debug)]
@@ -78,8 +76,8 @@ impl Deployment<'_> {
     }
 
     /// Each ranker's topic and partition of partials.
-    pub fn partials(&self) -> impl Iterator<Item = (&str, u32)> {
-        self.rankers().map(|id| (self.plan.lists[id.list].topics.partials.as_str(), id.index))
+    pub fn partials(&self) -> Vec<(&str, u32)> {
+        self.rankers().map(|id| (self.plan.lists[id.list].topics.partials.as_str(), id.index)).collect()
     }
 
     /// The one that reads this partition, if any does.
@@ -110,17 +108,12 @@ impl Deployment<'_> {
     }
 
     /// The list's position in its present life, if the checkpoint has one.
-    pub fn position(
-        &self,
-        list: usize,
-        life: u32,
-        checkpoint: &CounterCheckpoint,
-    ) -> Result<Option<ListPosition>, Refusal> {
+    pub fn position(&self, list: usize, life: u32, at: &CounterCheckpoint) -> Result<Option<ListPosition>> {
         let id = id_of(&self.plan.lists[list].name);
-        let found = checkpoint.lists.iter().find(|position| (position.list, position.life) == (id, life));
+        let found = at.lists.iter().find(|position| (position.list, position.life) == (id, life));
         if found.is_some_and(|position| position.identity != self.layouts[list].identity()) {
             let stored = self.counters_origin.as_ref().map_or("other settings", |known| &known.settings);
-            return Err(self.owner(Some(list)).refuse_settings(stored, &self.layouts[list].settings));
+            bail!(self.owner(Some(list)).refuse_settings(stored, &self.layouts[list].settings));
         }
         Ok(found.copied())
     }

@@ -44,10 +44,8 @@ impl ListWatch {
             let (is_mixed, watermark) = (freshness(outlook, list).is_mixed, outlook.watermark(list));
             health.set_list(name, status);
             for state in ListState::ALL {
-                metrics
-                    .list_state
-                    .with_label_values(&[label, state.name()])
-                    .set((state == status.state).into());
+                let gauge = metrics.list_state.with_label_values(&[label, state.name()]);
+                gauge.set((state == status.state).into());
             }
             metrics.list_unread.with_label_values(&[label]).set(status.unread_records as f64);
             metrics.list_catch_up.with_label_values(&[label]).set(status.seconds_left.unwrap_or(0) as f64);
@@ -106,10 +104,8 @@ impl ListWatch {
                 tracing::info!(list, "list {list} is catching up: {unread_records} records to go{left}");
             }
             ListState::Stalled if self.logged != Some(state) => {
-                tracing::warn!(
-                    list,
-                    "list {list} is stalled: a ranker, or the counter of a partition, is silent"
-                );
+                let cause = "a ranker, or the counter of a partition, is silent";
+                tracing::warn!(list, "list {list} is stalled: {cause}");
             }
             ListState::Live if self.logged.is_some_and(|it| it != state) => {
                 tracing::info!(list, "list {list} is live")
@@ -133,31 +129,26 @@ fn freshness(outlook: &Outlook, list: usize) -> Freshness {
     all.min_by_key(|freshness| freshness.heard_at).unwrap_or_default()
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_list_catches_up_with_an_estimate_goes_live_and_stalls_when_nobody_reports() {
-        let at = |second: i64| Timestamp(second * 1000);
-        let (mut watch, mut outlook) = (ListWatch::default(), Outlook::new([1].into_iter()));
-        let mut status = |second, heard, watermark, unread_records| {
-            let (heard_at, is_behind_others) = (Some(at(heard)), unread_records > 0);
-            let current_at = heard_at.filter(|_| !is_behind_others);
-            let mut checkpoint = RankerCheckpoint::first(String::new(), Default::default());
-            checkpoint.watermark = at(watermark);
-            checkpoint.freshness =
-                Freshness { heard_at, current_at, unread_records, is_behind_others, is_mixed: false };
-            outlook.rankers[0][0].committed = Some((second, checkpoint));
-            let status = watch.status(&outlook, 0, at(second));
-            (status.state, status.seconds_left)
-        };
-        assert_eq!(status(2, 2, 0, 1000), (ListState::CatchingUp, None));
-        assert_eq!(status(4, 4, 0, 800), (ListState::CatchingUp, Some(8)));
-        // The partials of one commit keep the ranker busy.
-        assert_eq!(status(30, 4, 1, 800), (ListState::CatchingUp, None));
-        assert_eq!(status(32, 32, 2, 0), (ListState::Live, None));
-        assert_eq!(status(47, 32, 2, 0), (ListState::Live, None));
-        assert_eq!(status(48, 32, 2, 0), (ListState::Stalled, None));
-    }
+#[test]
+fn a_list_catches_up_with_an_estimate_goes_live_and_stalls_when_nobody_reports() {
+    let at = |second: i64| Timestamp(second * 1000);
+    let (mut watch, mut outlook) = (ListWatch::default(), Outlook::new([1].into_iter()));
+    let mut status = |second, heard, watermark, unread_records| {
+        let (heard_at, is_behind_others) = (Some(at(heard)), unread_records > 0);
+        let current_at = heard_at.filter(|_| !is_behind_others);
+        let mut checkpoint = RankerCheckpoint::first(String::new(), Default::default());
+        checkpoint.watermark = at(watermark);
+        checkpoint.freshness =
+            Freshness { heard_at, current_at, unread_records, is_behind_others, is_mixed: false };
+        outlook.rankers[0][0].committed = Some((second, checkpoint));
+        let status = watch.status(&outlook, 0, at(second));
+        (status.state, status.seconds_left)
+    };
+    assert_eq!(status(2, 2, 0, 1000), (ListState::CatchingUp, None));
+    assert_eq!(status(4, 4, 0, 800), (ListState::CatchingUp, Some(8)));
+    // The partials of one commit keep the ranker busy.
+    assert_eq!(status(30, 4, 1, 800), (ListState::CatchingUp, None));
+    assert_eq!(status(32, 32, 2, 0), (ListState::Live, None));
+    assert_eq!(status(47, 32, 2, 0), (ListState::Live, None));
+    assert_eq!(status(48, 32, 2, 0), (ListState::Stalled, None));
 }

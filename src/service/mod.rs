@@ -26,7 +26,7 @@ mod timer;
 mod transaction;
 
 pub use counter::{COMMON, CounterSession, InputRecord};
-pub use deployment::{Deployment, ListLayout, RankerId};
+pub use deployment::{Deployment, ListLayout, RankerId, Sizes};
 pub use journal::Kept;
 pub use list_watch::ListWatch;
 pub use logs::{EachRecord, Logs};

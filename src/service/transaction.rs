@@ -55,20 +55,14 @@ impl<'a> Transaction<'a> {
     }
 
     /// Adds a record whose key is the concatenation of `key`. An empty key is none.
-    pub fn push(
-        &mut self,
-        destination: Destination<'a>,
-        key: &[&str],
-        write_value: impl FnOnce(&mut Vec<u8>),
-    ) {
+    pub fn push(&mut self, to: Destination<'a>, key: &[&str], write_value: impl FnOnce(&mut Vec<u8>)) {
         let key_start = self.bytes.len();
         key.iter().for_each(|part| self.bytes.extend_from_slice(part.as_bytes()));
         let value_start = self.bytes.len();
         write_value(&mut self.bytes);
-        self.records.push((destination, key_start..value_start, value_start..self.bytes.len()));
+        self.records.push((to, key_start..value_start, value_start..self.bytes.len()));
     }
 
-    /// How many records it has.
     pub fn len(&self) -> usize {
         self.records.len()
     }
@@ -101,8 +95,7 @@ impl<'a> Transaction<'a> {
 
     /// Each record's destination, key and value.
     pub fn records(&self) -> impl Iterator<Item = (Destination<'a>, &[u8], &[u8])> {
-        self.records
-            .iter()
-            .map(|(to, key, value)| (*to, &self.bytes[key.clone()], &self.bytes[value.clone()]))
+        let bytes = |range: &Range<usize>| &self.bytes[range.clone()];
+        self.records.iter().map(move |(to, key, value)| (*to, bytes(key), bytes(value)))
     }
 }

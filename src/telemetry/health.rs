@@ -17,7 +17,7 @@ const STALLED_AFTER: Duration = Duration::from_secs(120);
 /// Time for a new instance to be given partitions, and to fail on them.
 const PROBATION: Duration = Duration::from_secs(120);
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Health {
     loops: Mutex<Vec<Weak<Mutex<Loop>>>>,
     lists: Mutex<BTreeMap<String, ListStatus>>,
@@ -46,7 +46,6 @@ named_enum! {
     }
 }
 
-#[derive(Debug)]
 struct Loop {
     name: String,
     last_beat: Instant,
@@ -54,8 +53,7 @@ struct Loop {
     warnings: Throttle,
 }
 
-/// One loop's line to `Health`. The loop is watched for as long as a clone of this exists.
-#[derive(Clone, Debug)]
+/// One loop's line to `Health`. The loop is watched for as long as this exists.
 pub struct Pulse(Arc<Mutex<Loop>>);
 
 impl Health {
@@ -77,10 +75,6 @@ impl Health {
     /// `None` until its status is known.
     pub fn list(&self, name: &str) -> Option<ListStatus> {
         lock(&self.lists).get(name).copied()
-    }
-
-    pub fn live(&self) -> Result<(), String> {
-        self.live_at(Instant::now())
     }
 
     pub fn stop(&self) {
@@ -115,21 +109,17 @@ impl Health {
         self.live()
     }
 
-    fn live_at(&self, now: Instant) -> Result<(), String> {
+    pub fn live(&self) -> Result<(), String> {
         self.first_complaint(|state| {
-            let silence = now.saturating_duration_since(state.last_beat);
+            let silence = state.last_beat.elapsed();
             (silence > STALLED_AFTER).then(|| format!("no progress for {} s", silence.as_secs()))
         })
     }
 
     fn first_complaint(&self, complaint: impl Fn(&Loop) -> Option<String>) -> Result<(), String> {
-        for state in lock(&self.loops).iter().filter_map(Weak::upgrade) {
-            let state = lock(&state);
-            if let Some(complaint) = complaint(&state) {
-                return Err(format!("{}: {complaint}", state.name));
-            }
-        }
-        Ok(())
+        let named = |state: &Loop| Some(format!("{}: {}", state.name, complaint(state)?));
+        let found = lock(&self.loops).iter().filter_map(Weak::upgrade).find_map(|it| named(&lock(&it)));
+        found.map_or(Ok(()), Err)
     }
 }
 
@@ -159,29 +149,24 @@ impl Pulse {
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+#[test]
+fn trouble_makes_it_unready_but_only_silence_makes_it_dead() {
+    let health = Health::default();
+    let pulse = health.watch("counter");
+    assert_eq!(health.can_serve(), Err("counter: starting".into()));
+    pulse.ready();
+    assert_eq!(health.ready(), Ok(()));
 
-    #[test]
-    fn trouble_makes_it_unready_but_only_silence_makes_it_dead() {
-        let health = Health::default();
-        let pulse = health.watch("counter");
-        assert_eq!(health.can_serve(), Err("counter: starting".into()));
-        pulse.ready();
-        assert_eq!(health.ready(), Ok(()));
+    pulse.unready("no broker");
+    assert_eq!(health.ready(), Err("counter: no broker".into()));
+    assert_eq!((health.can_serve(), health.live()), (Ok(()), Ok(())));
+    health.note_unfit();
+    assert_eq!(health.can_serve(), Err("counter: no broker".into()));
 
-        pulse.unready("no broker");
-        assert_eq!(health.ready(), Err("counter: no broker".into()));
-        assert_eq!((health.can_serve(), health.live()), (Ok(()), Ok(())));
-        health.note_unfit();
-        assert_eq!(health.can_serve(), Err("counter: no broker".into()));
-
-        let later = Instant::now() + 2 * STALLED_AFTER;
-        assert!(health.live_at(later).unwrap_err().starts_with("counter: no progress"));
-        health.stop();
-        assert_eq!(health.can_serve(), Err("not running".into()));
-        drop(pulse);
-        assert_eq!(health.live_at(later), Ok(()));
-    }
+    lock(&pulse.0).last_beat -= 2 * STALLED_AFTER;
+    assert!(health.live().unwrap_err().starts_with("counter: no progress"));
+    health.stop();
+    assert_eq!(health.can_serve(), Err("not running".into()));
+    drop(pulse);
+    assert_eq!(health.live(), Ok(()));
 }

@@ -6,12 +6,9 @@ use std::time::{Duration, Instant};
 use tracing::level_filters::LevelFilter;
 
 pub fn init_logs(json: bool, level: impl Into<LevelFilter>) {
+    let logs = tracing_subscriber::fmt().with_writer(stderr).with_max_level(level).with_target(false);
     // A closed standard error must not take the service down with it.
-    let logs = tracing_subscriber::fmt()
-        .with_writer(stderr)
-        .with_max_level(level)
-        .with_target(false)
-        .log_internal_errors(false);
+    let logs = logs.log_internal_errors(false);
     if json {
         logs.json().flatten_event(true).init();
     } else {
@@ -31,28 +28,21 @@ impl Throttle {
 
     /// If the message may be logged, how many were suppressed since the last one.
     pub fn pass(&mut self) -> Option<u64> {
-        self.pass_at(Instant::now())
-    }
-
-    fn pass_at(&mut self, now: Instant) -> Option<u64> {
-        if self.last_passed.is_some_and(|last| now - last < Self::INTERVAL) {
+        if self.last_passed.is_some_and(|last| last.elapsed() < Self::INTERVAL) {
             self.suppressed += 1;
             return None;
         }
-        self.last_passed = Some(now);
+        self.last_passed = Some(Instant::now());
         Some(std::mem::take(&mut self.suppressed))
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn throttle_reports_what_it_suppressed() {
-        let (mut throttle, start) = (Throttle::default(), Instant::now());
-        let passed =
-            [0, 1, 9, 10, 11, 25].map(|second| throttle.pass_at(start + Duration::from_secs(second)));
-        assert_eq!(passed, [Some(0), None, None, Some(2), None, Some(1)]);
-    }
+#[test]
+fn throttle_reports_what_it_suppressed() {
+    let mut throttle = Throttle::default();
+    let passed = [0, 1, 5, 4, 1, 14].map(|seconds_later| {
+        throttle.last_passed.iter_mut().for_each(|at| *at -= Duration::from_secs(seconds_later));
+        throttle.pass()
+    });
+    assert_eq!(passed, [Some(0), None, None, Some(2), None, Some(1)]);
 }

@@ -17,7 +17,6 @@ macro_rules! metrics {
     ($(#[doc = $help:literal] $field:ident: $kind:ident = $name:ident $({$($label:ident),*})?;)*) => {
         /// A gauge in a vector stays absent until it has a value. An empty label is left out, as `list` is
         /// where lists have no names, and `topic` where there is one input.
-        #[derive(Debug)]
         pub struct Metrics {
             registry: Registry,
             $(#[doc = $help] pub $field: $kind,)*
@@ -161,14 +160,10 @@ impl Metrics {
         for reason in DropReason::ALL.map(DropReason::name).into_iter().chain(["duplicate"]) {
             self.dropped_views.with_label_values(&[list, reason]);
         }
-        for counters in [
-            &self.skipped_offsets,
-            &self.behind_watermark_views,
-            &self.dropped_visitors,
-            &self.forgotten_ids,
-            &self.incomplete_rankings,
-        ] {
-            counters.with_label_values(&[list]);
-        }
+        self.skipped_offsets.with_label_values(&[list]);
+        self.behind_watermark_views.with_label_values(&[list]);
+        self.dropped_visitors.with_label_values(&[list]);
+        self.forgotten_ids.with_label_values(&[list]);
+        self.incomplete_rankings.with_label_values(&[list]);
     }
 }

@@ -81,7 +81,7 @@ impl Description {
 #[test]
 fn it_is_valid_and_lists_the_routes_of_the_source() {
     run(tool("openapi-spec-validator").arg(DOCUMENT));
-    let source = read("src/http/routes.rs") + &read("src/http/page.rs");
+    let source = read("src/http/routes.rs");
     let route = Regex::new(r#""(/[^"]*)",\s*get\("#).unwrap();
     let mut routes: BTreeSet<_> = route.captures_iter(&source).map(|found| found[1].to_owned()).collect();
     // Pages for people are no part of the interface.

@@ -50,17 +50,13 @@ fn a_public_list_is_shared_and_reveals_nothing_of_the_others() {
         }
     }
     let listing = server.get(LISTS).text();
-    assert!(
-        listing.contains("other") && !listing.contains("default") && listing.contains(r#""trouble":null"#)
-    );
+    assert_eq!(["other", "default", r#""trouble":null"#].map(|it| listing.contains(it)), [true, false, true]);
     assert_eq!(server.get_with_token(LISTS).json()["lists"][0]["name"], "default");
     assert_eq!(server.request("GET", LISTS, "Authorization: Bearer wrong\r\n").status, 401);
 
     let preflight = guarded("--public-list=default --http-allow-origin=*").request("OPTIONS", LATEST, origin);
-    assert_eq!(
-        [ALLOWED, "access-control-allow-headers"].map(|it| preflight.header(it)),
-        ["*", "If-None-Match"]
-    );
+    let allowed = [ALLOWED, "access-control-allow-headers"].map(|it| preflight.header(it));
+    assert_eq!(allowed, ["*", "If-None-Match"]);
 }
 
 #[test]
@@ -80,10 +76,8 @@ fn a_list_that_catches_up_says_so_and_shows_no_old_ranking() {
     let mut stream = server.get(&format!("{STREAM}?list=other"));
     other(10);
     assert_eq!((statuses(), server.get(LATEST).json()), ([503; 3], first));
-    assert_eq!(
-        json!(["state", "unread_records", "seconds_left"].map(described)),
-        json!(["catching_up", 70, 9])
-    );
+    let figures = ["state", "unread_records", "seconds_left"].map(described);
+    assert_eq!(json!(figures), json!(["catching_up", 70, 9]));
 
     let current = other(900);
     health.set_list("other", LIVE);

@@ -18,7 +18,6 @@ use super::{Feed, Server};
 use crate::config::{Problems, ServiceArgs};
 use crate::engine::Timestamp;
 use crate::flags::from_flags;
-use crate::kafka::TailRecord;
 use crate::telemetry::{ListState, ListStatus};
 
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -102,8 +101,7 @@ impl Fixture {
 
     /// Returns whether the feed keeps it.
     fn take(&self, value: &[u8], sent_second: i64, is_older: bool) -> bool {
-        let sent = Some(Timestamp(sent_second * 1000));
-        self.feed.add(&TailRecord { topic: TOPIC, value, sent, is_past_end: false }, is_older).is_some()
+        self.feed.add(TOPIC, value, Some(Timestamp(sent_second * 1000)), is_older).is_some()
     }
 
     fn send(&self, text: &str) -> TcpStream {

@@ -83,9 +83,8 @@ fn only_plain_links_to_the_public_hosts_are_shown() {
 #[test]
 fn a_group_is_listed_only_if_it_has_something_to_show() {
     let server = public("--group-by=a,b --public-min=5");
-    for (group, views) in
-        [("sport/DE", 5), ("ann@example.com/DE", 4), ("/reset?token=1/DE", 9), ("DE//a?b", 9)]
-    {
+    let groups = [("sport/DE", 5), ("ann@example.com/DE", 4), ("/reset?token=1/DE", 9), ("DE//a?b", 9)];
+    for (group, views) in groups {
         server.publish(5, views, json!({ "group": group }));
     }
     assert_eq!(server.get(GROUPS).json(), json!({ "total": 1, "groups": [{ "group": "sport/DE" }] }));

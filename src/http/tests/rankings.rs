@@ -36,10 +36,8 @@ fn grouped_rankings_are_asked_for_by_group() {
     assert_eq!(server.statuses([&format!("{LATEST}?group=x"), LATEST, STREAM], ""), [404, 400, 400]);
     let groups = json!([{ "group": "b&c", "views": 7, "visitors": 3 }, { "group": "", "views": 1 }]);
     assert_eq!(server.get(GROUPS).json(), json!({ "total": 2, "groups": groups }));
-    assert_eq!(
-        server.get(&format!("{GROUPS}?search=B%26")).json(),
-        json!({ "total": 1, "groups": [groups[0]] })
-    );
+    let found = server.get(&format!("{GROUPS}?search=B%26")).json();
+    assert_eq!(found, json!({ "total": 1, "groups": [groups[0]] }));
 }
 
 #[test]

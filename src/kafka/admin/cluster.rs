@@ -133,15 +133,14 @@ impl<'a> Cluster<'a> {
     pub(super) fn assigned_topics(&self, group: &str) -> Result<Vec<String>> {
         request(&format!("tell what group {group:?} works on"), &[], || {
             let found = self.describe_group(group)?;
-            done_unless(found.is_rebalancing.then_some(Code::RebalanceInProgress))
-                .map(|()| found.assigned_topics)
+            done_unless(found.is_rebalancing.then_some(Code::RebalanceInProgress))?;
+            Ok(found.assigned_topics)
         })
     }
 
     fn settings(&self, resource: ResourceSpecifier<'_>) -> Result<Settings> {
-        Ok(Settings(
-            self.entries(resource)?.into_iter().filter_map(|it| Some((it.name, it.value?))).collect(),
-        ))
+        let entries = self.entries(resource)?.into_iter();
+        Ok(Settings(entries.filter_map(|it| Some((it.name, it.value?))).collect()))
     }
 
     fn entries(&self, resource: ResourceSpecifier<'_>) -> Result<Vec<ConfigEntry>> {
@@ -191,11 +190,10 @@ pub fn patiently<T>(request: impl FnMut() -> Result<T>) -> Result<T> {
 
 /// Returns the first outcome that is final, or the last within `patience`.
 pub fn repeat<T>(patience: Duration, mut attempt: impl FnMut() -> T, is_final: impl Fn(&T) -> bool) -> T {
-    let began = Instant::now();
-    loop {
-        match attempt() {
-            outcome if is_final(&outcome) || began.elapsed() >= patience => return outcome,
-            _ => thread::sleep(RETRY_AFTER),
-        }
+    let (began, mut outcome) = (Instant::now(), attempt());
+    while !is_final(&outcome) && began.elapsed() < patience {
+        thread::sleep(RETRY_AFTER);
+        outcome = attempt();
     }
+    outcome
 }

@@ -42,18 +42,13 @@ impl Rights {
 
 impl Cluster<'_> {
     /// An outcome for each topic, in their order, which is an error if it exists. There must be one.
-    pub(super) fn create_topics(
-        &self,
-        topics: &[Topic],
-        wish: Wish,
-        replicas: Option<u32>,
-        dry_run: bool,
-    ) -> Result<Vec<Result<()>>> {
+    pub fn create_topics(&self, topics: &[Topic], wish: Wish, dry_run: bool) -> Result<Vec<Result<()>>> {
         let count = |wanted: Option<u32>| wanted.map_or(-1, |count| count as i32);
         // SAFETY, here and below: librdkafka copies what a request is made of, so that is destroyed once it is
         // sent. All that is read from an answer is copied while the answer is alive. It makes no topic only for
         // counts far beyond those that the settings allow.
         let new = |topic @ Topic { name, partitions, .. }: &Topic| unsafe {
+            let replicas = topic.replicas.filter(|_| wish >= Wish::Useful);
             let new = rd_kafka_NewTopic_new(c(name).as_ptr(), count(*partitions), count(replicas), &mut 0, 1);
             assert!(!new.is_null(), "librdkafka refuses to describe topic {name:?}");
             for (key, value) in topic.settings(wish) {
@@ -186,14 +181,13 @@ unsafe fn array<'a, T>(get: impl FnOnce(*mut usize) -> *const T) -> &'a [T] {
     if items.is_null() { &[] } else { unsafe { std::slice::from_raw_parts(items, count) } }
 }
 
+type ErrorOf<T> = unsafe extern "C" fn(T) -> *const rd_kafka_error_t;
+
 /// The one result of a request about one thing, unless it has an error.
 ///
 /// # Safety
 /// The results are valid.
-unsafe fn only<T: Copy>(
-    results: &[T],
-    error_of: unsafe extern "C" fn(T) -> *const rd_kafka_error_t,
-) -> Result<T> {
+unsafe fn only<T: Copy>(results: &[T], error_of: ErrorOf<T>) -> Result<T> {
     let &result = results.first().context("an empty answer")?;
     // SAFETY: as the caller promises. An error may be null, which means none.
     unsafe { outcome(rd_kafka_error_code(error_of(result)), rd_kafka_error_string(error_of(result)))? };

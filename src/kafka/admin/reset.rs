@@ -61,11 +61,8 @@ impl<'a> Reset<'a> {
             vec![list]
         } else {
             self.cluster.ensure_own_topics()?;
-            plan.lists
-                .iter()
-                .map(|list| &*list.name)
-                .chain(self.cluster.unconfigured_lists(&visible)?)
-                .collect()
+            let configured = plan.lists.iter().map(|list| &*list.name);
+            configured.chain(self.cluster.unconfigured_lists(&visible)?).collect()
         };
         let lists = Vec::from_iter(lists.iter().map(|list| ListTopics::of(&plan.group, list)));
         // Without --history, that name may be one that we cannot ask about, or have another use.
@@ -81,9 +78,7 @@ impl<'a> Reset<'a> {
             let (group, topic) = (plan.rankers_group(), lists[0].partials.clone());
             if let Some(partitions) = self.add_topic(topic.clone())? {
                 let deletion = format!("the offsets of the consumer group {group} in {topic}");
-                self.add(deletion, move |cluster| {
-                    cluster.delete_offsets(&group, &topic, partitions).map(|()| None)
-                });
+                self.add(deletion, move |it| it.delete_offsets(&group, &topic, partitions).map(|()| None));
             }
             return Ok(());
         }

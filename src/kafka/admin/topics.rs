@@ -28,8 +28,9 @@ pub struct Topic {
     pub name: String,
     /// What the service does with it, as ACLs name it.
     pub operations: &'static [&'static str],
-    /// `None` leaves it to the broker.
+    /// `None` leaves these two to the broker.
     pub partitions: Option<u32>,
+    pub replicas: Option<u32>,
     settings: Vec<(Wish, &'static str, String)>,
 }
 
@@ -38,8 +39,8 @@ impl Topic {
     pub fn all(plan: &Plan) -> Vec<Self> {
         let mut topics = Vec::from_iter(plan.inputs.iter().map(|name| Self::new(name, &["Read"], None)));
         for List { topics: names, .. } in &plan.lists {
-            topics
-                .extend([Self::rankings(&names.rankings, plan), Self::new(&names.updates, &["Write"], None)]);
+            topics.push(Self::rankings(&names.rankings, plan));
+            topics.push(Self::new(&names.updates, &["Write"], None));
         }
         topics.extend(plan.late_topic.iter().map(|name| Self::new(name, &["Write"], None)));
         for &List { topics: ref names, rankers, ref engine, .. } in &plan.lists {
@@ -94,7 +95,7 @@ impl Topic {
     }
 
     fn new(name: &str, operations: &'static [&'static str], partitions: Option<u32>) -> Self {
-        Self { name: name.into(), operations, partitions, settings: Vec::new() }
+        Self { name: name.into(), operations, partitions, replicas: None, settings: Vec::new() }
     }
 
     fn with(mut self, wish: Wish, key: &'static str, value: impl ToString) -> Self {
@@ -103,11 +104,8 @@ impl Topic {
     }
 
     fn keeping_for(self, millis: i64) -> Self {
-        self.with(Wish::Keeping, "cleanup.policy", "delete").with(Wish::Keeping, "retention.ms", millis).with(
-            Wish::Keeping,
-            "retention.bytes",
-            -1,
-        )
+        let topic = self.with(Wish::Keeping, "cleanup.policy", "delete");
+        topic.with(Wish::Keeping, "retention.ms", millis).with(Wish::Keeping, "retention.bytes", -1)
     }
 
     pub fn is_input(&self) -> bool {

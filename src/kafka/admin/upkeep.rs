@@ -62,11 +62,10 @@ impl Cluster<'_> {
         if topics.is_empty() {
             return Ok(Vec::new());
         }
-        topics.iter_mut().try_for_each(|topic| self.fit(topic))?;
         let (replicas, mut errors) = (self.better_replicas()?, Vec::new());
+        topics.iter_mut().try_for_each(|topic| self.fit(topic, replicas))?;
         for wish in [Wish::SmallSegments, Wish::Useful, Wish::Needed] {
-            let outcomes =
-                self.create_topics(&topics, wish, replicas.filter(|_| wish >= Wish::Useful), dry_run)?;
+            let outcomes = self.create_topics(&topics, wish, dry_run)?;
             let is_refusal = |error: &Error| error_code(error) != Some(Code::TopicAlreadyExists);
             let refusal =
                 |(topic, outcome): (_, Result<()>)| Some((topic, outcome.err().filter(is_refusal)?));
@@ -79,7 +78,8 @@ impl Cluster<'_> {
     }
 
     /// Gives a new topic what follows from those that exist.
-    fn fit(&self, topic: &mut Topic) -> Result<()> {
+    fn fit(&self, topic: &mut Topic, replicas: Option<u32>) -> Result<()> {
+        topic.replicas = replicas;
         let (plan, name) = (&self.job.plan, Some(&topic.name));
         let is_its = |list: &&List| [Some(&list.topics.snapshots), list.history_topic()].contains(&name);
         if let Some(list) = plan.lists.iter().find(is_its) {
@@ -152,8 +152,7 @@ impl Cluster<'_> {
             ));
         }
         if let Some(in_sync) = number("min.insync.replicas").filter(|&in_sync| in_sync > 1)
-            && let Some(replicas) =
-                self.fewest_replicas(name)?.filter(|replicas| (1..in_sync).contains(replicas))
+            && let Some(replicas) = self.fewest_replicas(name)?.filter(|it| (1..in_sync).contains(it))
         {
             dangers.push(format!(
                 "topic {name:?} has min.insync.replicas={in_sync} but only {replicas} replica(s), so writes may be \

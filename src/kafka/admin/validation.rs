@@ -42,9 +42,8 @@ pub fn requirements(plan: &Plan) -> String {
 /// Foresees what would stall `run`. One finding per thing checked: what is in order, or what is not.
 pub fn check(job: &Job) -> Vec<Result<String, String>> {
     let mut findings = Vec::new();
-    if let Err(error) = check_cluster(job, &mut findings) {
-        findings.push(Err(error));
-    }
+    let outcome = check_cluster(job, &mut findings);
+    findings.extend(outcome.err().map(Err));
     if let Schemas::Registry(registry) = &job.plan.view.input.schemas {
         findings.push(registry.probe(&job.plan.inputs[0]).map_err(anyhow::Error::msg));
     }
@@ -64,12 +63,12 @@ fn check_cluster(job: &Job, findings: &mut Vec<Result<String>>) -> Result<()> {
         }
     }
     let refused = cluster.create(missing.clone(), true)?;
-    findings.extend(missing.iter().map(
-        |Topic { name, .. }| match refused.iter().find(|it| it.0.name == *name) {
+    for Topic { name, .. } in &missing {
+        findings.push(match refused.iter().find(|it| it.0.name == *name) {
             Some((topic, error)) => Err(anyhow!(cluster.refusal(topic, error))),
             None => Ok(format!("topic {name:?} will be created")),
-        },
-    ));
+        });
+    }
     let [questions, answers] = Plan::question_topics(&plan.group);
     findings.push(Ok(match cluster.provide_question_topics(true) {
         Ok(()) => format!("topics {questions:?} and {answers:?} exist, or can be created"),
@@ -88,9 +87,8 @@ fn check_cluster(job: &Job, findings: &mut Vec<Result<String>>) -> Result<()> {
         findings.extend(cluster.resting_lists()?.into_iter().map(Ok));
         if missing.is_empty() {
             let is_new = patiently(|| Ok(setup::survey(&cluster, false, &Metrics::default())?.is_new))?;
-            findings.push(Ok(
-                if is_new { "the group is new" } else { "the settings fit the stored state" }.into()
-            ));
+            let finding = if is_new { "the group is new" } else { "the settings fit the stored state" };
+            findings.push(Ok(finding.into()));
         }
     }
     Ok(())
@@ -105,9 +103,8 @@ fn check_topic(topic @ Topic { name, operations, .. }: &Topic, cluster: &Cluster
     if operations.contains(&"Delete") {
         // Deleting what is already gone shows whether the cluster would let us trim the topic.
         let starts = (0..).zip(cluster.observer.offsets(name, StartFrom::Earliest)?);
-        cluster
-            .delete_records(name, starts)
-            .with_context(|| format!("topic {name:?} would grow without limit"))?;
+        let trimmed = cluster.delete_records(name, starts);
+        trimmed.with_context(|| format!("topic {name:?} would grow without limit"))?;
     }
     Ok(finding)
 }

@@ -53,32 +53,31 @@ impl<'a> Committer<'a> {
     /// Returns once nobody can submit any more.
     pub fn serve(mut self, submissions: &Receiver<Submission<'_>>) {
         loop {
-            let mut batch = match submissions.recv_timeout(EVENTS_POLL) {
-                Ok(first) => vec![first],
+            match submissions.recv_timeout(EVENTS_POLL) {
+                Ok(first) => self.commit_waiting(vec![first], submissions),
+                Err(RecvTimeoutError::Timeout) => self.writer.iter().for_each(Writer::serve_events),
                 Err(RecvTimeoutError::Disconnected) => return,
-                Err(RecvTimeoutError::Timeout) => {
-                    self.writer.iter().for_each(Writer::serve_events);
-                    continue;
-                }
-            };
-            while batch.iter().map(|(transaction, ..)| transaction.fullness()).sum::<f32>() < 1.0
-                && let Ok(next) = submissions.try_recv()
-            {
-                batch.push(next);
             }
-            // A claim that has ended must not take the others' transactions with it.
-            for (transaction, _, reply) in batch.extract_if(.., |(_, claim, _)| !claim.holds()) {
-                let error = anyhow!("the partitions have moved to another instance");
-                let _ = reply.send((transaction, Err(Failure::certain(self.connection, &error))));
-            }
-            let Some(claim) = batch.iter().map(|(_, claim, _)| claim.clone()).reduce(Claim::union) else {
-                continue;
-            };
-            let outcome =
-                self.commit(&Vec::from_iter(batch.iter().map(|(transaction, ..)| transaction)), &claim);
-            for (transaction, _, reply) in batch {
-                let _ = reply.send((transaction, outcome.clone()));
-            }
+        }
+    }
+
+    fn commit_waiting<'t>(&mut self, mut batch: Vec<Submission<'t>>, waiting: &Receiver<Submission<'t>>) {
+        while batch.iter().map(|(transaction, ..)| transaction.fullness()).sum::<f32>() < 1.0
+            && let Ok(next) = waiting.try_recv()
+        {
+            batch.push(next);
+        }
+        // A claim that has ended must not take the others' transactions with it.
+        for (transaction, _, reply) in batch.extract_if(.., |(_, claim, _)| !claim.holds()) {
+            let error = anyhow!("the partitions have moved to another instance");
+            let _ = reply.send((transaction, Err(Failure::certain(self.connection, &error))));
+        }
+        let Some(claim) = batch.iter().map(|(_, claim, _)| claim.clone()).reduce(Claim::union) else {
+            return;
+        };
+        let outcome = self.commit(&Vec::from_iter(batch.iter().map(|(transaction, ..)| transaction)), &claim);
+        for (transaction, _, reply) in batch {
+            let _ = reply.send((transaction, outcome.clone()));
         }
     }
 }

@@ -1,7 +1,6 @@
 //! How to reach one cluster. Every client is made here.
 
-use std::ffi::{c_char, c_void};
-use std::fmt;
+use std::ffi::{CString, c_char, c_void};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -12,14 +11,17 @@ use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext};
 use rdkafka::error::KafkaError;
 use rdkafka::producer::{BaseProducer, Producer, ThreadedProducer};
 use rdkafka::types::RDKafkaType;
-use rdkafka::{ClientConfig, ClientContext, bindings as sys};
+use rdkafka::{ClientConfig, bindings as sys};
 
 use super::context::{Context, Deliveries, Shared};
-use super::properties::{Properties, number};
+use super::properties::{Properties, Table, number};
 use super::roster::{Connected, Roster};
 use super::tokens::{TokenSource, Tokens};
 use crate::sync::lock;
 
+pub type ConsumerWith<O> = Connected<BaseConsumer<Context<O>>>;
+
+/// It has no `Debug`, since the properties may hold secrets.
 #[derive(Clone)]
 pub struct Connection {
     pub brokers: String,
@@ -58,10 +60,8 @@ impl Connection {
             (Some(source), true) => Some(Arc::new(Tokens::new(source, extensions, roster.clone())?)),
             (None, true) => Err("sasl.mechanism=OAUTHBEARER needs a source of tokens: --aws-msk-iam, \
                                  --oauth-token-file or sasl.oauthbearer.method=oidc")?,
-            (Some(_), false) => {
-                Err("with --aws-msk-iam or --oauth-token-file, leave out security.protocol, \
-                                     sasl.mechanism and sasl.oauthbearer.method")?
-            }
+            (Some(_), false) => Err("with --aws-msk-iam or --oauth-token-file, leave out \
+                                     security.protocol, sasl.mechanism and sasl.oauthbearer.method")?,
         };
         Ok(Self { brokers, properties, tokens, shared: Arc::default(), roster })
     }
@@ -101,9 +101,13 @@ impl Connection {
         number(&self.properties.consumer("", "read_committed"), "session.timeout.ms").unwrap_or_default()
     }
 
-    /// An outage can leave clients without any address. Each call costs each client a few bytes for good.
+    /// A cluster whose last broker is shutting down answers that it has none. librdkafka then forgets all addresses,
+    /// the configured ones too, and never connects again. Each call costs each client a few bytes for good.
     pub fn remind_clients_of_brokers(&self) {
-        self.roster.add_brokers(self.properties.get("bootstrap.servers").unwrap_or(&self.brokers));
+        let brokers = self.properties.get("bootstrap.servers").unwrap_or(&self.brokers);
+        let Ok(brokers) = CString::new(brokers) else { return };
+        // SAFETY: the client is alive.
+        self.roster.each(|client| _ = unsafe { sys::rd_kafka_brokers_add(client, brokers.as_ptr()) });
     }
 
     /// Puts the error in words that name the cause and the cure, where the clients have seen one.
@@ -117,44 +121,33 @@ impl Connection {
         work().map_err(|error| anyhow::anyhow!(self.explain(&error)))
     }
 
-    pub fn consumer<O: Default>(
-        &self,
-        group: &str,
-        isolation: &str,
-    ) -> Result<Connected<BaseConsumer<Context<O>>>>
+    pub fn consumer<O: Default + Send + Sync>(&self, group: &str, isolation: &str) -> Result<ConsumerWith<O>>
     where
         Context<O>: ConsumerContext,
     {
-        self.connect(&self.properties.consumer(group, isolation), Consumer::client)
+        self.connect(self.properties.consumer(group, isolation), Consumer::client)
     }
 
     pub fn producer(&self, transactional_id: &str) -> Result<Connected<BaseProducer<Deliveries>>> {
-        self.connect(&self.properties.producer(transactional_id), Producer::client)
+        self.connect(self.properties.producer(transactional_id), Producer::client)
     }
 
     pub fn admin(&self) -> Result<Connected<AdminClient<Context>>> {
-        self.connect(&self.properties.admin(), AdminClient::inner)
+        self.connect(self.properties.admin(), AdminClient::inner)
     }
 
     /// A producer without transactions, which a thread of its own polls.
-    pub fn plain_producer(
-        &self,
-        defaults: &[(&str, &str)],
-    ) -> Result<Connected<ThreadedProducer<Deliveries>>> {
-        self.connect(&self.properties.config(defaults, &[]), Producer::client)
+    pub fn plain_producer(&self, defaults: Table<'_>) -> Result<Connected<ThreadedProducer<Deliveries>>> {
+        self.connect(self.properties.config(defaults, &[]), Producer::client)
     }
 
-    fn connect<O: Default, T>(
-        &self,
-        config: &ClientConfig,
-        inner: fn(&T) -> &Client<Context<O>>,
-    ) -> Result<Connected<T>>
+    fn connect<O, T>(&self, config: ClientConfig, base: fn(&T) -> &Client<Context<O>>) -> Result<Connected<T>>
     where
-        Context<O>: ClientContext,
+        O: Default + Send + Sync,
         T: FromClientConfigAndContext<Context<O>>,
     {
         let context = Context { shared: Arc::clone(&self.shared), own: O::default() };
-        let client = self.roster.list(config.create_with_context(context)?, inner);
+        let client = self.roster.list(config.create_with_context(context)?, base);
         self.tokens.iter().try_for_each(Tokens::supply)?;
         Ok(client)
     }
@@ -171,12 +164,5 @@ impl Connection {
             };
         }
         Client::new(&config, native, kind, <Context>::default()).map(drop)
-    }
-}
-
-/// Without the properties, which may hold secrets.
-impl fmt::Debug for Connection {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Connection").field("brokers", &self.brokers).finish_non_exhaustive()
     }
 }

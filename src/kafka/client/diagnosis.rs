@@ -110,23 +110,18 @@ pub fn has_code(error: &anyhow::Error, codes: &[Code]) -> bool {
     error_code(error).is_some_and(|code| codes.contains(&code))
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_outage_that_has_ended_explains_no_later_timeout() {
-        let mut diagnosis = Diagnosis::default();
-        let timeout =
-            anyhow::Error::new(KafkaError::MetadataFetch(Code::OperationTimedOut)).context("no offsets");
-        diagnosis.note(&KafkaError::Global(Code::BrokerTransportFailure), "Connection refused");
-        let mut after_half_the_time = || {
-            diagnosis.0.as_mut().unwrap().confirmed_at -= FRESH_FOR / 2;
-            diagnosis.explain("kafka:9092", &timeout, None)
-        };
-        let (during, after) = (after_half_the_time(), after_half_the_time());
-        assert!(during.starts_with("cannot reach"), "{during}");
-        assert!(during.contains("refused; then: no offsets"), "{during}");
-        assert!(after.starts_with("no answer in time from Kafka at kafka:9092: no offsets"), "{after}");
-    }
+#[test]
+fn an_outage_that_has_ended_explains_no_later_timeout() {
+    let mut diagnosis = Diagnosis::default();
+    let timeout =
+        anyhow::Error::new(KafkaError::MetadataFetch(Code::OperationTimedOut)).context("no offsets");
+    diagnosis.note(&KafkaError::Global(Code::BrokerTransportFailure), "Connection refused");
+    let mut after_half_the_time = || {
+        diagnosis.0.as_mut().unwrap().confirmed_at -= FRESH_FOR / 2;
+        diagnosis.explain("kafka:9092", &timeout, None)
+    };
+    let (during, after) = (after_half_the_time(), after_half_the_time());
+    assert!(during.starts_with("cannot reach"), "{during}");
+    assert!(during.contains("refused; then: no offsets"), "{during}");
+    assert!(after.starts_with("no answer in time from Kafka at kafka:9092: no offsets"), "{after}");
 }

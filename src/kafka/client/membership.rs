@@ -14,7 +14,7 @@ use rdkafka::{TopicPartitionList, bindings as sys};
 
 use super::diagnosis::SILENT;
 use super::queries::QUERY_TIMEOUT;
-use super::{Connected, Connection, Context};
+use super::{Connection, ConsumerWith, Context};
 use crate::sync::lock;
 
 const REBALANCE_TIMEOUT: Duration = Duration::from_secs(10);
@@ -23,7 +23,7 @@ const REJOIN_MARGIN_MILLIS: i64 = 10_000;
 
 /// Leaves the group when dropped.
 pub struct Membership {
-    consumer: Connected<BaseConsumer<Context<Member>>>,
+    consumer: ConsumerWith<Member>,
     group: String,
 }
 
@@ -94,8 +94,8 @@ impl Membership {
 }
 
 impl Claim {
-    pub fn partitions(&self) -> impl Iterator<Item = (&str, u32)> {
-        self.grants.keys().map(|(topic, partition)| (&**topic, *partition))
+    pub fn partitions(&self) -> Vec<(&str, u32)> {
+        self.grants.keys().map(|(topic, partition)| (&**topic, *partition)).collect()
     }
 
     /// Holds while both do.
@@ -121,9 +121,7 @@ impl Claim {
     /// Waits for the rebalance that outdated `generation`, and returns whether the claim has outlived it.
     pub(super) fn await_generation_after(&self, generation: &Arc<ConsumerGroupMetadata>) -> bool {
         let member = &self.member.own;
-        let is_same = |assignment: &mut Assignment| {
-            assignment.generation.as_ref().is_some_and(|current| Arc::ptr_eq(current, generation))
-        };
+        let is_same = |it: &mut Assignment| it.generation.iter().any(|now| Arc::ptr_eq(now, generation));
         let waited =
             member.rebalanced.wait_timeout_while(lock(&member.assignment), REBALANCE_TIMEOUT, is_same);
         waited.is_ok_and(|(_, wait)| !wait.timed_out()) && self.holds()
@@ -142,7 +140,7 @@ impl Claim {
 
 impl fmt::Display for Claim {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let partitions = self.partitions().map(|(topic, partition)| format!("{topic}/{partition}"));
+        let partitions = self.grants.keys().map(|(topic, partition)| format!("{topic}/{partition}"));
         f.write_str(&partitions.collect::<Vec<_>>().join(","))
     }
 }
@@ -154,12 +152,7 @@ impl PartialEq for Claim {
 }
 
 impl ConsumerContext for Context<Member> {
-    fn rebalance(
-        &self,
-        consumer: &BaseConsumer<Self>,
-        event: RDKafkaRespErr,
-        partitions: &mut TopicPartitionList,
-    ) {
+    fn rebalance(&self, consumer: &BaseConsumer<Self>, event: RDKafkaRespErr, list: &mut TopicPartitionList) {
         let is_grant = event == RDKafkaRespErr::RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS;
         // librdkafka blanks the member ID when it drops out, and the broker would not check offsets
         // committed under a blank one. It cannot get a new ID before this callback is done.
@@ -169,7 +162,7 @@ impl ConsumerContext for Context<Member> {
         assignment.generation = generation.map(Arc::new);
         assignment.rebalances += 1;
         let rebalance = assignment.rebalances;
-        let changed = partitions.elements().into_iter().map(|it| (it.topic().into(), it.partition() as u32));
+        let changed = list.elements().into_iter().map(|it| (it.topic().into(), it.partition() as u32));
         if is_grant {
             assignment.grants.extend(changed.map(|partition| (partition, rebalance)));
         } else {

@@ -17,7 +17,7 @@ mod tokens;
 mod writer;
 
 pub use committer::{Committer, Receipt, Submission};
-pub use connection::Connection;
+pub use connection::{Connection, ConsumerWith};
 pub use context::{Context, Deliveries};
 pub use diagnosis::{REFUSED, SILENT, error_code, has_code};
 pub use membership::{Claim, Membership};

@@ -6,7 +6,7 @@ use rdkafka::ClientConfig;
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::error::KafkaError;
 
-type Table<'a> = &'a [(&'a str, &'a str)];
+pub type Table<'a> = &'a [(&'a str, &'a str)];
 
 /// Properties that the guarantees depend on, with the one value that `-X` may repeat.
 const RESERVED: [(&str, Option<&str>, &str); 11] = [
@@ -151,10 +151,8 @@ impl Properties {
         };
         let defaults = COMMON_DEFAULTS.iter().chain(defaults).copied().filter(|(name, _)| !yields(name));
         let set = self.0.iter().map(|(name, value)| (name.as_str(), value.as_str()));
-        let mut config = ClientConfig::new();
-        for (name, value) in defaults.chain(set).chain(required.iter().copied()) {
-            config.set(name, value);
-        }
+        let all = defaults.chain(set).chain(required.iter().copied());
+        let mut config = ClientConfig::from_iter(all.map(|(name, value)| (name.into(), value.into())));
         config.set_log_level(RDKafkaLogLevel::Debug);
         config
     }
@@ -176,17 +174,12 @@ fn as_read(name: &str, value: &str) -> Option<String> {
     ClientConfig::new().set(name, value).create_native_config().ok()?.get(name).ok()
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_alias_replaces_our_default() {
-        let mut properties = Properties::default();
-        properties.set("queue.buffering.max.ms", "7").unwrap();
-        properties.set("topic.partitioner", "random").unwrap();
-        let config = properties.producer("id");
-        assert_eq!((config.get("linger.ms"), config.get("queue.buffering.max.ms")), (Some("7"), None));
-        assert_eq!((config.get("partitioner"), config.get("topic.partitioner")), (Some("random"), None));
-    }
+#[test]
+fn an_alias_replaces_our_default() {
+    let mut properties = Properties::default();
+    properties.set("queue.buffering.max.ms", "7").unwrap();
+    properties.set("topic.partitioner", "random").unwrap();
+    let config = properties.producer("id");
+    assert_eq!((config.get("linger.ms"), config.get("queue.buffering.max.ms")), (Some("7"), None));
+    assert_eq!((config.get("partitioner"), config.get("topic.partitioner")), (Some("random"), None));
 }

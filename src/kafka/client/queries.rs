@@ -4,11 +4,11 @@ use std::ops::Range;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
-use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::consumer::Consumer;
 use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode};
 use rdkafka::{Offset, TopicPartitionList};
 
-use super::{Connected, Connection, Context};
+use super::{Connection, ConsumerWith};
 use crate::service::{Committed, StartFrom};
 
 /// For a request that a healthy cluster answers at once.
@@ -17,7 +17,7 @@ pub const QUERY_TIMEOUT: Duration = Duration::from_secs(5);
 /// A client that joins no group and reads no records. It sees past open transactions, so an end is the
 /// high watermark, and committed offsets come at once even if newer ones are pending.
 pub struct Observer {
-    pub(super) consumer: Connected<BaseConsumer<Context>>,
+    pub(super) consumer: ConsumerWith<()>,
     pub(super) group: String,
     pub(super) offsets_timeout: Duration,
 }
@@ -79,28 +79,22 @@ impl Observer {
     }
 
     /// The high watermarks of many topics' partitions in one request. A missing topic has none.
-    pub fn ends_where_known<'t>(
-        &self,
-        partitions: impl Iterator<Item = (&'t str, u32)>,
-    ) -> Result<Vec<Option<i64>>> {
-        let query = partition_list(partitions.map(|(topic, index)| (topic, index, Offset::End)))?;
+    pub fn ends_where_known(&self, partitions: &[(&str, u32)]) -> Result<Vec<Option<i64>>> {
+        let query = partition_list(partitions.iter().map(|&(topic, index)| (topic, index, Offset::End)))?;
         let found = self.served(self.consumer.offsets_for_times(query, QUERY_TIMEOUT));
         Ok(known_offsets(&found.context("cannot look up the ends of the internal topics")?))
     }
 
     /// None if the topic does not exist.
     pub fn committed(&self, topic: &str) -> Result<Vec<Committed>> {
-        let in_all = |count| self.committed_in((0..count).map(|partition| (topic, partition)));
+        let in_all = |count| self.committed_in(&Vec::from_iter((0..count).map(|index| (topic, index))));
         self.topic(topic)?.map_or(Ok(Vec::new()), in_all)
     }
 
     /// Partitions without a committed offset are left out.
-    pub fn committed_in<'t>(
-        &self,
-        partitions: impl Iterator<Item = (&'t str, u32)>,
-    ) -> Result<Vec<Committed>> {
+    pub fn committed_in(&self, partitions: &[(&str, u32)]) -> Result<Vec<Committed>> {
         let asking = || format!("cannot read the offsets of group {:?}", self.group);
-        let query = partition_list(partitions.map(|(topic, index)| (topic, index, Offset::Invalid)))?;
+        let query = partition_list(partitions.iter().map(|&(topic, index)| (topic, index, Offset::Invalid)))?;
         let found = self.served(self.consumer.committed_offsets(query, self.offsets_timeout));
         let mut committed = Vec::new();
         for element in found.with_context(asking)?.elements() {

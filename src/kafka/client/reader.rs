@@ -44,11 +44,8 @@ pub struct Stream {
 impl Reader {
     pub fn new(connection: &Connection, group: &str) -> Result<Self> {
         let consumer = connection.consumer(group, "read_committed")?;
-        Ok(Self(Arc::new(Observer {
-            consumer,
-            group: group.into(),
-            offsets_timeout: STABLE_OFFSETS_TIMEOUT,
-        })))
+        let observer = Observer { consumer, group: group.into(), offsets_timeout: STABLE_OFFSETS_TIMEOUT };
+        Ok(Self(Arc::new(observer)))
     }
 
     /// Each partition's offsets, up to the first open transaction.
@@ -57,10 +54,7 @@ impl Reader {
     }
 
     /// The group's offsets, once no transaction can change them any more.
-    pub fn stable_offsets<'t>(
-        &self,
-        partitions: impl Iterator<Item = (&'t str, u32)>,
-    ) -> Result<Vec<Committed>> {
+    pub fn stable_offsets(&self, partitions: &[(&str, u32)]) -> Result<Vec<Committed>> {
         self.0.committed_in(partitions).context("a transaction with these offsets may still be open, or hang")
     }
 
@@ -69,8 +63,7 @@ impl Reader {
         let client = self.0.consumer.client().native_ptr();
         // SAFETY: the client is alive, and the stream keeps it so for longer than the queue.
         let queue = Queue::own(unsafe { sys::rd_kafka_queue_new(client) })?;
-        let (mut partitions, mut assigned, mut topics) =
-            (Vec::new(), TopicPartitionList::new(), BTreeSet::new());
+        let (mut partitions, mut offsets, mut topics) = (Vec::new(), Vec::new(), BTreeSet::new());
         for (number, topic, index, offset) in starts {
             let name = CString::new(topic)?;
             if topics.insert(topic) {
@@ -82,9 +75,10 @@ impl Reader {
                 let own = Queue::own(sys::rd_kafka_queue_get_partition(client, name.as_ptr(), index as i32))?;
                 sys::rd_kafka_queue_forward(own.0.as_ptr(), queue.0.as_ptr());
             }
-            assigned.add_partition_offset(topic, index as i32, Offset::Offset(offset))?;
+            offsets.push((topic, index, Offset::Offset(offset)));
             partitions.push((number, name, index));
         }
+        let assigned = partition_list(offsets)?;
         self.0.consumer.incremental_assign(&assigned)?;
         Ok(Stream { queue, reader: self.clone(), partitions, assigned })
     }
@@ -204,22 +198,13 @@ impl Drop for Queue {
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use rdkafka::mocking::MockCluster;
-
-    use super::*;
-
-    #[test]
-    fn a_panic_in_the_handler_reaches_the_caller() {
-        let cluster = MockCluster::new(1).unwrap();
-        cluster.create_topic("empty", 1, 1).unwrap();
-        let reader = Reader::new(&Connection::plain(cluster.bootstrap_servers()), "group").unwrap();
-        let stream = reader.open([(0, "empty", 0, 0)]).unwrap();
-        let read = || {
-            (0..600).try_for_each(|_| stream.drain(Duration::from_millis(100), |_, _| panic!("at the end")))
-        };
-        let payload = panic::catch_unwind(AssertUnwindSafe(read)).unwrap_err();
-        assert_eq!(payload.downcast_ref(), Some(&"at the end"));
-    }
+#[test]
+fn a_panic_in_the_handler_reaches_the_caller() {
+    let cluster = rdkafka::mocking::MockCluster::new(1).unwrap();
+    cluster.create_topic("empty", 1, 1).unwrap();
+    let reader = Reader::new(&Connection::plain(cluster.bootstrap_servers()), "group").unwrap();
+    let stream = reader.open([(0, "empty", 0, 0)]).unwrap();
+    let drain = |_| stream.drain(Duration::from_millis(100), |_, _| panic!("at the end"));
+    let payload = panic::catch_unwind(AssertUnwindSafe(|| (0..600).try_for_each(drain))).unwrap_err();
+    assert_eq!(payload.downcast_ref(), Some(&"at the end"));
 }

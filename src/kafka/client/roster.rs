@@ -1,6 +1,5 @@
 //! The live clients of a connection, so that they can be told its brokers again, and given new tokens.
 
-use std::ffi::CString;
 use std::ops::Deref;
 use std::sync::{Arc, Mutex};
 
@@ -28,9 +27,9 @@ pub struct Connected<T> {
 }
 
 impl Roster {
-    /// `inner` gives what all of `rdkafka`'s kinds of client are built on.
-    pub fn list<T, C: ClientContext>(&self, client: T, inner: fn(&T) -> &Client<C>) -> Connected<T> {
-        let native = Native(inner(&client).native_ptr());
+    /// `base` gives what all of `rdkafka`'s kinds of client are built on.
+    pub fn list<T, C: ClientContext>(&self, client: T, base: fn(&T) -> &Client<C>) -> Connected<T> {
+        let native = Native(base(&client).native_ptr());
         lock(&self.0).push(native);
         Connected { client, native, roster: self.clone() }
     }
@@ -38,14 +37,6 @@ impl Roster {
     /// Each client lives until `visit` returns, since it is taken off the roster under the same lock.
     pub fn each(&self, mut visit: impl FnMut(*mut sys::rd_kafka_t)) {
         lock(&self.0).iter().for_each(|client| visit(client.0));
-    }
-
-    /// A cluster whose last broker is shutting down answers that it has none. librdkafka then forgets all
-    /// addresses, the configured ones too, and never connects again.
-    pub fn add_brokers(&self, brokers: &str) {
-        let Ok(brokers) = CString::new(brokers) else { return };
-        // SAFETY: the client is alive.
-        self.each(|client| _ = unsafe { sys::rd_kafka_brokers_add(client, brokers.as_ptr()) });
     }
 }
 

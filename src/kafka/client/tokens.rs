@@ -37,12 +37,8 @@ impl TokenSource {
             if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
                 return Err(format!("{path} must hold the token alone, on one line"));
             }
-            match expiry(&token) {
-                Some(expiry) if expiry < Utc::now() => {
-                    Err(format!("the token in {path} expired at {expiry}, and nothing has renewed it"))
-                }
-                _ => Ok(token),
-            }
+            let Some(expiry) = expiry(&token).filter(|&expiry| expiry < Utc::now()) else { return Ok(token) };
+            Err(format!("the token in {path} expired at {expiry}, and nothing has renewed it"))
         };
         Self { fetch: Box::new(fetch), renew_every: Duration::from_secs(1) }
     }
@@ -108,10 +104,8 @@ impl Tokens {
                 (tokens.source.fetch)().and_then(|token| CString::new(token).map_err(|e| e.to_string()));
             let (mut state, mut pause) = (lock(&tokens.state), tokens.source.renew_every);
             match fetched {
-                Ok(token) if state.token.as_ref() == Some(&token) && state.problem.is_none() => {}
-                Ok(token) => {
-                    state.problem = tokens.hand_over(&token).map(|()| state.token = Some(token)).err()
-                }
+                Ok(same) if state.token.as_ref() == Some(&same) && state.problem.is_none() => {}
+                Ok(new) => state.problem = tokens.hand_over(&new).map(|()| state.token = Some(new)).err(),
                 Err(problem) => state.problem = Some(problem),
             }
             if let Some(problem) = &state.problem {

@@ -41,11 +41,7 @@ pub fn answer_questions(instance @ Instance { service, cluster, .. }: Instance<'
     });
 }
 
-fn take(
-    instance: Instance<'_>,
-    record: &[u8],
-    [for_pages, for_stretches]: &[SyncSender<Queued>; 2],
-) -> Option<()> {
+fn take(instance: Instance<'_>, record: &[u8], [pages, stretches]: &[SyncSender<Queued>; 2]) -> Option<()> {
     let Instance { service, job, deployment, monitor, desks, .. } = instance;
     let (id, question): (u64, Question) = serde_json::from_slice(record).ok()?;
     let list = job.plan.lists.iter().position(|list| list.name == question.list)?;
@@ -56,7 +52,7 @@ fn take(
     if current_at.is_none_or(|at| (now() - at).as_duration() > CURRENT_FOR + 2 * job.plan.commit_every) {
         service.questions.decline(id, Declined::Behind);
     } else if desks.has(ranker) {
-        let queue = if let Wanted::Page(_) = question.wanted { for_pages } else { for_stretches };
+        let queue = if let Wanted::Page(_) = question.wanted { pages } else { stretches };
         if queue.try_send(Queued { id, question, ranker, since: Instant::now() }).is_err() {
             service.questions.reply(id, &Err(Declined::Busy));
         }
@@ -79,18 +75,16 @@ fn work_off(instance: Instance<'_>, queue: &Receiver<Queued>, niceness: i32) {
     }
 }
 
-fn answer(
-    instance: Instance<'_>,
-    Queued { question, ranker, since, .. }: &Queued,
-    paper: &mut Paper,
-) -> Answer {
+fn answer(instance: Instance<'_>, queued: &Queued, paper: &mut Paper) -> Answer {
+    let Queued { question, ranker, since, .. } = queued;
     if since.elapsed() > LONGEST_WAIT {
         return Err(Declined::Busy);
     }
     let inquiry = Inquiry::new(&instance.job.plan, ranker.list, &question.wanted);
     let (groups, names, used) = (spellings(&question.group), inquiry.names(), std::mem::take(paper));
-    let sheet = instance.desks.look(*ranker, LONGEST_WAIT, move |it| it.sheet(&groups, &names, used));
-    let mut sheet = sheet.ok_or(Declined::Behind)??;
+    let (report, copied) = mpsc::channel();
+    instance.desks.send(*ranker, Box::new(move |it| drop(report.send(it.sheet(&groups, &names, used)))));
+    let mut sheet = copied.recv_timeout(LONGEST_WAIT).or(Err(Declined::Behind))??;
     let answer = inquiry.answer(&mut sheet);
     *paper = sheet.paper;
     Ok(answer)

@@ -1,8 +1,7 @@
 //! How another thread gets a look at a ranker: between two partials, on the ranker's own thread.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, mpsc};
-use std::time::Duration;
+use std::sync::{Arc, Mutex};
 
 use crate::engine::Ranker;
 use crate::kafka::client::Stream;
@@ -30,19 +29,12 @@ impl Desks {
         lock(&self.0).contains_key(&id)
     }
 
-    /// `None` if the ranker has gone, is behind, or takes too long.
-    pub(super) fn look<T: Send + 'static>(
-        &self,
-        id: RankerId,
-        patience: Duration,
-        look: impl FnOnce(&Ranker) -> T + Send + 'static,
-    ) -> Option<T> {
-        let (report, seen) = mpsc::channel();
-        lock(&self.0).get_mut(&id).map(|(errands, stream)| {
-            errands.push(Box::new(move |ranker| drop(report.send(look(ranker)))));
+    /// The errand is dropped if the ranker has gone, or is behind.
+    pub(super) fn send(&self, id: RankerId, errand: Errand) {
+        if let Some((errands, stream)) = lock(&self.0).get_mut(&id) {
+            errands.push(errand);
             stream.wake();
-        })?;
-        seen.recv_timeout(patience).ok()
+        }
     }
 }
 

@@ -62,16 +62,10 @@ impl Questions {
         }
     }
 
-    fn follow(
-        &self,
-        Cluster { job, observer, .. }: &Cluster<'_>,
-        stop: &Stop,
-        take: impl Fn(&[u8]),
-    ) -> Result<()> {
-        let topics = Plan::question_topics(&job.plan.group);
-        let end = |it: usize| {
-            observer.offsets(&topics[it], StartFrom::Latest).map(|ends| (it, &*topics[it], 0, ends[0]))
-        };
+    fn follow(&self, cluster: &Cluster<'_>, stop: &Stop, take: impl Fn(&[u8])) -> Result<()> {
+        let (job, topics) = (cluster.job, Plan::question_topics(&cluster.job.plan.group));
+        let ends = |it: usize| cluster.observer.offsets(&topics[it], StartFrom::Latest);
+        let end = |it: usize| ends(it).map(|ends| (it, &*topics[it], 0, ends[0]));
         // A record ends a real broker's wait, but not the embedded one's.
         let connection =
             job.connection.with_default("fetch.wait.max.ms", if job.embedded { "50" } else { "500" });

@@ -22,7 +22,6 @@ const PARTS_OF_A_WINDOW: i64 = 16;
 /// A watermark this close to the clock has no backlog, and nothing can be far ahead of it.
 const LIVE_WITHIN: Span = Span::seconds(5);
 
-#[derive(Debug)]
 pub struct Lead {
     /// The partition's watermark after some partials, and their steps.
     sent: VecDeque<(Timestamp, usize)>,
@@ -67,9 +66,8 @@ impl Lead {
     /// All partitions have reached `watermark`.
     pub fn release(&mut self, watermark: Timestamp, now: Timestamp) {
         let is_live = now - self.delay - watermark <= LIVE_WITHIN;
-        while let Some((_, steps)) =
-            self.sent.pop_front_if(|(sent, _)| is_live || *sent <= watermark + self.grace)
-        {
+        let is_free = |(sent, _): &mut _| is_live || *sent <= watermark + self.grace;
+        while let Some((_, steps)) = self.sent.pop_front_if(is_free) {
             self.steps -= steps;
         }
     }

@@ -31,10 +31,9 @@ impl Partition {
             if is_behind && cursors.len() < MAX_CURSORS {
                 cursors.push(Cursor::new(list.from));
             }
-            if let Some(cursor) = cursors.last_mut() {
-                cursor.position = cursor.position.min(list.from);
-                cursor.lists.push(list);
-            }
+            let cursor = cursors.last_mut().expect("there is the common one");
+            cursor.position = cursor.position.min(list.from);
+            cursor.lists.push(list);
         }
         cursors.iter_mut().for_each(|cursor| cursor.lists.sort_by_key(|list| list.list));
         cursors.into_iter().map(Some).collect()
@@ -46,10 +45,6 @@ impl Partition {
 
     pub fn lists(&self) -> impl Iterator<Item = &ListCounter> {
         self.cursors.iter().flatten().flat_map(|cursor| &cursor.lists)
-    }
-
-    pub fn has_news(&self) -> bool {
-        self.cursors.iter().flatten().any(|cursor| cursor.has_news)
     }
 
     /// Merges the cursor into the next one ahead if it reaches it.

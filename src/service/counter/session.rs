@@ -53,7 +53,8 @@ pub struct CounterSession<'a> {
     late_topic: LateTopic<'a>,
     transaction: Transaction<'a>,
     unpublished: Unpublished,
-    notes: Notes,
+    /// What was noted about the records, for the caller to take.
+    pub notes: Notes,
     since_commit: Timer,
     since_report: Timer,
 }
@@ -165,19 +166,14 @@ impl<'a> CounterSession<'a> {
         let first_row = |offset: i64| rows.first_of(offsets.partition_point(|&other| other < offset));
         let lists =
             cursor.lists.iter_mut().map(|list| (list.list, &mut list.counter, first_row(list.from) as u32));
-        counting::count(
-            batch,
-            lists,
-            |_| &[],
-            &mut counts,
-            |row, _, miss| {
-                if let Miss::SetAside(set_aside) = miss {
-                    let (offset, among) = (offsets[rows.record(row)], row - rows.first_of(rows.record(row)));
-                    let place = Place { topic, partition: index, offset, index: among, is_reread };
-                    late_topic.write(&set_aside, place, transaction, unpublished);
-                }
-            },
-        );
+        let on_miss = |row, _, miss: Miss<'_>| {
+            if let Miss::SetAside(set_aside) = miss {
+                let (offset, among) = (offsets[rows.record(row)], row - rows.first_of(rows.record(row)));
+                let place = Place { topic, partition: index, offset, index: among, is_reread };
+                late_topic.write(&set_aside, place, transaction, unpublished);
+            }
+        };
+        counting::count(batch, lists, |_| &[], &mut counts, on_miss);
         if !is_reread {
             unpublished.counts = counts;
             unpublished.notes += notes;
@@ -203,10 +199,9 @@ impl<'a> CounterSession<'a> {
 
     /// The cursor's reader has handed over all that is committed before `offset`.
     pub fn reach_end(&mut self, cursor: usize, place: usize, offset: i64) {
+        let is_batched = self.batch.of == (place, cursor) && !self.batch.offsets.is_empty();
         match self.wants(cursor, place, offset) {
-            true if self.batch.of == (place, cursor) && !self.batch.offsets.is_empty() => {
-                self.batch.end = offset
-            }
+            true if is_batched => self.batch.end = offset,
             true => self.partitions[place].move_cursor(cursor, offset),
             false => {}
         }
@@ -245,18 +240,13 @@ impl<'a> CounterSession<'a> {
         self.commit(true, now, outlet)
     }
 
-    /// What was noted about the records since the last call.
-    pub fn take_notes(&mut self) -> Notes {
-        std::mem::take(&mut self.notes)
-    }
-
     /// Whether the cursor would take the partition's next record now. If not, the record must wait.
     pub fn is_reading(&mut self, cursor: usize, place: usize) -> bool {
         self.wants(cursor, place, i64::MAX)
     }
 
     pub fn has_news(&self) -> bool {
-        self.partitions.iter().any(Partition::has_news)
+        self.partitions.iter().flat_map(|partition| &partition.cursors).flatten().any(|it| it.has_news)
     }
 
     fn has_backlog(&self) -> bool {
@@ -272,8 +262,7 @@ impl<'a> CounterSession<'a> {
     }
 
     pub fn paused_partitions(&self) -> usize {
-        let is_paused =
-            |partition: &&Partition| partition.cursors.iter().flatten().any(|cursor| cursor.is_paused);
+        let is_paused = |it: &&Partition| it.cursors.iter().flatten().any(|cursor| cursor.is_paused);
         self.partitions.iter().filter(is_paused).count()
     }
 
@@ -285,9 +274,8 @@ impl<'a> CounterSession<'a> {
     /// Adds a partial for each ranker of each of the cursor's lists.
     fn seal(&mut self, place: usize, number: usize, now: Timestamp) {
         let Partition { topic, index, count, cursors, carried } = &mut self.partitions[place];
-        let (Some(cursor), end) = (&mut cursors[number], self.outlook.input_end(topic, *index)) else {
-            return;
-        };
+        let Some(cursor) = &mut cursors[number] else { return };
+        let end = self.outlook.input_end(topic, *index);
         cursor.unsealed = 0;
         for ListCounter { list, counter, from, sealed, lead } in &mut cursor.lists {
             let position = cursor.position.max(*from);
@@ -350,9 +338,8 @@ impl<'a> CounterSession<'a> {
     /// Pauses the cursors that are far ahead of the other partitions, until those come near.
     fn pace(&mut self, now: Timestamp) {
         let sealed = if self.has_whole_input { Timestamp::AFTER_ALL } else { Timestamp::BEFORE_ALL };
-        let mut floors: Vec<_> = (0..self.filters.len())
-            .map(|list| Floor { ranked: self.outlook.watermark(list), sealed })
-            .collect();
+        let floor = |list| Floor { ranked: self.outlook.watermark(list), sealed };
+        let mut floors = Vec::from_iter((0..self.filters.len()).map(floor));
         for list in self.partitions.iter().flat_map(Partition::lists) {
             floors[list.list].sealed = floors[list.list].sealed.min(list.lead.watermark);
         }

@@ -91,8 +91,8 @@ impl<'s> Starter<'s> {
                 common = common.max(usable.map(|at| at.offset));
             }
             lists.push(match position {
-                Some(position) => self.continue_list(input, list, position)?,
-                None => self.begin_list(input, list, ranker)?,
+                Some(position) => self.carry_on(input, list, position)?,
+                None => self.begin(input, list, ranker)?,
             });
             checkpoint.lists.retain(|position| position.list != name);
         }
@@ -115,7 +115,7 @@ impl<'s> Starter<'s> {
         Ok(())
     }
 
-    fn continue_list(&self, input: &Input<'_>, list: usize, position: ListPosition) -> Result<ListCounter> {
+    fn carry_on(&self, input: &Input<'_>, list: usize, position: ListPosition) -> Result<ListCounter> {
         let (topic, start, offset) = (input.topic, input.kept.start, position.offset);
         // The first partial's offsets lead from the old position to the new, so that the ranker sees no hole.
         let (mut resumed, list) = (self.list_counter(list, position), &self.deployment.plan.lists[list]);
@@ -135,12 +135,7 @@ impl<'s> Starter<'s> {
         Ok(ListCounter { from: start, ..resumed })
     }
 
-    fn begin_list(
-        &mut self,
-        input: &Input<'s>,
-        list: usize,
-        ranker: &RankerCheckpoint,
-    ) -> Result<ListCounter> {
+    fn begin(&mut self, input: &Input<'s>, list: usize, ranker: &RankerCheckpoint) -> Result<ListCounter> {
         let (origin, engine) = (&ranker.origin, &self.deployment.plan.lists[list].engine);
         let at_origin = origin.partitions_of(input.topic);
         let was_there = at_origin.is_some_and(|count| input.index < count);
@@ -170,20 +165,11 @@ impl<'s> Starter<'s> {
     fn list_counter(&self, list: usize, position: ListPosition) -> ListCounter {
         let Deployment { plan, layouts, .. } = self.deployment;
         let (own, layout) = (&plan.lists[list], &layouts[list]);
-        let sealed = ListPosition {
-            list: id_of(&own.name),
-            identity: layout.identity(),
-            is_orphaned: false,
-            ..position
-        };
+        let (name, identity) = (id_of(&own.name), layout.identity());
+        let sealed = ListPosition { list: name, identity, is_orphaned: false, ..position };
         let counter = Counter::new(&own.engine, layout.rankers, sealed.counter);
-        ListCounter {
-            list,
-            counter,
-            from: sealed.offset,
-            sealed,
-            lead: Lead::new(plan, own, self.partitions()),
-        }
+        let lead = Lead::new(plan, own, self.partitions());
+        ListCounter { list, counter, from: sealed.offset, sealed, lead }
     }
 
     fn offset_at(&mut self, input: &Input<'s>, time: Timestamp) -> Result<i64> {

@@ -21,8 +21,8 @@ const MAX_RANKING_BYTES: usize = 900_000;
 
 pub struct Outbox<'a> {
     pub deployment: &'a Deployment<'a>,
-    id: RankerId,
-    list: &'a List,
+    pub id: RankerId,
+    pub list: &'a List,
     /// What the list's Kafka keys start with.
     key_prefix: String,
     /// The partial whose results come next.

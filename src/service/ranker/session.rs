@@ -12,18 +12,16 @@ use crate::stored::checkpoint::Place;
 use crate::stored::{self, Decision};
 
 pub struct RankerSession<'a> {
-    deployment: &'a Deployment<'a>,
-    id: RankerId,
     pub ranker: Ranker,
     allowance: Allowance,
     /// The next offset to read.
-    position: i64,
+    pub position: i64,
     /// Those that the replay has yet to reach.
     decisions: Decisions,
     /// They take effect between two partials, once the replay is over, and the journal says where.
     pub wanted_rules: Option<Rules>,
     outbox: Outbox<'a>,
-    snapshots: Snapshots,
+    pub snapshots: Snapshots,
     since_commit: Timer,
 }
 
@@ -46,8 +44,6 @@ impl<'a> RankerSession<'a> {
             None => (partials.start, deployment.begin(id.list, new_life, !partials.is_empty(), logs, now)?),
         };
         let mut session = Self {
-            deployment,
-            id,
             ranker: Ranker::new(&engine.shape, &engine.rules),
             allowance: Allowance::new(engine),
             position: offset,
@@ -88,18 +84,9 @@ impl<'a> RankerSession<'a> {
         Ok(session)
     }
 
-    /// The next offset to read.
-    pub fn position(&self) -> i64 {
-        self.position
-    }
-
     /// Whether the ranker has yet to reach the committed position, which the outbox holds.
     pub fn is_replaying(&self) -> bool {
         (self.position, None) < self.outbox.position()
-    }
-
-    pub fn snapshot_bytes(&self) -> usize {
-        self.snapshots.newest_bytes()
     }
 
     /// Whether `tick` has records to hand out even if no partial comes.
@@ -189,9 +176,9 @@ impl<'a> RankerSession<'a> {
         now: Timestamp,
         outlet: &mut dyn Outlet<'a>,
     ) -> Result<Option<Kept>> {
-        let plan = self.deployment.plan;
-        if outlook.ranker(self.id).journal_end.is_some_and(|end| self.snapshots.note_journal_end(end)) {
-            let (ranker, topic) = (self.id.index, &plan.lists[self.id.list].topics.snapshots);
+        let Outbox { deployment: &Deployment { plan, .. }, id, list, .. } = self.outbox;
+        if outlook.ranker(id).journal_end.is_some_and(|end| self.snapshots.note_journal_end(end)) {
+            let (ranker, topic) = (id.index, &list.topics.snapshots);
             tracing::warn!(ranker, "topic {topic:?} has lost its records; taking a new snapshot");
         }
         self.move_to(self.position);
@@ -228,9 +215,8 @@ impl<'a> RankerSession<'a> {
     }
 
     fn read(&self, offset: i64, record: &[u8]) -> Result<Partial, Refusal> {
-        let (deployment, RankerId { list, index }) = (self.deployment, self.id);
-        let (layout, checkpoint) = (&deployment.layouts[list], &self.outbox.checkpoint);
-        let log = &deployment.plan.lists[list].topics.partials;
+        let &Outbox { deployment, id: RankerId { list, index }, ref checkpoint, .. } = &self.outbox;
+        let (layout, log) = (&deployment.layouts[list], &self.outbox.list.topics.partials);
         let what = || format!("offset {offset} in partition {index} of {log:?}");
         let damage = "is damaged, or was not written by hotpages";
         let partial = stored::partial::read_of(checkpoint, record)

@@ -60,9 +60,8 @@ impl Snapshots {
     /// Keeps the log to replay in proportion to the state, and the cost of snapshots to that of the log.
     pub fn is_due(&self, every: Duration, now: Timestamp) -> bool {
         let is_old = self.replay_bytes > 0 && self.since_newest.has_run_for(every, now);
-        self.newest.is_none()
-            || is_old
-            || self.replay_bytes >= REPLAY_BYTES_AT_LEAST.max(2 * self.newest_bytes())
+        let is_far_behind = self.replay_bytes >= REPLAY_BYTES_AT_LEAST.max(2 * self.newest_bytes());
+        self.newest.is_none() || is_old || is_far_behind
     }
 
     /// `ranker` has reached the position of `outbox`.

@@ -173,10 +173,8 @@ impl ListAudit {
                 _ if is_history => {
                     mark!("history is kept");
                     assert_eq!(to.partition, Some(at.partition));
-                    assert!(
-                        std::mem::replace(last_kept, window.clone()) < window,
-                        "history must ascend: {json}"
-                    );
+                    let before = std::mem::replace(last_kept, window.clone());
+                    assert!(before < window, "history must ascend: {json}");
                     assert!(self.history.insert(window, result).is_none(), "two rankers have kept {json}");
                     continue;
                 }
@@ -201,15 +199,13 @@ impl ListAudit {
         let (mut model, mut late) = (Model::new(spec.model.clone(), self.counted.len()), BTreeSet::new());
         let mut all = Vec::new();
         for (index, (place, counted)) in self.counted.iter().enumerate() {
-            all.extend(
-                cluster[place].arrivals.range(counted.start..).map(|(&at, it)| (at, index, place, &it.0)),
-            );
+            let arrivals = cluster[place].arrivals.range(counted.start..);
+            all.extend(arrivals.map(|(&at, it)| (at, index, place, &it.0)));
         }
         all.sort_by_key(|&(offset, ..)| offset);
         for (offset, index, place, arrival) in all {
-            let (Some((mut view, _)), is_taken) = (arrival.clone(), spec.views(arrival) > 0) else {
-                continue;
-            };
+            let Some((mut view, _)) = arrival.clone() else { continue };
+            let is_taken = spec.views(arrival) > 0;
             view.visitor.take_if(|_| !spec.has_visitors);
             view.group.retain(|_| spec.is_grouped);
             view.more_groups.retain(|_| spec.is_grouped && is_taken);

@@ -25,12 +25,10 @@ const QUICK_SCHEDULES: u64 = 200;
 #[test]
 fn every_schedule_is_exactly_once() {
     let number = |name| std::env::var(name).ok().map(|text| text.parse::<u64>().expect(name));
+    let fresh = fastrand::u64(QUICK_SCHEDULES..1 << 62);
     let seeds = match (number("TEST_SEED"), number("SCHEDULES")) {
         (Some(seed), _) => return simulate(seed),
-        (None, Some(count)) => {
-            let first = fastrand::u64(QUICK_SCHEDULES..1 << 62);
-            first..first + count
-        }
+        (None, Some(count)) => fresh..fresh + count,
         (None, None) => 0..QUICK_SCHEDULES,
     };
     let threads = thread::available_parallelism().unwrap().get();

@@ -7,6 +7,7 @@ use super::cluster::Log;
 use crate::engine::{Cut, Output, Partial, Ranker, Settings};
 use crate::mark::mark;
 use crate::output::json::JsonWriter;
+use crate::service::journal::Decisions;
 use crate::stored::checkpoint::Place;
 use crate::stored::{self, Decision};
 
@@ -21,8 +22,7 @@ pub struct Undisturbed {
     json: JsonWriter,
     /// The offset of a partial, and how many of its steps have begun.
     begun: (i64, u32),
-    /// Each with its partial's offset and its number.
-    pub decisions: VecDeque<(i64, u32, Decision)>,
+    pub decisions: Decisions,
     results: VecDeque<(Position, String)>,
 }
 

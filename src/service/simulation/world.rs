@@ -1,6 +1,7 @@
 //! One schedule: sessions take turns at random, and faults strike between and within their steps.
 
 use std::cell::RefCell;
+use std::iter::zip;
 use std::sync::{Arc, LazyLock};
 
 use anyhow::{Result, ensure};
@@ -13,7 +14,6 @@ use super::scenario::{Arrival, CLOCK_START, Kind, Scenario, record};
 use crate::decode::KafkaRecord;
 use crate::engine::{Span, Timestamp};
 use crate::mark::mark;
-use crate::service::deployment::Sizes;
 use crate::service::*;
 use crate::telemetry::Metrics;
 
@@ -49,6 +49,8 @@ enum Session<'a> {
     Ranker(Box<RankerSession<'a>>),
 }
 
+/// The session, if it goes on.
+type Turn<'a> = Result<Option<Session<'a>>>;
 /// Each record's offset and value, and the log's end if they reach it.
 type Fetched = (Vec<(i64, Vec<u8>)>, Option<i64>);
 
@@ -95,8 +97,7 @@ impl<'a> Worker<'_, 'a> {
         self.session = None;
     }
 
-    /// Takes a turn, and returns the session if that goes on.
-    fn work(&mut self, outlook: &Arc<Outlook>, now: Timestamp, rng: &mut Rng) -> Result<Option<Session<'a>>> {
+    fn work(&mut self, outlook: &Arc<Outlook>, now: Timestamp, rng: &mut Rng) -> Turn<'a> {
         let Some(mut session) = self.session.take() else { return self.resume(outlook, now, rng) };
         let is_stopped = rng.u8(..100) == 0;
         match &mut session {
@@ -112,7 +113,7 @@ impl<'a> Worker<'_, 'a> {
             }
             Session::Ranker(ranker) => {
                 let partials = self.lease[0].0.clone();
-                let (records, end) = self.fetch(&partials, ranker.position(), rng.usize(1..40))?;
+                let (records, end) = self.fetch(&partials, ranker.position, rng.usize(1..40))?;
                 records.iter().try_for_each(|(offset, record)| ranker.take(*offset, record, self))?;
                 end.into_iter().for_each(|end| ranker.move_to(end));
                 ranker.ranker.check_invariants();
@@ -131,12 +132,7 @@ impl<'a> Worker<'_, 'a> {
         Ok(Some(session))
     }
 
-    fn resume(
-        &mut self,
-        outlook: &Arc<Outlook>,
-        now: Timestamp,
-        rng: &mut Rng,
-    ) -> Result<Option<Session<'a>>> {
+    fn resume(&mut self, outlook: &Arc<Outlook>, now: Timestamp, rng: &mut Rng) -> Turn<'a> {
         self.began = now;
         let (deployment, broker) = (self.deployment, self.broker.borrow());
         let (logs, places) = (&broker.cluster, self.lease.iter().map(|(place, _)| place));
@@ -266,32 +262,24 @@ impl World<'_, '_> {
         self.produce(usize::MAX);
         self.rebalance(Some(1));
         // A list may begin at the end, while unreadable records before it are still to be reported.
-        self.calm_until_committed("the counters", scenario.inputs.clone(), |audit, place, end| {
-            audit.lists[..scenario.lists.len()]
-                .iter()
-                .all(|it| it.counted.get(place).is_some_and(|it| it.end == end))
+        self.calm_until_committed(&scenario.inputs, |audit, place, end| {
+            let lists = &audit.lists[..scenario.lists.len()];
+            lists.iter().all(|it| it.counted.get(place).is_some_and(|it| it.end == end))
         });
-        let logs = logs_of(&self.deployments[1]).map(|(_, place)| place).collect();
-        self.calm_until_committed("the rankers", logs, |_, _, _| true);
+        let logs = Vec::from_iter(logs_of(&self.deployments[1]).map(|(_, place)| place));
+        self.calm_until_committed(&logs, |_, _, _| true);
     }
 
     /// Up to where the logs end now. `is_done` is a further condition on each and its end.
-    fn calm_until_committed(
-        &mut self,
-        who: &str,
-        logs: Vec<Place>,
-        is_done: impl Fn(&Audit, &Place, i64) -> bool,
-    ) {
+    fn calm_until_committed(&mut self, logs: &[Place], is_done: impl Fn(&Audit, &Place, i64) -> bool) {
         let ends = Vec::from_iter(logs.iter().map(|place| self.broker.borrow().cluster[place].retained.end));
         let is_done = (0..CALM_STEPS).any(|_| {
             self.step();
             let Broker { cluster, audit, .. } = &*self.broker.borrow();
             let committed = |place| cluster[place].committed.as_ref().map(|at| at.offset);
-            logs.iter()
-                .zip(&ends)
-                .all(|(place, &end)| committed(place) >= Some(end) && is_done(audit, place, end))
+            zip(logs, &ends).all(|(place, &end)| committed(place) >= Some(end) && is_done(audit, place, end))
         });
-        assert!(is_done, "{who} never finished");
+        assert!(is_done, "{logs:?} were never read to their ends");
     }
 
     fn produce(&mut self, at_most: usize) {
@@ -335,10 +323,8 @@ impl World<'_, '_> {
 
     fn restart_all(&mut self, only: Option<usize>) {
         self.workers.clear();
-        self.outlooks = self
-            .deployments
-            .each_ref()
-            .map(|it| Arc::new(Outlook::new(it.layouts.iter().map(|it| it.rankers))));
+        let blank = |it: &Deployment<'_>| Arc::new(Outlook::new(it.layouts.iter().map(|it| it.rankers)));
+        self.outlooks = self.deployments.each_ref().map(blank);
         self.rebalance(only);
     }
 
