@@ -54,7 +54,7 @@ pub async fn rankings(Extension(reader): Admitted) -> Answer {
 async fn first(reader: &Arc<Reader>, mut wanted: Wanted) -> Answer {
     let none = "no kept window holds that time; a window is kept once it has closed";
     loop {
-        let mut found = read(reader, wanted.clone()).await?;
+        let mut found = read(reader.clone(), wanted.clone()).await?;
         match found.rankings.pop() {
             Some(ranking) if reader.wants_table() => return Ok(reader.table_of(fields(&ranking.json))),
             Some(ranking) => return Ok(json_response(ranking.json)),
@@ -66,7 +66,8 @@ async fn first(reader: &Arc<Reader>, mut wanted: Wanted) -> Answer {
 async fn page(reader: &Arc<Reader>, wanted: Wanted) -> Answer {
     // One more tells whether there are more.
     let limit = wanted.limit.min(MAX_RANKINGS);
-    let Found { mut rankings, mut next, .. } = read(reader, Wanted { limit: limit + 1, ..wanted }).await?;
+    let Found { mut rankings, mut next, .. } =
+        read(reader.clone(), Wanted { limit: limit + 1, ..wanted }).await?;
     if rankings.len() > limit {
         rankings.pop();
         next = rankings.last().map(|last| last.window_end);
@@ -78,8 +79,8 @@ async fn page(reader: &Arc<Reader>, wanted: Wanted) -> Answer {
 
 /// A table has no place for `next`, so it is sent whole. After a failure the download breaks off.
 async fn table(reader: &Arc<Reader>, wanted: Wanted) -> Answer {
-    let ((start, rest), own) = (rows(reader.clone(), wanted).await?, reader.clone());
-    let rest = stream::try_unfold((own, rest), async |(reader, wanted)| {
+    let (start, rest) = rows(reader.clone(), wanted).await?;
+    let rest = stream::try_unfold((reader.clone(), rest), async |(reader, wanted)| {
         let Some(wanted) = wanted else { return Ok(None) };
         rows(reader.clone(), wanted).await.map(|(rows, rest)| Some((rows, (reader, rest))))
     });
@@ -88,19 +89,17 @@ async fn table(reader: &Arc<Reader>, wanted: Wanted) -> Answer {
 
 /// With what is wanted after them.
 async fn rows(reader: Arc<Reader>, wanted: Wanted) -> Result<(Bytes, Option<Wanted>), Refusal> {
-    let Found { rankings, next, .. } = read(&reader, wanted.clone()).await?;
+    let Found { rankings, next, .. } = read(reader.clone(), wanted.clone()).await?;
     let limit = wanted.limit - rankings.len();
     let rows = aside(move || reader.rows(rankings.iter().map(|ranking| fields(&ranking.json)))).await;
     Ok((rows, next.filter(|_| limit > 0).map(|from| Wanted { from, limit, ..wanted })))
 }
 
 /// What it finds has been through the sieve.
-async fn read(reader: &Arc<Reader>, wanted: Wanted) -> Result<Found, Refusal> {
-    let unavailable = |cause: &str| {
-        Refusal::new(StatusCode::SERVICE_UNAVAILABLE, format!("cannot read the history: {cause}"))
-    };
-    let (reader, archive) =
-        (reader.clone(), timeout(PATIENCE, reader.api.archive.clone().lock_owned()).await);
+async fn read(reader: Arc<Reader>, wanted: Wanted) -> Result<Found, Refusal> {
+    let status = StatusCode::SERVICE_UNAVAILABLE;
+    let unavailable = move |cause: &str| Refusal::new(status, format!("cannot read the history: {cause}"));
+    let archive = timeout(PATIENCE, reader.api.archive.clone().lock_owned()).await;
     let mut archive = archive.map_err(|_| unavailable("too many are waiting for it"))?;
     let read = move || {
         let job = &reader.api.feed.job;

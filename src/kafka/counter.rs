@@ -40,7 +40,7 @@ const RETRY_UNWRITABLE: Span = Span::seconds(30);
 
 pub fn stage(instance: Instance<'_>) -> Stage<'_> {
     let plan = &instance.job.plan;
-    let warnings = Mutex::new(InputWarnings::new(&plan.view, instance.deployment.metrics));
+    let warnings = Mutex::new(InputWarnings::new(instance.deployment));
     let partials = plan.lists.iter().map(|list| &list.topics.partials);
     Stage {
         instance,

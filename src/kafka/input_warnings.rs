@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use crate::telemetry::Metrics;
-use crate::view::{Notes, Settings};
+use crate::service::Deployment;
+use crate::view::Notes;
 
 /// Fewer records prove little, unless the input is so quiet that there will not be more soon.
 const ENOUGH_RECORDS: u64 = 200;
@@ -12,8 +12,7 @@ const ENOUGH_TIME: Duration = Duration::from_secs(60);
 const INTERVAL: Duration = Duration::from_secs(1);
 
 pub struct InputWarnings<'a> {
-    settings: &'a Settings,
-    metrics: &'a Metrics,
+    deployment: &'a Deployment<'a>,
     notes: Notes,
     records: u64,
     started: Instant,
@@ -22,9 +21,9 @@ pub struct InputWarnings<'a> {
 }
 
 impl<'a> InputWarnings<'a> {
-    pub fn new(settings: &'a Settings, metrics: &'a Metrics) -> Self {
+    pub fn new(deployment: &'a Deployment<'a>) -> Self {
         let (now, (notes, records, logged)) = (Instant::now(), Default::default());
-        Self { settings, metrics, notes, records, started: now, published_at: now, logged }
+        Self { deployment, notes, records, started: now, published_at: now, logged }
     }
 
     pub fn add(&mut self, records: u64, notes: Notes) {
@@ -38,10 +37,10 @@ impl<'a> InputWarnings<'a> {
 
     pub fn publish(&mut self) {
         self.published_at = Instant::now();
-        for (field, is_missing) in self.settings.named_fields(&self.notes) {
-            self.metrics.field_missing.with_label_values(&[field]).set(i64::from(is_missing));
+        for (field, is_missing) in self.deployment.plan.view.named_fields(&self.notes) {
+            self.deployment.metrics.field_missing.with_label_values(&[field]).set(i64::from(is_missing));
         }
-        for warning in self.settings.warnings(&self.notes) {
+        for warning in self.deployment.plan.view.warnings(&self.notes) {
             if self.logged.insert(warning.clone()) {
                 tracing::warn!("{warning}");
             }

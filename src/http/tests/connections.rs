@@ -1,19 +1,6 @@
-//! Probes, and the limits on connections.
+//! The limits on connections.
 
 use super::*;
-
-#[test]
-fn probes_and_metrics_follow_the_loops() {
-    let server = Fixture::start("");
-    let pulse = server.feed.service.health.watch("counter");
-    pulse.unready("no broker");
-    assert_eq!(server.statuses(["/healthz", "/readyz"], ""), [200, 503]);
-    assert_eq!(server.get("/readyz").text(), "counter: no broker\n");
-    assert!(server.get("/metrics").text().contains("\nhotpages_ready 0\n"));
-    pulse.ready();
-    assert_eq!(server.get("/readyz").status, 200);
-    assert!(server.get("/metrics").text().contains("\nhotpages_ready 1\n"));
-}
 
 fn publish_more_than_buffers_hold(server: &Fixture) {
     (1..=500).for_each(|end| _ = server.publish(end, end as u64, json!({ "top": "x".repeat(20_000) })));

@@ -62,8 +62,8 @@ fn a_public_list_is_shared_and_reveals_nothing_of_the_others() {
 #[test]
 fn a_list_that_catches_up_says_so_and_shows_no_old_ranking() {
     let server = Fixture::starting(TWO, LIMITS);
-    let (health, other) =
-        (&server.feed.service.health, |end| server.publish(end, 1, json!({ "list": "other" })));
+    let health = &server.feed.service.health;
+    let other = |end| server.publish(end, 1, json!({ "list": "other" }));
     health.set_list("default", LIVE);
     server.feed.finish_stretch(TOPIC, Timestamp::AFTER_ALL, false);
     let (first, _) = (server.publish(900, 1, json!({})), other(5));

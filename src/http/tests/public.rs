@@ -119,6 +119,7 @@ fn beside_a_public_list_all_else_needs_the_token_or_is_closed() {
             assert_eq!(server.get_with_token(path).status != 401, admits, "{path}");
         }
         assert!(![LISTS, "/readyz"].iter().any(|path| server.get(path).text().contains("secret")));
+        assert_eq!(server.get_with_token("/readyz").text() == "ranker of secret: starting\n", admits);
         assert_eq!(server.statuses(["/healthz", "/readyz"], ""), [200, 503]);
     }
 }

@@ -16,10 +16,8 @@ pub fn requirements(plan: &Plan) -> String {
     let (group, topics, prefix) = (&plan.group, Topic::all(plan), format!("{}.", plan.group));
     let create = |topic: &Topic| format!("kafka-topics.sh {}\n", topic.arguments(Wish::SmallSegments));
     let acl = |resource: &str, name: &str, operations: &[&str]| {
-        let operations = operations.join(" --operation ");
-        format!(
-            "kafka-acls.sh --add --allow-principal User:hotpages --{resource} {name} --operation {operations}\n"
-        )
+        let add = "kafka-acls.sh --add --allow-principal User:hotpages";
+        format!("{add} --{resource} {name} --operation {}\n", operations.join(" --operation "))
     };
     let prefixed =
         |kind, name, operations| acl(&format!("resource-pattern-type prefixed --{kind}"), name, operations);

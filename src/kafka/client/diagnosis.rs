@@ -113,8 +113,7 @@ pub fn has_code(error: &anyhow::Error, codes: &[Code]) -> bool {
 #[test]
 fn an_outage_that_has_ended_explains_no_later_timeout() {
     let mut diagnosis = Diagnosis::default();
-    let timeout =
-        anyhow::Error::new(KafkaError::MetadataFetch(Code::OperationTimedOut)).context("no offsets");
+    let timeout = anyhow::anyhow!(KafkaError::MetadataFetch(Code::OperationTimedOut)).context("no offsets");
     diagnosis.note(&KafkaError::Global(Code::BrokerTransportFailure), "Connection refused");
     let mut after_half_the_time = || {
         diagnosis.0.as_mut().unwrap().confirmed_at -= FRESH_FOR / 2;

@@ -54,34 +54,26 @@ impl<T> Drop for Connected<T> {
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use std::ffi::CStr;
-
-    use rdkafka::ClientConfig;
+/// A real broker gives this answer only for an instant.
+#[test]
+fn a_client_that_was_told_of_no_brokers_connects_again_once_reminded() {
     use rdkafka::producer::{BaseProducer, Producer};
 
-    use super::*;
-    use crate::kafka::client::{Connection, Observer};
+    let owner: BaseProducer =
+        rdkafka::ClientConfig::new().set("test.mock.num.brokers", "1").create().unwrap();
+    // SAFETY: the cluster lives as long as `owner`, and its address as long as the cluster.
+    let (cluster, address) = unsafe {
+        let cluster = sys::rd_kafka_handle_mock_cluster(owner.client().native_ptr());
+        (cluster, std::ffi::CStr::from_ptr(sys::rd_kafka_mock_cluster_bootstraps(cluster)))
+    };
+    let connection = super::Connection::plain(address.to_str().unwrap().into());
+    let observer = super::Observer::new(&connection, "group").unwrap();
+    observer.ping().unwrap();
 
-    /// A real broker gives this answer only for an instant.
-    #[test]
-    fn a_client_that_was_told_of_no_brokers_connects_again_once_reminded() {
-        let owner: BaseProducer = ClientConfig::new().set("test.mock.num.brokers", "1").create().unwrap();
-        // SAFETY: the cluster lives as long as `owner`, and its address as long as the cluster.
-        let (cluster, address) = unsafe {
-            let cluster = sys::rd_kafka_handle_mock_cluster(owner.client().native_ptr());
-            (cluster, CStr::from_ptr(sys::rd_kafka_mock_cluster_bootstraps(cluster)))
-        };
-        let connection = Connection::plain(address.to_str().unwrap().into());
-        let observer = Observer::new(&connection, "group").unwrap();
-        observer.ping().unwrap();
+    // SAFETY: as above.
+    unsafe { sys::rd_kafka_mock_broker_remove_from_metadata(cluster, 1) };
+    assert!((0..100).any(|_| observer.ping().is_err()), "librdkafka no longer needs reminding");
 
-        // SAFETY: as above.
-        unsafe { sys::rd_kafka_mock_broker_remove_from_metadata(cluster, 1) };
-        assert!((0..100).any(|_| observer.ping().is_err()), "librdkafka no longer needs reminding");
-
-        connection.remind_clients_of_brokers();
-        observer.ping().unwrap();
-    }
+    connection.remind_clients_of_brokers();
+    observer.ping().unwrap();
 }

@@ -86,7 +86,7 @@ impl<'s> Starter<'s> {
             let mut position = deployment.position(list, ranker.origin.life, &checkpoint)?;
             if position.is_none() {
                 // The group's offsets may have expired since the list last ran.
-                position = self.position_in_partials(input, list, ranker)?;
+                position = self.position_in_partials(input, list)?;
                 let usable = position.filter(|at| committed.is_none() && !at.is_orphaned);
                 common = common.max(usable.map(|at| at.offset));
             }
@@ -181,12 +181,8 @@ impl<'s> Starter<'s> {
     }
 
     /// Every partial says where its counter stood, and commits with the offset that says the same.
-    fn position_in_partials(
-        &mut self,
-        input: &Input<'_>,
-        list: usize,
-        ranker: &RankerCheckpoint,
-    ) -> Result<Option<ListPosition>> {
+    fn position_in_partials(&mut self, input: &Input<'_>, list: usize) -> Result<Option<ListPosition>> {
+        let Some(ranker) = self.outlook.checkpoint(list) else { return Ok(None) };
         if !self.newest_headers.contains_key(&list) {
             self.newest_headers.insert(list, self.read_newest_headers(list, ranker)?);
         }

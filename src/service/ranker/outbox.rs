@@ -39,13 +39,8 @@ pub struct Outbox<'a> {
 }
 
 impl<'a> Outbox<'a> {
-    pub fn new(
-        deployment: &'a Deployment<'a>,
-        id: RankerId,
-        offset: i64,
-        checkpoint: RankerCheckpoint,
-    ) -> Self {
-        let list = &deployment.plan.lists[id.list];
+    pub fn new(deployment: &'a Deployment<'a>, id: RankerId, committed: (i64, RankerCheckpoint)) -> Self {
+        let (list, (offset, checkpoint)) = (&deployment.plan.lists[id.list], committed);
         let key_prefix = if list.name == DEFAULT_LIST { String::new() } else { format!("{}|", list.name) };
         Self {
             deployment,

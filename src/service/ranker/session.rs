@@ -49,7 +49,7 @@ impl<'a> RankerSession<'a> {
             position: offset,
             decisions: Decisions::new(),
             wanted_rules: Some(engine.rules.clone()),
-            outbox: Outbox::new(deployment, id, offset, checkpoint),
+            outbox: Outbox::new(deployment, id, (offset, checkpoint)),
             snapshots: Snapshots::new(None, now),
             since_commit: Timer { started: Timestamp::BEFORE_ALL },
         };

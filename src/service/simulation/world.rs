@@ -311,11 +311,9 @@ impl World<'_, '_> {
     }
 
     fn hire(&mut self, plan: usize, ranker: Option<RankerId>, places: Vec<Place>) {
-        let (broker, deployment, mut lease) = (self.broker, &self.deployments[plan], Vec::new());
-        for place in places {
-            broker.borrow_mut().cluster.get_mut(&place).unwrap().grants += 1;
-            lease.push((place.clone(), broker.borrow().cluster[&place].grants));
-        }
+        let (broker, deployment) = (self.broker, &self.deployments[plan]);
+        places.iter().for_each(|place| broker.borrow_mut().cluster.get_mut(place).unwrap().grants += 1);
+        let lease = places.iter().map(|it| (it.clone(), broker.borrow().cluster[it].grants)).collect();
         let worker =
             Worker { broker, deployment, ranker, lease, began: self.now, pending: None, session: None };
         self.workers.extend((!worker.lease.is_empty()).then_some((plan, worker)));
