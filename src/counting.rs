@@ -125,10 +125,10 @@ pub fn count<'b, 'c>(
     counts: &mut Counts,
     mut missed: impl FnMut(usize, Outcome, Miss<'_>),
 ) -> Vec<Outcome> {
-    let (mut verdicts, mut starts, skipped) = (Vec::new(), Vec::new(), batch.missed());
+    let (mut verdicts, mut starts, skipped) = (Vec::new(), Vec::new(), &batch.columns.missed[..]);
     let (mut outcomes, mut is_corrected) = (vec![Outcome::Counted; batch.len()], vec![false; batch.len()]);
     for (list, counter, first) in lists {
-        let events = &batch.events()[batch.events().partition_point(|&row| row < first)..];
+        let events = &batch.columns.events[batch.columns.events.partition_point(|&row| row < first)..];
         let takes = |row: usize| skipped[row] >> list & 1 == 0;
         counter.count(&batch.views(list), events, takes, |row, verdict| match verdict {
             Verdict::Correction => is_corrected[row as usize] = true,

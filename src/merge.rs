@@ -43,25 +43,18 @@ impl Merge {
     pub fn finish(mut self) -> io::Result<Option<String>> {
         self.reached.fill(Timestamp::AFTER_ALL);
         self.write_ready(true);
-        let report = (self.has_readable || self.records == 0).then(|| self.report());
-        self.out.map(|_| report)
-    }
-
-    fn report(&self) -> String {
         let (records, partitions) = (self.records - self.oversized, self.reached.len() as u64);
         let mut report =
             format!("Merged {} of {}.\n", Plural(records, "record"), Plural(partitions, "source"));
         if self.rows > 0 {
-            let rows = Plural(self.rows, "row");
-            report += &format!(
-                "warning: {rows} lost the header; --columns names the cells for whoever reads them\n"
-            );
+            let advice = "--columns names the cells for whoever reads them";
+            report += &format!("warning: {} lost the header; {advice}\n", Plural(self.rows, "row"));
         }
         if self.oversized > 0 {
             let records = Plural(self.oversized, "record");
             report += &format!("warning: left out {records} beyond --max-record-bytes\n");
         }
-        report
+        self.out.map(|_| (self.has_readable || self.records == 0).then_some(report))
     }
 
     fn place(&mut self, record: Record<'_>, reached: Timestamp) {

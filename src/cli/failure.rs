@@ -16,10 +16,6 @@ pub enum Failure {
 }
 
 impl Failure {
-    pub fn usage(problem: impl ToString) -> Self {
-        Self::Usage(vec![problem.to_string()])
-    }
-
     pub fn report(self) -> u8 {
         let (messages, status) = match self {
             Self::Usage(problems) => (problems, 2),

@@ -47,19 +47,16 @@ fn reference() -> String {
         assert!(of_run.iter().all(|row| rows_of(name).contains(row)), "{name} takes the settings of run");
         for arg in command.get_arguments() {
             let heading = arg.get_help_heading().map_or(format!("Options of `{name}`"), str::to_owned);
-            flags.extend(
-                row(arg).filter(|it| !of_run.contains(it)).map(|row| ((heading, row), format!("`{name}`"))),
-            );
+            let own = row(arg).filter(|row| !of_run.contains(row));
+            flags.extend(own.map(|row| ((heading, row), format!("`{name}`"))));
         }
     }
     let rows =
         by_key(flags).into_iter().map(|((heading, row), commands)| ((heading, commands.join(", ")), row));
     let table = |((heading, commands), rows): ((String, String), Vec<String>)| {
         let users = if heading.contains('`') { String::new() } else { format!("For {commands}.\n\n") };
-        format!(
-            "\n### {heading}\n\n{users}| Setting | Default | Meaning |\n|---|---|---|\n{}\n",
-            rows.join("\n")
-        )
+        let rows = rows.join("\n");
+        format!("\n### {heading}\n\n{users}| Setting | Default | Meaning |\n|---|---|---|\n{rows}\n")
     };
     by_key(rows).into_iter().map(table).collect()
 }

@@ -33,8 +33,8 @@ impl ResetArgs {
             return print(format!("Nothing to delete: group {group} stores no list {list}.\n"));
         }
         print(format!("This deletes:\n{deletions}The input and output topics stay as they are.\n"))?;
-        if !self.yes {
-            confirm()?;
+        if !self.yes && !is_confirmed()? {
+            return Err(anyhow!("nothing was deleted").into());
         }
         reset.execute()?.iter().try_for_each(|note| print(format!("{}\n", Printable(note))))?;
         print(match self.list {
@@ -44,12 +44,13 @@ impl ResetArgs {
     }
 }
 
-fn confirm() -> Result<(), Failure> {
+fn is_confirmed() -> Result<bool, Failure> {
     if !io::stdin().is_terminal() {
-        return Err(Failure::usage("nothing was deleted: there is no terminal to ask on, so pass --yes"));
+        let problem = "nothing was deleted: there is no terminal to ask on, so pass --yes";
+        return Err(Failure::Usage(vec![problem.into()]));
     }
     print("Type yes to go on: ")?;
     let mut answer = String::new();
     io::stdin().read_line(&mut answer).context("cannot read the answer")?;
-    if answer.trim() == "yes" { Ok(()) } else { Err(anyhow!("nothing was deleted").into()) }
+    Ok(answer.trim() == "yes")
 }

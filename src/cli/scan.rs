@@ -7,7 +7,7 @@ use super::failure::{Failure, print, say, written};
 use crate::config::{Layers, Problems, Processing, ScanArgs};
 use crate::explain::Explanation;
 use crate::flags::one_of;
-use crate::inspect::{Inspection, starting_configuration};
+use crate::inspect::Inspection;
 use crate::merge::Merge;
 use crate::replay::{Format, Replay};
 use crate::scan::{Origin, Scan};
@@ -56,7 +56,7 @@ pub fn inspect(args: &ScanArgs, layers: &Layers, problems: Problems) -> Result<(
     let read = scan.run(&mut inspection);
     inspection.counters.summary.check_readable(&origin)?;
     if read.is_ok() || inspection.counters.summary.records() > 0 {
-        print(format!("{inspection}\n{}", starting_configuration(&inspection, &origin, layers)))?;
+        print(format!("{inspection}\n{}", inspection.starting_configuration(&origin, layers)))?;
     }
     Ok(read?)
 }
@@ -77,12 +77,11 @@ pub fn merge(args: &ScanArgs, mut problems: Problems) -> Result<(), Failure> {
     let (scan, origin, _) = open(args, problems)?;
     let mut merge = Merge::new(scan.partitions.len());
     let read = scan.run(&mut merge);
-    match merge.finish() {
-        Ok(report) => {
-            say(report.context(format!("no record of {origin} could be read; hotpages inspect says why"))?)
-        }
+    let report = match merge.finish() {
+        Ok(report) => report,
         Err(error) => return written(Err(error)),
-    }
+    };
+    say(report.context(format!("no record of {origin} could be read; hotpages inspect says why"))?);
     Ok(read?)
 }
 

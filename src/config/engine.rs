@@ -154,17 +154,16 @@ fn rankings(text: &str) -> Result<Rankings, String> {
 
 impl TimeArgs {
     pub fn windows(&self, problems: &mut Problems) -> Windows {
-        match self.window {
-            Length::Fixed(length) => self.sliding(length, problems),
-            Length::Calendar(unit) => {
-                if self.slide.is_some() {
-                    let problem = "--window day, week and month follow one another and do not slide; \
-                                   leave it out, and use --early-every to see the unfinished window";
-                    problems.add("slide", problem);
-                }
-                Windows::Calendar { unit, zone: self.time_zone.unwrap_or(Tz::UTC) }
-            }
+        let unit = match self.window {
+            Length::Fixed(length) => return self.sliding(length, problems),
+            Length::Calendar(unit) => unit,
+        };
+        if self.slide.is_some() {
+            let problem = "--window day, week and month follow one another and do not slide; \
+                           leave it out, and use --early-every to see the unfinished window";
+            problems.add("slide", problem);
         }
+        Windows::Calendar { unit, zone: self.time_zone.unwrap_or(Tz::UTC) }
     }
 
     fn sliding(&self, length: Span, problems: &mut Problems) -> Windows {
@@ -184,10 +183,9 @@ impl TimeArgs {
         }
         let count = windows.per_record();
         if slide > length {
-            problems.add(
-                "slide",
-                format!("{slide} is longer than --window {length}, so some views would be in no window"),
-            );
+            let problem =
+                format!("{slide} is longer than --window {length}, so some views would be in no window");
+            problems.add("slide", problem);
         } else if count > MAX_WINDOWS_PER_RECORD {
             let problem = format!(
                 "--slide {slide} with --window {length} puts a record in {count} windows, and the limit is \

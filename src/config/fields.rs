@@ -9,11 +9,8 @@ const MAX_RULES: usize = 500;
 const KEYS: [&str; 5] = ["when", "from", "match", "value", "split"];
 
 pub fn parse(text: &str) -> Result<Definitions, String> {
-    let fields = match yaml::parse(text)? {
-        Value::Map(fields) => fields,
-        Value::Unset => Vec::new(),
-        _ => return Err("takes names with rules, such as `desk: [{from: \"@section\"}]`".into()),
-    };
+    let fields =
+        yaml::parse(text)?.into_map("takes names with rules, such as `desk: [{from: \"@section\"}]`")?;
     let count = fields.iter().map(|(_, rules)| one_or_several(rules).len()).sum::<usize>();
     if count > MAX_RULES {
         return Err(format!("has {count} rules, and the limit is {MAX_RULES}"));
@@ -55,9 +52,7 @@ fn rule(keys: &Value) -> Result<Rule, String> {
         value: match (&from, expression?, value?) {
             (Ok(None), Some(_), _) => return Err("match needs from, the field to look in".into()),
             (Ok(None), None, None) => return Err("needs a value, or a field to take it from".into()),
-            (_, Some(expression), text) => {
-                view::Value::Captured(Template::new(&expression, text.as_deref())?)
-            }
+            (_, Some(regex), text) => view::Value::Captured(Template::new(&regex, text.as_deref())?),
             (_, None, text) => text.map_or(view::Value::AsItIs, view::Value::Text),
         },
         from: from?.as_deref().map(Field::parse).transpose()?,

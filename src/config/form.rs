@@ -68,10 +68,8 @@ pub fn texts(setting: &Arg, value: &Value) -> Result<Vec<String>, String> {
 
 /// Makes a switch take `true` or `false`, so that every setting can be given as `--name=value`.
 pub fn taking_a_value(setting: Arg) -> Arg {
-    match Form::of(&setting) {
-        Form::Switch => setting.action(ArgAction::Set).default_value("false"),
-        _ => setting,
-    }
+    let is_switch = Form::of(&setting) == Form::Switch;
+    if is_switch { setting.action(ArgAction::Set).default_value("false") } else { setting }
 }
 
 /// `--name=text` for each text that the setting's parser takes. Clap itself stops at the first wrong value.

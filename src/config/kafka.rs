@@ -31,13 +31,10 @@ pub struct KafkaArgs {
 impl KafkaArgs {
     pub fn resolve(&self, problems: &mut Problems) -> Option<Connection> {
         let (mut properties, mut is_whole) = (Properties::default(), true);
-        for (flag, options, are_files) in [
-            ("kafka-option", &self.kafka_option, false),
-            ("kafka-option-file", &self.kafka_option_file, true),
-        ] {
-            for option in options {
-                is_whole &= problems.check(flag, set_property(&mut properties, option, are_files)).is_some();
-            }
+        let plain = self.kafka_option.iter().map(|option| ("kafka-option", option, false));
+        let files = self.kafka_option_file.iter().map(|option| ("kafka-option-file", option, true));
+        for (flag, option, is_file) in plain.chain(files) {
+            is_whole &= problems.check(flag, set_property(&mut properties, option, is_file)).is_some();
         }
         let tokens = match (&self.oauth_token_file, &self.aws_msk_iam) {
             (None, None) => Ok(None),
@@ -53,19 +50,16 @@ impl KafkaArgs {
 
 fn brokers(text: &str) -> Result<String, &'static str> {
     let is_address = |broker: &str| !broker.trim().is_empty() && !broker.contains(['@', '\0']);
-    text.split(',')
-        .all(is_address)
-        .then(|| text.into())
-        .ok_or("needs addresses like kafka-1:9092,kafka-2:9092")
+    let brokers = text.split(',').all(is_address).then(|| text.into());
+    brokers.ok_or("needs addresses like kafka-1:9092,kafka-2:9092")
 }
 
 #[cfg(feature = "aws-msk-iam")]
 fn msk_iam(region: &str) -> Result<TokenSource, &'static str> {
     let is_legal = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-';
     let is_region = region.contains('-') && region.bytes().all(is_legal);
-    is_region
-        .then(|| TokenSource::msk_iam(region.to_owned()))
-        .ok_or("needs the cluster's region, such as eu-west-1")
+    let tokens = is_region.then(|| TokenSource::msk_iam(region.to_owned()));
+    tokens.ok_or("needs the cluster's region, such as eu-west-1")
 }
 
 #[cfg(not(feature = "aws-msk-iam"))]

@@ -10,12 +10,17 @@ use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 
 use super::form::{Form, checked_flags, taking_a_value, texts};
 use super::problems::{Problems, nearest, not_a_setting};
-use super::yaml::{self, Value};
+use super::yaml::{self, Value, scalar};
+use crate::output::text::Printable;
 use crate::small_file::read_text;
 
 const PREFIX: &str = "HOTPAGES_";
 /// Flags that say what to do this once. A file that held `yes: true` would disarm `reset`.
 const NOT_SETTINGS: [&str; 5] = ["config", "yes", "print-kafka", "connect", "list"];
+const REDACTED: &str = "<redacted>";
+/// Parts of the names of librdkafka's secret properties.
+const SECRET_WORDS: [&str; 7] =
+    ["password", "passphrase", "secret", "key.pem", "ssl_key", "jaas", "oauthbearer.config"];
 
 /// A setting's effective value.
 pub struct Setting {
@@ -75,6 +80,18 @@ impl Layers {
         Ok((typed.try_get_matches_from([flags, operands].concat())?, layers))
     }
 
+    /// The effective configuration as YAML that `--config` reads back, without its secrets.
+    pub fn to_yaml(&self) -> String {
+        let ignored = |name: &String| format!("# {} is not a setting and is ignored\n", Printable(name));
+        self.settings.iter().map(Setting::to_yaml).chain(self.ignored_variables.iter().map(ignored)).collect()
+    }
+
+    /// The chosen ones of the settings that are not at their defaults.
+    pub fn given_as_yaml(&self, is_chosen: impl Fn(&str) -> bool) -> String {
+        let given = self.settings.iter().filter(|setting| setting.origin.is_some());
+        given.filter(|setting| is_chosen(&setting.name)).map(Setting::to_yaml).collect()
+    }
+
     /// `sources` are those below the flags, and ascend in precedence.
     fn stack(
         &mut self,
@@ -109,8 +126,10 @@ impl Layers {
         for (variable, text) in env::vars_os().collect::<BTreeMap<_, _>>() {
             let variable = variable.to_string_lossy().into_owned();
             let Some(name) = variable.strip_prefix(PREFIX).map(flag_spelling) else { continue };
+            // Kubernetes gives every pod such variables for each Service whose name starts with `hotpages`.
+            let is_link = name.ends_with("service-host") || name.split('-').any(|word| word == "port");
             // Compose and Helm templates leave a variable empty to mean that it is not set.
-            if name == "config" || text.is_empty() || is_service_link(&name) {
+            if name == "config" || text.is_empty() || is_link {
                 continue;
             }
             let values = match (known.get(name.as_str()), text.into_string()) {
@@ -138,11 +157,8 @@ impl Layers {
 
 fn read_file(path: &Path, known: &Known, problems: &mut Problems) -> Option<Layer> {
     let (mut layer, origin) = (Layer::new(), path.display().to_string());
-    let entries = match yaml::parse(&problems.check("config", read_text(path))?) {
-        Ok(Value::Map(entries)) => Ok(entries),
-        Ok(Value::Unset) => return None,
-        other => other.and(Err("expected one setting a line, such as `window: 10m`".into())),
-    };
+    let entries = yaml::parse(&problems.check("config", read_text(path))?)
+        .and_then(|file| file.into_map("expected one setting a line, such as `window: 10m`"));
     for (key, value) in entries.map_err(|problem| problems.add_at(&origin, problem)).ok()? {
         let values = match known.get(key.as_str()) {
             Some(_) if value == Value::Unset => continue,
@@ -170,14 +186,46 @@ fn flag_spelling(name: &str) -> String {
     name.trim_start_matches('-').to_lowercase().replace('_', "-")
 }
 
-/// Kubernetes gives every pod such variables for each Service whose name starts with `hotpages`.
-fn is_service_link(name: &str) -> bool {
-    name.ends_with("service-host") || name.split('-').any(|word| word == "port")
-}
-
 /// The variable that was meant. The environment is shared with other programs, so only a near miss is a mistake.
 fn misspelt(name: &str, known: &Known) -> Option<String> {
     let near = nearest(name, known.keys().copied());
     let is_typo = strsim::damerau_levenshtein(name, near) <= if near.len() > 5 { 2 } else { 1 };
     is_typo.then(|| format!("{PREFIX}{}", near.to_uppercase().replace('-', "_")))
+}
+
+impl Setting {
+    /// Empty if it has no value.
+    fn to_yaml(&self) -> String {
+        let Self { name, form, values, origin } = self;
+        let origin = origin.as_ref().map(|origin| format!("  # {}", Printable(origin))).unwrap_or_default();
+        let lines: String = match (form, values.first()) {
+            (Form::Switch | Form::One, Some(value)) => {
+                return format!("{name}: {}{origin}\n", scalar(&without_credentials(value)));
+            }
+            (Form::Many, _) => values.iter().map(|value| format!("  - {}\n", scalar(value))).collect(),
+            (Form::Yaml, Some(text)) if let Ok(Value::Map(pairs)) = yaml::parse(text) => {
+                pairs.iter().map(|(key, value)| format!("  {}: {value}\n", scalar(key))).collect()
+            }
+            (Form::Map, _) => {
+                let pairs = BTreeMap::from_iter(values.iter().filter_map(|pair| pair.split_once('=')));
+                let line = |(key, value): (&str, &str)| {
+                    let is_secret =
+                        !name.ends_with("-file") && SECRET_WORDS.iter().any(|word| key.contains(word));
+                    let value = if is_secret { REDACTED.to_owned() } else { without_credentials(value) };
+                    format!("  {}: {}\n", scalar(key), scalar(&value))
+                };
+                pairs.into_iter().map(line).collect()
+            }
+            _ => String::new(),
+        };
+        if lines.is_empty() { lines } else { format!("{name}:{origin}\n{lines}") }
+    }
+}
+
+/// Hides the `user:password@` of a URL.
+fn without_credentials(value: &str) -> String {
+    match value.split_once("://").and_then(|(scheme, rest)| Some((scheme, rest.rsplit_once('@')?.1))) {
+        Some((scheme, host)) => format!("{scheme}://{REDACTED}@{host}"),
+        None => value.to_owned(),
+    }
 }

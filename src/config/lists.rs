@@ -1,7 +1,5 @@
 //! The setting `lists`: each list's own settings, laid over the top-level ones.
 
-use std::str::FromStr;
-
 use clap::{Arg, Args, Command, FromArgMatches};
 
 use super::engine::{Length, LimitArgs, ResultArgs, TimeArgs};
@@ -14,22 +12,16 @@ use crate::service::{DEFAULT_LIST, List};
 use crate::view::{MAX_LISTS, Selection};
 
 /// Each list's name and keys, in the order of the text.
-#[derive(Clone, Default)]
-pub struct Lists(pub Vec<(String, Value)>);
+pub type Lists = Vec<(String, Value)>;
 
-impl FromStr for Lists {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        match yaml::parse(text)? {
-            Value::Map(lists) if lists.len() > MAX_LISTS => {
-                Err(format!("has {} lists, and the limit is {MAX_LISTS}", lists.len()))
-            }
-            Value::Map(lists) => Ok(Self(lists)),
-            Value::Unset => Ok(Self::default()),
-            Value::Sequence(items) if items.is_empty() => Ok(Self::default()),
-            _ => Err("takes names with settings, such as `hour: {window: 1h}`".into()),
-        }
+pub fn parse(text: &str) -> Result<Lists, String> {
+    let lists = match yaml::parse(text)? {
+        Value::Sequence(items) if items.is_empty() => Vec::new(),
+        lists => lists.into_map("takes names with settings, such as `hour: {window: 1h}`")?,
+    };
+    match lists.len() {
+        ..=MAX_LISTS => Ok(lists),
+        count => Err(format!("has {count} lists, and the limit is {MAX_LISTS}")),
     }
 }
 
@@ -58,19 +50,17 @@ impl ListArgs {
     }
 
     /// The list that has these as its defaults.
-    pub fn overlaid(mut self, name: &str, keys: &Value, problems: &mut Problems) -> Self {
+    pub fn overlaid(mut self, name: &str, keys: Value, problems: &mut Problems) -> Self {
         if !List::is_name(name) {
             let rule = "small letters, digits, dashes and underscores that starts with a letter or digit";
             problems.add("lists", format!("{name:?} is not a name of 1 to {} {rule}", List::MAX_NAME_BYTES));
         }
-        if matches!(keys, Value::One(_) | Value::Sequence(_)) {
-            problems
-                .add("lists", format!("{name:?} takes settings, such as {{window: 1h}}, or {{}} for none"));
-        }
+        let keys =
+            keys.into_map(&format!("{name:?} takes settings, such as {{window: 1h}}, or {{}} for none"));
+        let keys = problems.check("lists", keys).unwrap_or_default();
         let command =
             Self::augment_args_for_update(ServiceKeys::augment_args_for_update(Command::new("list")));
         let arg = |key: &str| command.get_arguments().find(|arg| arg.get_long() == Some(key));
-        let keys = if let Value::Map(keys) = keys { keys.as_slice() } else { &[] };
         let keys = keys.iter().filter(|(key, value)| *value != Value::Unset || arg(key).is_none());
         let scope =
             Scope { list: name.to_owned(), own_keys: keys.clone().map(|(key, _)| key.clone()).collect() };
@@ -94,10 +84,11 @@ impl ListArgs {
         // It does not inherit what cannot apply to it.
         let Self { time, results, selection, service, .. } = &mut self;
         let is_calendar = matches!(time.window, Length::Calendar(_));
-        time.slide.take_if(|_| is_calendar && !scope.is_own("slide"));
-        time.time_zone.take_if(|_| !is_calendar && !scope.is_own("time-zone"));
-        results.early_every.take_if(|_| results.rankings == Rankings::Final && !scope.is_own("early-every"));
-        service.rankers.take_if(|_| selection.group_by.is_none() && !scope.is_own("rankers"));
+        let inherits = |key: &str| !scope.own_keys.contains(key);
+        time.slide.take_if(|_| is_calendar && inherits("slide"));
+        time.time_zone.take_if(|_| !is_calendar && inherits("time-zone"));
+        results.early_every.take_if(|_| results.rankings == Rankings::Final && inherits("early-every"));
+        service.rankers.take_if(|_| selection.group_by.is_none() && inherits("rankers"));
         Self { scope: Some(scope), ..self }
     }
 }

@@ -46,10 +46,8 @@ pub fn budget(memory: Option<Size>, threads: Option<usize>, rankers: u32, proble
     let least = BYTES_PER_RANKER_AT_LEAST * u64::from(rankers);
     if let Some(memory) = memory.filter(|memory| memory.0 < overhead + least) {
         let needed = Size(overhead + least);
-        problems.add(
-            "max-memory",
-            format!("{memory} is too little, as these lists and rankers need at least {needed}"),
-        );
+        let problem = format!("{memory} is too little, as these lists and rankers need at least {needed}");
+        problems.add("max-memory", problem);
     }
     let rest = match memory {
         Some(memory) => memory.0.saturating_sub(overhead),

@@ -7,8 +7,6 @@
 //! A struct whose fields need no more than that is the type that its module uses, as `decode::Settings` is.
 //! Each other struct's `resolve` checks what takes several settings or a file to know.
 
-mod cost;
-mod effective;
 mod engine;
 mod fields;
 mod form;
@@ -24,16 +22,15 @@ mod processing;
 mod scan;
 mod schema;
 mod service;
-mod topics;
 mod values;
 mod yaml;
 
-pub use cost::cost;
 pub use engine::{CALENDAR_UNITS, RANKINGS, longest_lateness};
 pub use generate::{Generation, TrafficArgs};
 pub use http::HttpArgs;
 pub use kafka::KafkaArgs;
 pub use layers::Layers;
+pub use memory::Size;
 #[cfg(any(test, fuzzing))]
 pub use pages::PageArgs;
 pub use problems::{Problems, WrongSettings};

@@ -114,9 +114,7 @@ impl PageArgs {
         let drops_query = drops(args.query) || !args.keep_parameter.is_empty();
         let of_pages = args.pages_only.then(|| (vec!["GET".into()], vec![200..=299, 304..=304]));
         let (methods, statuses) = of_pages.unwrap_or_default();
-        let [bots, not_bots] =
-            [("bot-pattern", &args.bot_pattern), ("not-bot-pattern", &args.not_bot_pattern)]
-                .map(|(flag, patterns)| problems.check(flag, agent_patterns(patterns)).unwrap_or_default());
+        let mut agents = |flag, patterns| problems.check(flag, agent_patterns(patterns)).unwrap_or_default();
         let mut rules = PageRules {
             methods: args.methods.unwrap_or(methods),
             statuses: args.statuses.unwrap_or(statuses),
@@ -126,8 +124,8 @@ impl PageArgs {
                 _ => OtherEvents::WhereNamed,
             },
             drop_bots: drops(args.bots) || !args.bot_pattern.is_empty(),
-            bots,
-            not_bots,
+            bots: agents("bot-pattern", &args.bot_pattern),
+            not_bots: agents("not-bot-pattern", &args.not_bot_pattern),
             drop_static_files: drops(args.static_files),
             origin: args.origin,
             drop_session_ids: drops(args.session_ids),
@@ -162,10 +160,8 @@ fn or_any<T>(parse: fn(&str) -> Result<T, String>) -> impl Fn(&str) -> Result<Or
 }
 
 fn method(text: &str) -> Result<String, String> {
-    if text.is_empty() || !text.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'-') {
-        return Err(format!("{text:?} is not a method; write a list like GET,HEAD or any"));
-    }
-    Ok(text.to_owned())
+    let is_word = !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'-');
+    is_word.then(|| text.into()).ok_or(format!("{text:?} is not a method; write a list like GET,HEAD or any"))
 }
 
 fn statuses(text: &str) -> Result<RangeInclusive<u16>, String> {

@@ -30,13 +30,7 @@ struct Message {
 #[derive(Clone, Debug)]
 pub struct Scope {
     pub list: String,
-    pub own_keys: Vec<String>,
-}
-
-impl Scope {
-    pub fn is_own(&self, key: &str) -> bool {
-        self.own_keys.iter().any(|own| own == key)
-    }
+    pub own_keys: HashSet<String>,
 }
 
 /// At least one message.
@@ -76,7 +70,7 @@ impl Problems {
 
     /// The list that is being checked, unless it inherits this setting.
     fn giver_of(&self, flag: &str) -> Option<String> {
-        self.scope.as_ref().filter(|scope| scope.is_own(flag)).map(|scope| scope.list.clone())
+        self.scope.as_ref().filter(|scope| scope.own_keys.contains(flag)).map(|scope| scope.list.clone())
     }
 
     /// For a problem that belongs to no flag.

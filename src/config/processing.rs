@@ -2,7 +2,7 @@
 
 use super::engine::{LimitArgs, ResultArgs, WatermarkArgs};
 use super::fields;
-use super::lists::{ListArgs, Lists};
+use super::lists::{self, ListArgs, Lists};
 use super::memory::{self, Size};
 use super::pages::PageArgs;
 use super::problems::Problems;
@@ -19,14 +19,14 @@ pub struct ProcessingArgs {
 
     /// Memory of one instance, such as 2GiB. All lists share it [default: the container's limit, or half of the machine's]
     #[arg(long, value_name = "SIZE", help_heading = "Limits")]
-    max_memory: Option<Size>,
+    pub(super) max_memory: Option<Size>,
 
     /// New fields that every setting can name, each with its rules, such as '{topics: [{from: keywords, split: ","}]}'
     #[arg(long, value_name = "YAML", value_parser = fields::parse)]
     fields: Option<view::Definitions>,
 
     /// Several lists from one pass, each with settings of its own, such as '{default: {}, hour: {window: 1h}}'
-    #[arg(long, value_name = "YAML")]
+    #[arg(long, value_name = "YAML", value_parser = lists::parse)]
     pub(super) lists: Option<Lists>,
 
     #[command(flatten)]
@@ -59,7 +59,8 @@ impl ProcessingArgs {
     /// For one process, which has one ranker for each list.
     pub fn resolve(&self, problems: &mut Problems) -> Processing {
         let lists = self.lists(ServiceKeys::default(), problems);
-        self.resolve_lists(&lists, None, lists.len() as u32, problems)
+        let memory = memory::budget(self.max_memory, None, lists.len() as u32, problems);
+        self.resolve_lists(&lists, &memory, problems)
     }
 
     /// Never empty, so that the top-level settings are checked even if `lists` cannot be read.
@@ -67,20 +68,12 @@ impl ProcessingArgs {
         let mut top = ListArgs { service, ..self.defaults.clone() };
         // The top-level conditions come before the watermark, and so are no list's own.
         top.selection.conditions.clear();
-        let given = self.lists.iter().flat_map(|lists| &lists.0);
-        let lists = Vec::from_iter(given.map(|(name, keys)| top.clone().overlaid(name, keys, problems)));
+        let given = self.lists.iter().flatten().cloned();
+        let lists = Vec::from_iter(given.map(|(name, keys)| top.clone().overlaid(&name, keys, problems)));
         if lists.is_empty() { vec![top] } else { lists }
     }
 
-    /// `threads` is `None` outside the service.
-    pub(super) fn resolve_lists(
-        &self,
-        lists: &[ListArgs],
-        threads: Option<usize>,
-        rankers: u32,
-        problems: &mut Problems,
-    ) -> Processing {
-        let memory = &memory::budget(self.max_memory, threads, rankers, problems);
+    pub fn resolve_lists(&self, lists: &[ListArgs], memory: &Budget, problems: &mut Problems) -> Processing {
         let pages = self.pages.resolve(problems);
         let mut input = self.input.clone();
         input.needs_url = lists.iter().all(|list| list.selection.key.is_none());

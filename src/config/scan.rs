@@ -23,19 +23,14 @@ pub struct ScanArgs {
     processing: ProcessingArgs,
     #[command(flatten)]
     kafka: KafkaArgs,
-    #[command(flatten)]
-    stretch: StretchArgs,
-}
 
-#[derive(clap::Args)]
-#[command(next_help_heading = "Stretch of a topic")]
-struct StretchArgs {
     /// Where reading starts: earliest, latest, a time or a duration ago, by the records' Kafka timestamps
     #[arg(long, value_name = "WHEN", default_value = "earliest", value_parser = start_from)]
+    #[arg(help_heading = "Stretch of a topic")]
     start_from: StartFrom,
 
     /// Where reading ends: a time or a duration ago [default: the topic's end when reading starts]
-    #[arg(long, value_name = "TIME", value_parser = moment)]
+    #[arg(long, value_name = "TIME", value_parser = moment, help_heading = "Stretch of a topic")]
     until: Option<Timestamp>,
 }
 
@@ -57,12 +52,15 @@ impl ScanArgs {
         for source in &self.sources {
             let text = source.to_string_lossy();
             let outcome = match text.strip_prefix("kafka://") {
-                Some(topic) => topic_of(topic).map(|topic| _ = topics.insert(topic)),
+                Some(topic) if topic.contains([':', '/']) => {
+                    Err("write kafka://TOPIC, and give the address with --brokers".into())
+                }
+                Some(topic) => topic_name(topic).map(|topic| _ = topics.insert(topic)),
                 None => location(source).map(|location| locations.push(location)),
             };
             outcome.unwrap_or_else(|problem| problems.add_at(text, problem));
         }
-        let StretchArgs { start_from: start, until } = self.stretch;
+        let Self { start_from: start, until, .. } = *self;
         if !self.names_topics() {
             // The configuration file may be the service's too, so only a typed flag is a mistake.
             for (flag, is_set) in [("start-from", start != StartFrom::Earliest), ("until", until.is_some())] {
@@ -85,26 +83,15 @@ impl ScanArgs {
     }
 }
 
-fn topic_of(name: &str) -> Result<String, String> {
-    if name.contains([':', '/']) {
-        Err("write kafka://TOPIC, and give the address with --brokers".into())
-    } else {
-        topic_name(name)
-    }
-}
-
 fn location(source: &Path) -> Result<Location, String> {
+    let has_port = |(host, port): (&str, &str)| !host.is_empty() && port.parse::<u16>().is_ok();
     match source.to_string_lossy().split_once("://") {
         None if source.as_os_str() == "-" => Ok(Location::Stdin),
-        Some(("tcp", address)) if has_port(address) => Ok(Location::Tcp(address.to_owned())),
+        Some(("tcp", rest)) if rest.rsplit_once(':').is_some_and(has_port) => Ok(Location::Tcp(rest.into())),
         Some(("tcp", _)) => Err("write tcp://HOST:PORT, such as tcp://localhost:7777".into()),
         Some(_) if !source.exists() => {
             Err("a source is a file, a folder, -, tcp://HOST:PORT or kafka://TOPIC".into())
         }
         _ => Ok(Location::File(source.to_owned())),
     }
-}
-
-fn has_port(address: &str) -> bool {
-    address.rsplit_once(':').is_some_and(|(host, port)| !host.is_empty() && port.parse::<u16>().is_ok())
 }

@@ -69,7 +69,10 @@ impl SchemaArgs {
                 problems.check("schema-file", proto_file(file))?.message_named(self.proto_message.as_deref());
             problems.check("proto-message", message).map(Schemas::Protobuf)
         } else {
-            problems.check("schema-file", avro_file(file)).map(Arc::new).map(Schemas::Avro)
+            let avro = Avro::parse(&problems.check("schema-file", read_text(file))?, &[]);
+            let hint = "a Protobuf schema's name ends in .proto";
+            let avro = avro.map_err(|problem| format!("{file} is not an Avro schema ({problem}); {hint}"));
+            problems.check("schema-file", avro).map(Arc::new).map(Schemas::Avro)
         }
     }
 
@@ -98,10 +101,8 @@ fn registry_url(url: &str) -> Result<String, &'static str> {
 }
 
 fn credentials(path: &str) -> Result<(String, String), String> {
-    let text = read_secret(path)?;
-    let pair = text.split_once(':');
-    let (user, password) = pair.ok_or_else(|| format!("{path} does not hold USER:PASSWORD"))?;
-    Ok((user.to_owned(), password.to_owned()))
+    let pair = read_secret(path)?.split_once(':').map(|(user, password)| (user.into(), password.into()));
+    pair.ok_or_else(|| format!("{path} does not hold USER:PASSWORD"))
 }
 
 fn certificate_file(path: &str) -> Result<PathBuf, String> {
@@ -110,19 +111,12 @@ fn certificate_file(path: &str) -> Result<PathBuf, String> {
 }
 
 fn key_file(path: &Path) -> Result<PathBuf, String> {
-    match read_text(path)? {
-        text if text.contains("ENCRYPTED") => {
-            Err(format!("{} is encrypted; give the key without a password", path.display()))
-        }
-        text if text.contains("PRIVATE KEY-----") => Ok(path.into()),
-        _ => Err(format!("{} holds no private key in PEM form", path.display())),
-    }
-}
-
-fn avro_file(path: &str) -> Result<Avro, String> {
-    Avro::parse(&read_text(path)?, &[]).map_err(|problem| {
-        format!("{path} is not an Avro schema ({problem}); a Protobuf schema's name ends in .proto")
-    })
+    let problem = match read_text(path)? {
+        text if text.contains("ENCRYPTED") => "is encrypted; give the key without a password",
+        text if text.contains("PRIVATE KEY-----") => return Ok(path.into()),
+        _ => "holds no private key in PEM form",
+    };
+    Err(format!("{} {problem}", path.display()))
 }
 
 /// Imports are looked for in the file's folder, and then in each folder above it.

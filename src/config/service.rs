@@ -1,15 +1,15 @@
 //! The settings of `run`, which `validate` and `reset` take too.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use tracing::Level;
 
 use super::http::HttpArgs;
 use super::kafka::KafkaArgs;
-use super::lists::ListArgs;
+use super::lists::{self, ListArgs};
+use super::memory;
 use super::problems::{Problems, WrongSettings};
 use super::processing::{ProcessedList, Processing, ProcessingArgs};
-use super::topics;
 use super::values::{OrOff, positive_span, start_from, topic_name};
 use crate::engine::Span;
 use crate::flags::{from_flags, number, one_of};
@@ -18,6 +18,7 @@ use crate::service::{DEFAULT_LIST, List, ListTopics, Plan, StartFrom};
 use crate::small_file::read_secret;
 
 const GROUPED_RANKERS: u32 = 4;
+const MAX_INPUTS: usize = 64;
 const MAX_RANKERS: u32 = 256;
 const MAX_THREADS: usize = 64;
 
@@ -134,7 +135,7 @@ fn commit_interval(text: &str) -> Result<Span, String> {
 impl ServiceArgs {
     /// The other settings have their defaults, and `lists` is the default of that setting.
     pub fn of_demo(mut processing: ProcessingArgs, http: HttpArgs, lists: &str) -> Self {
-        processing.lists.get_or_insert_with(|| lists.parse().expect("the built-in lists are valid"));
+        processing.lists.get_or_insert_with(|| lists::parse(lists).expect("the built-in lists are valid"));
         Self { processing, http, ..from_flags(&[]) }
     }
 
@@ -165,8 +166,8 @@ impl JobArgs {
     fn plan(&self, processing: &ProcessingArgs, problems: &mut Problems) -> Plan {
         let given = processing.lists(self.of_lists.clone(), problems);
         let all_rankers = given.iter().map(rankers).sum();
-        let Processing { view, lists } =
-            processing.resolve_lists(&given, Some(self.threads), all_rankers, problems);
+        let memory = memory::budget(processing.max_memory, Some(self.threads), all_rankers, problems);
+        let Processing { view, lists } = processing.resolve_lists(&given, &memory, problems);
         let (mut inputs, mut seen) = (self.input_topic.clone(), HashSet::new());
         inputs.retain(|topic| seen.insert(topic.clone()));
         let list = |(ProcessedList { name, is_named, title, mut engine }, args): (_, &ListArgs)| {
@@ -191,7 +192,7 @@ impl JobArgs {
             commit_every: self.commit_every.as_duration(),
             snapshot_every: self.snapshot_every.as_duration(),
         };
-        topics::check(&plan, &given, problems);
+        check_topics(&plan, &given, problems);
         plan
     }
 }
@@ -199,4 +200,34 @@ impl JobArgs {
 fn rankers(list: &ListArgs) -> u32 {
     let usual = if list.name() == DEFAULT_LIST { GROUPED_RANKERS } else { 1 };
     if list.selection.group_by.is_some() { list.service.rankers.unwrap_or(usual) } else { 1 }
+}
+
+/// No topic may play two roles. Lists may share their rankings topic, and their updates topic.
+fn check_topics(plan: &Plan, lists: &[ListArgs], problems: &mut Problems) {
+    const INTERNAL: &str = "an internal topic";
+    // The internal topics' names cannot be chosen, so they come first, and the group's name must make them valid.
+    let stores = plan.lists.iter().flat_map(|list| [&list.topics.snapshots, &list.topics.partials]);
+    // A list's name that is wrong has its own message.
+    stores.clone().find(|topic| topic.len() > 249).map(|topic| problems.check("group", topic_name(topic)));
+    let internal = stores.cloned().chain(Plan::question_topics(&plan.group));
+    let mut roles: HashMap<_, _> = internal.map(|topic| (topic, INTERNAL)).collect();
+    let mut assign = |flag, topic: &String, role, problems: &mut Problems| {
+        let first = *roles.entry(topic.clone()).or_insert(role);
+        if first != role {
+            problems.add(flag, format!("{topic:?} is already {first}"));
+        }
+    };
+    plan.inputs.iter().for_each(|topic| assign("input-topic", topic, "an input topic", problems));
+    if plan.inputs.len() > MAX_INPUTS {
+        let problem = format!("names {} topics, and the limit is {MAX_INPUTS}", plan.inputs.len());
+        problems.add("input-topic", problem);
+    }
+    for (List { topics, engine, .. }, args) in plan.lists.iter().zip(lists) {
+        problems.within(args.scope.as_ref(), |problems| {
+            engine.rules.history.inspect(|_| assign("history", &topics.history, INTERNAL, problems));
+            assign("rankings-topic", &topics.rankings, "a rankings topic", problems);
+            assign("updates-topic", &topics.updates, "an updates topic", problems);
+        });
+    }
+    plan.late_topic.iter().for_each(|topic| assign("late-topic", topic, "the late topic", problems));
 }

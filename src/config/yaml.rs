@@ -5,6 +5,7 @@ use std::fmt;
 use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value as Outline;
+use serde_saphyr::with_deserializer_from_str_with_options as read_with;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Value {
@@ -19,6 +20,15 @@ pub enum Value {
 impl Value {
     fn text(&self) -> Option<&str> {
         if let Self::One(text) = self { Some(text) } else { None }
+    }
+
+    /// Nothing at all is an empty map. `problem` is the error for anything else.
+    pub fn into_map(self, problem: &str) -> Result<Vec<(String, Self)>, String> {
+        match self {
+            Self::Map(pairs) => Ok(pairs),
+            Self::Unset => Ok(Vec::new()),
+            _ => Err(problem.into()),
+        }
     }
 
     /// Those of a sequence of plain values.
@@ -79,22 +89,16 @@ pub fn parse(text: &str) -> Result<Value, String> {
     let explain = |error: serde_saphyr::Error| {
         let problem = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
         // Text copied from a web page has these, and no editor shows them.
-        match text.lines().position(|line| line.contains('\u{a0}')) {
-            Some(index) => {
-                format!("not valid YAML: {problem}; replace the no-break space in line {}", index + 1)
-            }
-            None if problem.contains('@') => {
-                format!("not valid YAML: {problem}; quote a value that starts with @")
-            }
-            None => format!("not valid YAML: {problem}"),
-        }
+        let advice = match text.lines().position(|line| line.contains('\u{a0}')) {
+            Some(index) => &format!("; replace the no-break space in line {}", index + 1),
+            None if problem.contains('@') => "; quote a value that starts with @",
+            None => "",
+        };
+        format!("not valid YAML: {problem}{advice}")
     };
     match serde_saphyr::from_str_with_options(text, options()).map_err(explain)? {
         Outline::Null => Ok(Value::Unset),
-        outline => serde_saphyr::with_deserializer_from_str_with_options(text, options(), |yaml| {
-            Spelled(&outline).deserialize(yaml)
-        })
-        .map_err(explain),
+        outline => read_with(text, options(), |yaml| Spelled(&outline).deserialize(yaml)).map_err(explain),
     }
 }
 

@@ -58,19 +58,15 @@ impl Decoder {
         let mut fields = detector.fields();
         let contents = detector.read(text, record.table, record.framing != Framing::None, &mut fields);
         if contents == Ok(Contents::Fields) && unpack::is_entry(&fields) {
-            take(entries.make((0, received), &fields, kafka_time, settings));
+            take(entries.make((0, received), &fields, kafka_time));
             return Ok(());
         }
         let taker = RefCell::new((take, entries, 0));
-        let take: &unpack::Take<'_> =
-            &|part, found| {
-                let (take, entries, position) = &mut *taker.borrow_mut();
-                take(found.map_or_else(
-                    |other| other,
-                    |it| entries.make((*position, part), it, kafka_time, settings),
-                ));
-                *position += 1;
-            };
+        let take: &unpack::Take<'_> = &|part, found| {
+            let (take, entries, position) = &mut *taker.borrow_mut();
+            take(found.map_or_else(|other| other, |it| entries.make((*position, part), it, kafka_time)));
+            *position += 1;
+        };
         Unpacker::new(detector, received, take).unpack_record(text, record.table, contents, &mut fields);
         Ok(())
     }
@@ -78,11 +74,9 @@ impl Decoder {
     /// Whether `text` is in a known format, with a time and with a URL if one is needed.
     pub fn is_view(&mut self, text: &[u8]) -> bool {
         let (mut found, needs_url) = (false, self.detector.settings.needs_url);
-        let read = self.read(&Record::new(text), None, |decoded| {
-            found |= match decoded {
-                Decoded::Entry(entry) => (entry.url.is_ok() || !needs_url) && entry.time.is_ok(),
-                other => matches!(other, Decoded::Change),
-            };
+        let read = self.read(&Record::new(text), None, |decoded| match decoded {
+            Decoded::Entry(entry) => found |= (entry.url.is_ok() || !needs_url) && entry.time.is_ok(),
+            other => found |= matches!(other, Decoded::Change),
         });
         read.is_ok() && found
     }
@@ -103,7 +97,7 @@ impl Decoder {
         });
         let mut description = read.ok().and(found)?;
         // A binary record was read as the JSON that it was turned into.
-        let encoding = (record.framing == Framing::AvroFile).then_some("Avro").or(self.binary.encoding());
+        let encoding = (record.framing == Framing::AvroFile).then_some("Avro").or(self.binary.json.encoding);
         if let Some((start, encoding)) = description.format.strip_suffix("JSON").zip(encoding) {
             description.format = format!("{start}{encoding}");
         }

@@ -34,14 +34,13 @@ impl Description {
         ];
         let named = found.into_iter().filter_map(|(label, field, setting)| {
             let is_kafka = settings.takes_kafka_time() || (field.is_none() && has_time);
-            let name = match field.map(|field| (field.priority, field.text)) {
+            let name = match field {
                 _ if label == "time" && is_kafka => "@kafka".to_owned(),
                 None => return None,
-                Some((Priority::POSITIONAL, _)) => "by position".to_owned(),
-                Some((priority, _)) if priority.is_chosen() && setting.is_some() => setting?.clone(),
-                Some((it, text)) => {
-                    json::path_of(entry.record, text).or(Names::spelling(it).map(String::from))?
-                }
+                Some(it) if it.priority == Priority::POSITIONAL => "by position".to_owned(),
+                Some(it) if it.priority.is_chosen() && setting.is_some() => setting?.clone(),
+                Some(it) if let Some(path) = json::path_of(entry.record, it.text) => path,
+                Some(it) => Names::spelling(it.priority)?.to_owned(),
             };
             Some((label, name))
         });

@@ -5,8 +5,9 @@ use std::cell::RefCell;
 use bumpalo::Bump;
 use memchr::memchr;
 
-use super::fault::Fault;
+use super::fault::{Fault, Result};
 use super::fields::Fields;
+use super::layout::Layout;
 use super::log::{self, Template, prefix};
 use super::mapping::{Mapping, Name};
 use super::role::{Priority, Role, Roles};
@@ -24,7 +25,7 @@ pub enum Contents {
     JsonArray,
 }
 
-pub type Read = Result<Contents, Fault>;
+pub type Read = Result<Contents>;
 
 pub struct Detector {
     pub settings: Settings,
@@ -44,7 +45,7 @@ impl Detector {
         let mapping = Mapping::new(settings);
         Self {
             settings: settings.clone(),
-            details: settings.needs_details || mapping.root().as_path().is_some(),
+            details: settings.needs_details || mapping.root.as_path().is_some(),
             variables: mapping.columns(settings.template.iter().flat_map(Template::variables)),
             columns: Table::from_columns(&mapping.columns(settings.column_names())),
             headerless: Headerless::default(),
@@ -86,7 +87,7 @@ impl Detector {
     }
 
     /// Reads an object that lies inside a record.
-    pub fn read_object<'a>(&self, object: &'a [u8], fields: &mut Fields<'a>) -> Result<(), Fault> {
+    pub fn read_object<'a>(&self, object: &'a [u8], fields: &mut Fields<'a>) -> Result<()> {
         self.read_json(object, fields).map(|()| ambiguous::resolve(fields))
     }
 
@@ -115,7 +116,7 @@ impl Detector {
         }
     }
 
-    fn read_line<'a>(&self, record: &'a [u8], fields: &mut Fields<'a>) -> Result<(), Fault> {
+    fn read_line<'a>(&self, record: &'a [u8], fields: &mut Fields<'a>) -> Result<()> {
         let record = without_hole(record);
         let record = record.strip_prefix("\u{feff}".as_bytes()).unwrap_or(record);
         let whole = record.trim_ascii();
@@ -125,7 +126,9 @@ impl Detector {
         let row = if prefix.is_empty() { record } else { line };
 
         if let Some(template) = &self.settings.template {
-            let read = template.read(line, &self.variables, &self.mapping, fields);
+            fields.layout = Layout::Template;
+            let read =
+                template.read(line, |index, text| self.mapping.offer(self.variables[index], text, fields));
             if read.is_ok() || !line.starts_with(b"{") {
                 return read;
             }
@@ -162,7 +165,7 @@ impl Detector {
     }
 
     #[inline(always)]
-    fn read_json<'a>(&self, object: &'a [u8], fields: &mut Fields<'a>) -> Result<(), Fault> {
+    fn read_json<'a>(&self, object: &'a [u8], fields: &mut Fields<'a>) -> Result<()> {
         self.skeletons.borrow_mut().read(object, &self.mapping, fields)
     }
 
@@ -180,7 +183,7 @@ impl Detector {
     }
 
     /// Whether the line is one whose fields are known by their places.
-    fn read_log<'a>(&self, line: &'a [u8], row: &'a [u8], fields: &mut Fields<'a>) -> Result<bool, Fault> {
+    fn read_log<'a>(&self, line: &'a [u8], row: &'a [u8], fields: &mut Fields<'a>) -> Result<bool> {
         let is_quoted = log::read_quoted(line, self.details, fields)?;
         if !is_quoted && let Some(table) = self.headerless.table_of(row, &self.mapping) {
             // Only the number of cells can be wrong, and vendors and their users add columns at the end.

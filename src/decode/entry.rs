@@ -1,14 +1,17 @@
 //! Reads the URL and the time out of a record's fields.
 
-use super::fault::Fault;
+use memchr::{memchr, memchr2};
+
+use super::escape::each_byte;
+use super::fault::{Fault, Result};
 use super::fields::Fields;
 use super::rejection::Rejection;
-use super::role::{Priority, Role};
+use super::role::{Priority, Role, Roles};
 use super::settings::Settings;
+use super::site::is_url;
 use super::text::{Text, is_digits, to_str};
 use super::time::{EventTime, TimeFormat, TimeParser};
-use super::url;
-use super::vocabulary::Tracker;
+use super::vocabulary::Tracker::{GoogleAnalytics, Matomo, Plausible, Umami};
 use crate::engine::{Span, Timestamp};
 
 pub enum Decoded<'a> {
@@ -28,8 +31,8 @@ pub enum Decoded<'a> {
 pub struct Entry<'a> {
     pub fields: &'a Fields<'a>,
     /// As received, but whole and without credentials.
-    pub url: Result<&'a str, Fault>,
-    pub time: Result<EventTime, Fault>,
+    pub url: Result<&'a str>,
+    pub time: Result<EventTime>,
     /// The record, or this entry's part of it.
     pub record: &'a [u8],
     /// How many entries of the record come before it.
@@ -37,6 +40,7 @@ pub struct Entry<'a> {
 }
 
 pub struct EntryMaker {
+    settings: Settings,
     times: TimeParser,
     /// Room for what cannot be borrowed from the record.
     bytes: Vec<u8>,
@@ -46,7 +50,7 @@ pub struct EntryMaker {
 impl EntryMaker {
     pub fn new(settings: &Settings) -> Self {
         let times = TimeParser::new(settings.time_format.clone(), settings.input_time_zone);
-        Self { times, bytes: Vec::new(), url: String::new() }
+        Self { settings: settings.clone(), times, bytes: Vec::new(), url: String::new() }
     }
 
     #[inline(always)]
@@ -55,32 +59,25 @@ impl EntryMaker {
         (position, record): (u32, &'a [u8]),
         fields: &'a Fields<'a>,
         kafka_time: Option<Timestamp>,
-        settings: &Settings,
     ) -> Decoded<'a> {
-        let format = settings.format;
+        let format = self.settings.format;
         if !format.admits(fields.layout) && !fields.wrapper.is_some_and(|wrapper| format.admits(wrapper)) {
-            return Decoded::Rejected(Fault::OtherFormat.rejection(settings), record);
+            return Decoded::Rejected(Fault::OtherFormat.rejection(&self.settings), record);
         }
-        let time = self.event_time(fields, kafka_time, settings);
-        let url = url::whole(fields, &mut self.bytes).map(|url| to_str(url, &mut self.url));
+        let time = self.event_time(fields, kafka_time);
+        let url = whole_url(fields, &mut self.bytes).map(|url| to_str(url, &mut self.url));
         Decoded::Entry(Entry { fields, url, time, record, position })
     }
 
     #[inline(always)]
-    fn event_time(
-        &mut self,
-        fields: &Fields<'_>,
-        kafka_time: Option<Timestamp>,
-        settings: &Settings,
-    ) -> Result<EventTime, Fault> {
-        let is_detected = settings.time_field.is_none();
+    fn event_time(&mut self, fields: &Fields<'_>, kafka_time: Option<Timestamp>) -> Result<EventTime> {
+        let (settings, is_detected) = (&self.settings, self.settings.time_field.is_none());
         let time = match (fields.get(Role::Date), fields.field(Role::Time)) {
             _ if settings.takes_kafka_time() => EventTime::exact(kafka_time.ok_or(Fault::NoKafkaTime)?.0),
             (Some(date), Some(clock)) if matches!(clock.text.raw, [_, b':', ..] | [_, _, b':', ..]) => {
                 self.bytes.clear();
-                [date, Text::plain(b" "), clock.text]
-                    .iter()
-                    .try_for_each(|it| it.append_to(&mut self.bytes))?;
+                let parts = [date, Text::plain(b" "), clock.text];
+                parts.iter().try_for_each(|part| part.append_to(&mut self.bytes))?;
                 self.times.parse(&self.bytes, fields.layout)?
             }
             // A short number would be a time in 1970. Beside a date it is a duration, and as a date it is a day.
@@ -93,13 +90,14 @@ impl EntryMaker {
             }
             (_, Some(time)) => self.times.parse(time.text.bytes(&mut self.bytes)?, fields.layout)?,
             _ => {
-                let is_left_to_server = is_detected && fields.tracker().is_some_and(Tracker::sends_no_time);
-                EventTime::exact(kafka_time.filter(|_| is_left_to_server).ok_or(Fault::NoTime)?.0)
+                // These leave an event's time to the server that receives it.
+                let sends_none =
+                    matches!(fields.tracker(), Some(Plausible | Umami | Matomo | GoogleAnalytics));
+                EventTime::exact(kafka_time.filter(|_| is_detected && sends_none).ok_or(Fault::NoTime)?.0)
             }
         };
-        let stand_in = kafka_time.zip(settings.max_skew).and_then(|(kafka_time, max_skew)| {
-            ((time.instant - kafka_time).0.saturating_abs() > max_skew.0).then_some(kafka_time)
-        });
+        let skew = |sent: Timestamp| (time.instant - sent).0.saturating_abs();
+        let stand_in = kafka_time.filter(|&sent| settings.max_skew.is_some_and(|most| skew(sent) > most.0));
         let instant = stand_in.unwrap_or(time.instant);
         if !(Timestamp::EARLIEST..=Timestamp::LATEST).contains(&instant) {
             return Err(Fault::TimeOutOfRange);
@@ -114,4 +112,52 @@ impl EntryMaker {
 fn is_zone_offset(lag: Span) -> bool {
     let minutes = lag.0.saturating_abs() / 60_000 + 2;
     (2..=28).contains(&(minutes / 30)) && minutes % 30 < 4
+}
+
+/// Makes the URL whole, however the record splits it.
+#[inline(always)]
+fn whole_url<'a>(fields: &Fields<'a>, buffer: &'a mut Vec<u8>) -> Result<&'a [u8]> {
+    /// A record without these has its URL in one field, and needs nothing done.
+    const PARTS: Roles = Roles::of(&[Role::Query, Role::Fragment, Role::Edge]);
+    let role = fields.page_role().ok_or(Fault::NoUrl)?;
+    let page = fields.get(role).ok_or(Fault::NoUrl)?;
+    let has_more = |url: &Text<'_>| role == Role::Path && memchr2(b'?', b'#', url.raw).is_some();
+    match fields.get(Role::Location).filter(has_more) {
+        None if !fields.has_any(PARTS) => page.bytes(buffer),
+        full => assemble(fields, role, full, buffer),
+    }
+}
+
+/// A query or fragment that the page lacks comes from a field of its own, or else from the `full` URL.
+fn assemble<'a>(fields: &Fields, role: Role, full: Option<Text>, url: &'a mut Vec<u8>) -> Result<&'a [u8]> {
+    let (page, is_chosen) = (fields.get(role).ok_or(Fault::NoUrl)?, fields.is_chosen(role));
+    let ([path, query, fragment], full) = (split(page), full.filter(|full| is_url(full.raw)).map(split));
+    url.clear();
+    path.append_to(url)?;
+    for (own, mark, role, index) in [(query, b'?', Role::Query, 1), (fragment, b'#', Role::Fragment, 2)] {
+        own.append_to(url)?;
+        if !is_chosen
+            && memchr(mark, page.raw).is_none()
+            && let Some(other) = fields.get(role).or(full.map(|parts| parts[index]))
+            && let rest @ [_, ..] = other.raw.strip_prefix(&[mark]).unwrap_or(other.raw)
+        {
+            url.push(mark);
+            other.part(rest).append_to(url)?;
+        }
+    }
+    // CloudFront percent-encodes a URL once more for its log, so that `%2C` is logged as `%252C`. A client
+    // cannot have sent a space or a control character, so their escapes are the client's own.
+    if fields.has(Role::Edge) && url.contains(&b'%') {
+        each_byte(&std::mem::take(url), |byte, spelling| {
+            if b"%<>\"{}|\\^~[]`'".contains(&byte) { url.push(byte) } else { url.extend(spelling) }
+        });
+    }
+    Ok(url)
+}
+
+/// What comes before the query, the query and the fragment, each with its mark.
+fn split(url: Text<'_>) -> [Text<'_>; 3] {
+    let (rest, fragment) = url.raw.split_at(memchr(b'#', url.raw).unwrap_or(url.raw.len()));
+    let (path, query) = rest.split_at(memchr(b'?', rest).unwrap_or(rest.len()));
+    [path, query, fragment].map(|part| url.part(part))
 }

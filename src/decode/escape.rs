@@ -2,7 +2,7 @@
 
 use memchr::memchr;
 
-use super::fault::Fault;
+use super::fault::{Fault, Result};
 
 /// It fills a word for the same reason as `Fault`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,7 +18,7 @@ pub enum Escape {
 
 impl Escape {
     /// Gives `push` the unescaped bytes, piece by piece.
-    pub fn undo(self, mut raw: &[u8], mut push: impl FnMut(&[u8])) -> Result<(), Fault> {
+    pub fn undo(self, mut raw: &[u8], mut push: impl FnMut(&[u8])) -> Result<()> {
         let (mark, room) = (if self == Self::Csv { b'"' } else { b'\\' }, &mut [0; 4]);
         while self != Self::None
             && let Some(at) = memchr(mark, raw)
@@ -47,7 +47,7 @@ impl Escape {
 }
 
 /// That of one leading `\uXXXX`, or of a surrogate pair.
-fn character(escape: &[u8]) -> Result<char, Fault> {
+fn character(escape: &[u8]) -> Result<char> {
     let units = [code_unit(escape), escape.get(6..).and_then(code_unit)];
     let decoded = char::decode_utf16(units.into_iter().map_while(|unit| unit)).next();
     decoded.ok_or(Fault::InvalidJson)?.map_err(|_| Fault::LoneSurrogate)

@@ -7,6 +7,8 @@ pub const MAX_WRAPPERS: usize = 3;
 /// How many entries one record may hold.
 pub const MAX_ENTRIES: usize = 10_000;
 
+pub type Result<T, E = Fault> = std::result::Result<T, E>;
+
 /// It fills a word. As one byte it would share a word with the value in a `Result`, and reading that word
 /// back after writing its parts stalls the processor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -7,7 +7,7 @@ use percent_encoding::percent_decode;
 use smallvec::SmallVec;
 
 use super::escape::Escape;
-use super::fault::Fault;
+use super::fault::Result;
 use super::layout::Layout;
 use super::names::{Names, Signs};
 use super::role::{Priority, Role, Roles};
@@ -76,7 +76,7 @@ impl<'a> Fields<'a> {
     }
 
     /// The host of an absolute URL, or else the host field, in lower case. It is empty if there is neither.
-    pub fn site<'b>(&self, buffer: &'b mut Vec<u8>) -> Result<&'b [u8], Fault> {
+    pub fn site<'b>(&self, buffer: &'b mut Vec<u8>) -> Result<&'b [u8]> {
         let mut urls = [Role::Url, Role::Location].into_iter().filter_map(|role| self.get(role));
         let text = urls.find(|url| site::is_absolute(url.raw)).or(self.get(Role::Host));
         buffer.clear();

@@ -43,21 +43,24 @@ impl Form {
     }
 
     fn weigh_rare(self, value: &[u8], priority: Priority) -> Option<Priority> {
+        let is_no = || value.iter().all(|&byte| byte == b'0') || value.eq_ignore_ascii_case(b"false");
         let fits = match self {
             Self::Site if memmem::find(value, b".cloudfront.").is_some() => return Some(Priority::LAST),
             Self::Any | Self::Instant | Self::Site => true,
             Self::AbsoluteUrl => is_absolute(value),
             Self::Link => is_link(value),
             Self::Fragment => value.starts_with(b"#"),
-            Self::Method => is_standard_method(value) || is_any_method(value),
+            Self::Method if is_standard_method(value) => true,
+            Self::Method if METHODS.iter().any(|method| method.eq_ignore_ascii_case(value)) => true,
+            Self::Method => {
+                value.len() >= 3 && value.iter().all(|it| matches!(it, b'A'..=b'Z' | b'-' | b'_'))
+            }
             Self::Status => status(value).is_some(),
             Self::HostName => is_host(value),
             Self::Peer => is_address(value) || is_host(value),
             Self::Referrer => !value.starts_with(b"$"),
-            Self::Yes | Self::No => {
-                (value.iter().all(|&byte| byte == b'0') || value.eq_ignore_ascii_case(b"false"))
-                    == (self == Self::No)
-            }
+            Self::Yes => !is_no(),
+            Self::No => is_no(),
             Self::Internal => !matches!(value, b"eyeball" | b"orangeToOrange" | b"unknown"),
         };
         fits.then_some(priority)
@@ -74,12 +77,6 @@ const METHODS: [&[u8]; 10] =
 
 pub fn is_standard_method(word: &[u8]) -> bool {
     METHODS.contains(&word)
-}
-
-/// A standard method in any letter case, or another word in capitals.
-fn is_any_method(word: &[u8]) -> bool {
-    METHODS.iter().any(|method| method.eq_ignore_ascii_case(word))
-        || (word.len() >= 3 && word.iter().all(|byte| matches!(byte, b'A'..=b'Z' | b'-' | b'_')))
 }
 
 #[inline]

@@ -2,7 +2,13 @@
 
 use std::sync::LazyLock;
 
-use super::{Decoded, Decoder, Entry, KafkaRecord, Record, Role, Settings, json, site};
+use serde::de::IgnoredAny;
+use serde_json::Value;
+
+use super::fault::{Fault, MAX_ENTRIES};
+use super::json::{Child, ValueType, children};
+use super::text::Text;
+use super::{Decoded, Decoder, Entry, KafkaRecord, Record, Role, Settings, site};
 use crate::engine::Timestamp;
 use crate::flags::from_flags;
 
@@ -26,7 +32,7 @@ static SETTINGS: LazyLock<Vec<Settings>> = LazyLock::new(|| {
 
 /// Checks each line and the whole as a record, and the first also as a setting. `choice` picks the other settings.
 pub fn check(choice: u8, text: &[u8]) {
-    json::oracle::assert_agrees(text);
+    assert_agrees(text);
     let mut settings = SETTINGS[usize::from(choice) % SETTINGS.len()].clone();
     let lines = text.split(|&byte| byte == b'\n').take(4);
     let first = lines.clone().next().unwrap_or_default();
@@ -59,9 +65,7 @@ fn readings(decoder: &mut Decoder, record: &Record<'_>, kafka: Option<KafkaRecor
     let (mut all, [site, agent, id]) = (Vec::new(), &mut <[Vec<u8>; 3]>::default());
     let read = decoder.read(record, kafka, |decoded| match decoded {
         Decoded::Entry(entry @ Entry { fields, url, time, .. }) => {
-            assert!(
-                time.iter().all(|time| (Timestamp::EARLIEST..=Timestamp::LATEST).contains(&time.instant))
-            );
+            assert!(time.iter().all(|it| (Timestamp::EARLIEST..=Timestamp::LATEST).contains(&it.instant)));
             assert!(url.iter().all(|url| !url.is_empty() && str::from_utf8(url.as_bytes()).is_ok()));
             let client = fields.get(Role::Address).map(|address| site::client(address.raw));
             let values = Vec::from_iter(fields.values(0).map(|it| it.bytes(&mut Vec::new()).map(Vec::from)));
@@ -73,4 +77,32 @@ fn readings(decoder: &mut Decoder, record: &Record<'_>, kafka: Option<KafkaRecor
     });
     assert!(read.is_ok() && !all.is_empty(), "a record was lost");
     all
+}
+
+/// Panics unless the scanner and `serde_json` read the same from the same objects. Returns whether they read one.
+pub fn assert_agrees(json: &[u8]) -> bool {
+    assert!(json.len() < 2 * MAX_ENTRIES, "`children` would not list them all");
+    let (shown, scanned) = (json.escape_ascii(), children(json).map(drop));
+    if scanned != Err(Fault::DeepJson) {
+        assert_eq!(scanned.is_ok(), serde_json::from_slice::<IgnoredAny>(json).is_ok(), "{shown}");
+    }
+    let is_object = json.trim_ascii().starts_with(b"{");
+    let ours = value(ValueType::Object, Text::plain(json)).filter(|_| is_object);
+    assert_eq!(ours, serde_json::from_slice(json).ok().filter(Value::is_object), "{shown}");
+    ours.is_some()
+}
+
+fn value(value_type: ValueType, text: Text<'_>) -> Option<Value> {
+    let string = |text: Text<'_>| String::from_utf8(text.bytes(&mut Vec::new()).ok()?.to_vec()).ok();
+    let item = |child: Child<'_>| value(child.value_type, child.text);
+    let member = |child: Child<'_>| Some((string(child.key)?, item(child)?));
+    let children = || children(text.raw).ok().map(IntoIterator::into_iter);
+    match value_type {
+        ValueType::Object => children()?.map(member).collect::<Option<_>>().map(Value::Object),
+        ValueType::Array => children()?.map(item).collect::<Option<_>>().map(Value::Array),
+        ValueType::String => string(text).map(Value::String),
+        ValueType::Number => serde_json::from_slice(text.raw).ok().map(Value::Number),
+        ValueType::Boolean => Some(Value::Bool(text.raw == b"true")),
+        ValueType::Null => Some(Value::Null),
+    }
 }

@@ -2,19 +2,17 @@
 
 use super::fields::Fields;
 use super::form::Form;
-use super::json;
+use super::json::Collector;
 use super::names::{Meaning, Names, Stem, Usual};
 use super::paths::{self, Node, Paths, Selector, Target};
+use super::role::Role::{Address, Agent, Forwarded, Host, Machine, Referrer, Status, Subrequest};
 use super::role::{Priority, Role, Roles};
 use super::settings::Settings;
 use super::slots::Field;
 use super::text::Text;
 
 /// Roles that only page rules and lists look at.
-const DETAILS: Roles = {
-    use Role::{Address, Agent, Forwarded, Host, Machine, Referrer, Status, Subrequest};
-    Roles::of(&[Status, Agent, Address, Forwarded, Host, Machine, Referrer, Subrequest])
-};
+const DETAILS: Roles = Roles::of(&[Status, Agent, Address, Forwarded, Host, Machine, Referrer, Subrequest]);
 /// Roles that only exist so that a log's unnamed fields can be named.
 const POSITIONAL_ONLY: Roles = Roles::of(&[Role::Size, Role::User]);
 
@@ -25,7 +23,8 @@ pub struct Mapping {
     aliases: Vec<(Role, Target)>,
     /// Roles whose usual names do not apply.
     ignored: Roles,
-    root: Name,
+    /// The name of the record itself.
+    pub root: Name,
 }
 
 /// The keys that lead to a value, reduced to what they can still match.
@@ -40,10 +39,6 @@ pub struct Name {
 
 impl Name {
     pub const NONE: Self = Self { usual: Stem::NONE, path: Node::NONE, steps: 0, is_item: false };
-
-    pub fn is_top_level(self) -> bool {
-        self.steps == 1
-    }
 
     /// The same name without its usual meaning, if a setting's path goes this way.
     pub fn as_path(self) -> Option<Self> {
@@ -91,11 +86,6 @@ impl Mapping {
         Self { names, paths, aliases, ignored, root: Name { usual: Stem::EMPTY, path, ..Name::NONE } }
     }
 
-    /// The name of the record itself.
-    pub fn root(&self) -> Name {
-        self.root
-    }
-
     pub fn child(&self, parent: Name, key: &[u8]) -> Name {
         let path = if parent.path == Node::NONE { Node::NONE } else { self.paths.member(parent.path, key) };
         Name { usual: self.names.extend(parent.usual, key), path, ..parent.deepened() }
@@ -130,6 +120,12 @@ impl Mapping {
         self.meaning(name).scalar.filter(|usual| !self.ignored.has(usual.role))
     }
 
+    /// Only an object at the top level may be one.
+    #[inline(always)]
+    pub fn envelope(&self, name: Name) -> Option<Usual> {
+        self.meaning(name).object.filter(|_| name.steps == 1)
+    }
+
     pub fn is_named(&self, name: Name) -> bool {
         name.path != Node::NONE && !self.paths.at(name.path).targets.is_empty()
     }
@@ -149,7 +145,7 @@ impl Mapping {
         if let Some(usual) = self.usual(name) {
             offer_usual(usual, text, fields);
         }
-        json::collect_text(self, name, text, fields);
+        Collector::new(self, fields).text(name, text);
     }
 
     #[inline(always)]

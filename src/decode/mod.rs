@@ -36,7 +36,6 @@ pub mod tests;
 pub mod text;
 mod time;
 mod unpack;
-mod url;
 pub mod value;
 mod vocabulary;
 
@@ -44,7 +43,7 @@ pub use binary::SCHEMA_ID_HEADER;
 pub use decoder::Decoder;
 pub use describe::Description;
 pub use entry::{Decoded, Entry};
-pub use fault::Fault;
+pub use fault::{Fault, Result};
 pub use fields::Fields;
 pub use layout::Layout;
 pub use names::names_event;

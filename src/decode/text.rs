@@ -8,7 +8,7 @@ use percent_encoding::{CONTROLS, percent_encode};
 use super::block;
 use super::escape::Escape;
 pub use super::escape::each_byte;
-use super::fault::Fault;
+use super::fault::Result;
 use super::site::without_credentials;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,7 +43,7 @@ impl<'a> Text<'a> {
 
     /// The unescaped bytes, which are in `buffer` only if there was an escape.
     #[inline(always)]
-    pub fn bytes(self, buffer: &'a mut Vec<u8>) -> Result<&'a [u8], Fault> {
+    pub fn bytes(self, buffer: &'a mut Vec<u8>) -> Result<&'a [u8]> {
         match self.escape {
             Escape::None => Ok(self.raw),
             Escape::Log if block::find(self.raw, b'\\').is_none() => Ok(self.raw),
@@ -55,12 +55,12 @@ impl<'a> Text<'a> {
         }
     }
 
-    pub fn append_to(self, out: &mut Vec<u8>) -> Result<(), Fault> {
+    pub fn append_to(self, out: &mut Vec<u8>) -> Result<()> {
         self.escape.undo(self.raw, |piece| out.extend_from_slice(piece))
     }
 
     /// The unescaped bytes, for fields to point into.
-    pub(super) fn kept_in(self, arena: &Bump) -> Result<&[u8], Fault> {
+    pub(super) fn kept_in(self, arena: &Bump) -> Result<&[u8]> {
         let mut kept = bumpalo::collections::Vec::with_capacity_in(self.raw.len(), arena);
         self.escape.undo(self.raw, |piece| kept.extend_from_slice_copy(piece))?;
         Ok(kept.into_bump_slice())

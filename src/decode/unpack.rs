@@ -5,7 +5,7 @@ use std::cell::Cell;
 
 use super::detector::{Contents, Detector, Read};
 use super::entry::Decoded;
-use super::fault::{Fault, MAX_ENTRIES, MAX_WRAPPERS};
+use super::fault::{Fault, MAX_ENTRIES, MAX_WRAPPERS, Result};
 use super::fields::Fields;
 use super::json::{self, ValueType};
 use super::record::is_comment;
@@ -92,6 +92,7 @@ impl<'u> Unpacker<'u> {
     }
 
     fn unpack(self, text: &'u [u8], read: Read, fields: &mut Fields<'u>) {
+        let is_blank = || without_hole(text).trim_ascii().is_empty();
         match read {
             Ok(Contents::Fields) => self.open(fields),
             Ok(Contents::Lines) => self.lines(text),
@@ -100,9 +101,7 @@ impl<'u> Unpacker<'u> {
                 Ok(items) => self.items(&items),
                 Err(fault) => self.reject(fault),
             },
-            Err(_) if without_hole(text).trim_ascii().is_empty() || is_comment(text) => {
-                self.give(Err(Decoded::Comment));
-            }
+            Err(_) if is_blank() || is_comment(text) => self.give(Err(Decoded::Comment)),
             Err(Fault::UnknownFormat | Fault::InvalidJson) if text.contains(&0) => self.torn(text),
             Err(fault) => self.reject(fault),
         }
@@ -163,19 +162,24 @@ impl<'u> Unpacker<'u> {
         if is_other_change(fields) {
             return self.give(Err(Decoded::Change));
         }
-        if self.level < MAX_LEVELS {
-            if let Some(inner) = self.envelope(fields) {
-                if is_the_record(&inner, fields) {
-                    let mut record = inner;
-                    record.fill_in(fields, &[Role::Message]);
-                    return self.inside(fields, Relation::SameRequest).open(&mut record);
-                } else if !self.detector.settings.needs_url {
-                    complete(fields, &inner);
+        let may_open = self.level < MAX_LEVELS;
+        if may_open && let Some(inner) = self.envelope(fields) {
+            if is_the_record(&inner, fields) {
+                let mut record = inner;
+                record.fill_in(fields, &[Role::Message]);
+                return self.inside(fields, Relation::SameRequest).open(&mut record);
+            } else if !self.detector.settings.needs_url {
+                // It has the details of an event without a page. Of two times, the better name counts.
+                fields.fill_in(&inner, &[]);
+                let priority =
+                    |of: &Fields<'_>| of.field(Role::Time).map_or(Priority::LAST, |it| it.priority);
+                if priority(&inner) < priority(fields) {
+                    fields.take_time_of(&inner);
                 }
             }
-            if let Some(items) = self.batch(fields) {
-                return self.inside(fields, Relation::Batch).items(&items);
-            }
+        }
+        if may_open && let Some(items) = self.batch(fields) {
+            return self.inside(fields, Relation::Batch).items(&items);
         }
         let message = fields.get(Role::Message).filter(|_| !fields.is_chosen(Role::Url));
         let message = message.filter(|&message| !fields.has_page() || may_hold_url(message));
@@ -229,7 +233,7 @@ impl<'u> Unpacker<'u> {
     }
 
     /// Gives the message's entries, or else nothing and the reason.
-    fn message(self, message: Text<'_>, outer: &'u Fields<'u>) -> Result<(), Fault> {
+    fn message(self, message: Text<'_>, outer: &'u Fields<'u>) -> Result<()> {
         if self.wrappers == MAX_WRAPPERS {
             return Err(Fault::DeepWrappers);
         }
@@ -289,16 +293,6 @@ fn is_the_record(inner: &Fields<'_>, outer: &Fields<'_>) -> bool {
         || (!outer.has_any(Roles::TIME) && inner.has_any(Roles::TIME.with(Role::Entries)))
 }
 
-/// Adds an envelope's details to an event without a page. Of two times, the one with the better name counts.
-fn complete<'f>(fields: &mut Fields<'f>, details: &Fields<'f>) {
-    fields.fill_in(details, &[]);
-    let priority =
-        |fields: &Fields<'_>| fields.field(Role::Time).map_or(Priority::LAST, |time| time.priority);
-    if priority(details) < priority(fields) {
-        fields.take_time_of(details);
-    }
-}
-
 /// Whether a change event updates or deletes a row. The view was counted when the row was inserted.
 fn is_other_change(fields: &mut Fields<'_>) -> bool {
     // The last is the value of `__deleted`, which Debezium adds to a row without its envelope.
@@ -310,7 +304,6 @@ fn is_other_change(fields: &mut Fields<'_>) -> bool {
     {
         fields.offer(Role::Operation, kind.priority, kind.text);
     }
-    let is_other =
-        |operation: Text<'_>| OTHERS.iter().any(|other| operation.raw.eq_ignore_ascii_case(other.as_bytes()));
+    let is_other = |it: Text<'_>| OTHERS.iter().any(|other| it.raw.eq_ignore_ascii_case(other.as_bytes()));
     fields.get(Role::Operation).is_some_and(is_other)
 }

@@ -159,13 +159,6 @@ pub enum Tracker {
     Matomo,
 }
 
-impl Tracker {
-    /// Whether it leaves an event's time to the server that receives it.
-    pub fn sends_no_time(self) -> bool {
-        matches!(self, Self::Plausible | Self::Umami | Self::Matomo | Self::GoogleAnalytics)
-    }
-}
-
 /// What wrote a record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Producer {

@@ -1,8 +1,7 @@
 //! Shows what a reader of the rankings and late topics gets: redrawn on a terminal, appended elsewhere.
 
 use std::collections::BTreeMap;
-use std::fmt::Write as _;
-use std::io::{self, IsTerminal, Write as _};
+use std::io::{self, IsTerminal, Write};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -85,12 +84,9 @@ impl Console {
         for (group, (ranking, before)) in &self.rankings {
             let (start, end) = (clock(&ranking["window_start"]), clock(&ranking["window_end"]));
             let group = if group.is_empty() { String::new() } else { format!(" of {}", Printable(group)) };
-            let (total, pages, status) =
-                (grouped(views(ranking)), &ranking["pages"], text(&ranking["status"]));
-            let _ = writeln!(
-                screen,
-                "Hot pages{group}, {start} to {end} UTC: {total} views of {pages} pages ({status})"
-            );
+            let totals = format!("{} views of {} pages", grouped(views(ranking)), ranking["pages"]);
+            screen +=
+                &format!("Hot pages{group}, {start} to {end} UTC: {totals} ({})\n", text(&ranking["status"]));
             let [top, before] =
                 [&ranking["top"], before].map(|it| it.as_array().map_or(&[][..], Vec::as_slice));
             let most = top.iter().map(views).fold(1, u64::max);
@@ -102,14 +98,13 @@ impl Console {
                 };
                 let bar = "█".repeat((views(page) * BAR_WIDTH).div_ceil(most) as usize);
                 let (rank, views, width) = (index + 1, grouped(views(page)), BAR_WIDTH as usize);
-                let name = match page["labels"]["title"].as_str() {
-                    Some(title) if self.shows_every_url => {
-                        format!("{}  {}", Printable(title), Printable(name(page)))
-                    }
-                    None if self.shows_every_url => Printable(name(page)).to_string(),
-                    title => shorten(title.unwrap_or(name(page))),
+                let (title, url) = (page["labels"]["title"].as_str(), Printable(name(page)));
+                let name = match title {
+                    Some(title) if self.shows_every_url => format!("{}  {url}", Printable(title)),
+                    None if self.shows_every_url => url.to_string(),
+                    _ => shorten(title.unwrap_or(name(page))),
                 };
-                let _ = writeln!(screen, "{rank:>3} {movement} {views:>7} {bar:width$} {name}");
+                screen += &format!("{rank:>3} {movement} {views:>7} {bar:width$} {name}\n");
             }
             screen.push('\n');
         }

@@ -56,10 +56,9 @@ pub fn embed(job: &mut Job) -> Result<BaseProducer> {
 
 /// Mostly views in order, some that correct a ranking, and now and then one too late for any window.
 pub fn send_traffic(job: &Job, stop: &Stop) -> Result<()> {
-    let (windows, start) = (job.plan.lists[0].engine.shape.windows, now() - HISTORY);
-    let window = windows.last_started(start);
-    let too_late =
-        Span((windows.end(window) - windows.start(window)).0 + job.plan.lists[0].engine.rules.lateness.0);
+    let (engine, start) = (&job.plan.lists[0].engine, now() - HISTORY);
+    let (windows, window) = (engine.shape.windows, engine.shape.windows.last_started(start));
+    let too_late = windows.end(window) + engine.rules.lateness - windows.start(window);
     let flags = ["--rate=40", "--pages=90", "--visitors=2000", "--late-share=1%", "--late-by=20s"];
     let usual = Generation { style: Style::Newsroom, start, ..from_flags(&flags) };
     let stragglers =
@@ -69,9 +68,7 @@ pub fn send_traffic(job: &Job, stop: &Stop) -> Result<()> {
     let (mut sources, mut view) = ([Traffic::new(&usual), Traffic::new(&stragglers)], Vec::new());
     while !stop.is_requested() {
         let now = now();
-        while let Some(source) =
-            sources.iter_mut().filter(|source| source.due() <= now).min_by_key(|source| source.due())
-        {
+        while let Some(source) = sources.iter_mut().min_by_key(|it| it.due()).filter(|it| it.due() <= now) {
             view.clear();
             let partition = (source.write_next(&mut view) % INPUT_PARTITIONS) as i32;
             let record = BaseRecord::<(), _>::to(&job.plan.inputs[0]).partition(partition).payload(&view);

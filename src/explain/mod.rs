@@ -14,6 +14,7 @@ use self::standing::{DEEPEST_RANK, Standing};
 use self::target::Target;
 use crate::config::{ProcessedList, Processing};
 use crate::counting::{FUTURE, LOCAL_TIME, ListSet, Outcome, SetAside};
+use crate::decode::Rejection;
 use crate::engine::{Dictionary, RankerStage, Rankings, Rules, Settings, Span, Timestamp, Updates};
 use crate::output::text::{Plural, Printable, grouped};
 use crate::scan::{Consumer, Counters, Fact, Found, FoundBatch};
@@ -68,13 +69,11 @@ impl<'a> Explanation<'a> {
     /// Ranks each list's last window: the first to end after the newest event, and so the last that is full.
     pub fn finish(&mut self) {
         let Some(newest) = self.newest else { return };
-        let counters = self.counters.of(self.last_partition);
-        for ((list, counter), standing) in self.lists.iter().zip(counters).zip(&mut self.standings) {
+        let stages = self.counters.of(self.last_partition).iter_mut().zip(&mut self.rankers);
+        for ((list, (counter, ranker)), standing) in self.lists.iter().zip(stages).zip(&mut self.standings) {
             let (engine, windows) = (&list.engine, list.engine.shape.windows);
             let end = *standing.last_end.insert(windows.end(windows.containing(newest).first));
             counter.pass(end + engine.delay + engine.watermark_step + Span(1));
-        }
-        for (list, ranker) in self.lists.iter().zip(&mut self.rankers) {
             ranker.change_rules(&rules(list, DEEPEST_RANK, Updates::All));
         }
         // The scan's last flush has left no id to look up.
@@ -88,13 +87,12 @@ impl<'a> Explanation<'a> {
             self.rewrites.add(format!("rewritten by the rule {}", rule.name()), found);
         }
         let is_page = sighting.is_some();
+        let rejected = |Rejection { detail, .. }| format!("rejected: {detail}");
         let event = match item {
             Item::Event(event) => event,
             _ if !is_page => return,
             Item::Filtered(filter) => return self.dropped(dropped_by(filter), found),
-            Item::Rejected(rejection, _) => {
-                return self.dropped(format!("rejected: {}", rejection.detail), found);
-            }
+            Item::Rejected(rejection, _) => return self.dropped(rejected(rejection), found),
         };
         if event.time <= found.arrival + self.lists[0].engine.max_future {
             self.newest = self.newest.max(Some(event.time));
@@ -107,10 +105,9 @@ impl<'a> Explanation<'a> {
             let mut names = event.names(index).filter(is_asked_about).peekable();
             let miss = match event.for_list(index) {
                 Selected::Counts { .. } if names.peek().is_some() => {
-                    let name = |(url, group): (&str, &str)| {
-                        (shape.group_by.is_some().then(|| group.into()), url.into())
-                    };
-                    names.map(name).for_each(|name| standing.names.add(name, found));
+                    let is_grouped = shape.group_by.is_some();
+                    let names = names.map(|(url, group)| (is_grouped.then(|| group.into()), url.into()));
+                    names.for_each(|name| standing.names.add(name, found));
                     is_concerned = true;
                     if outcome == Outcome::Future {
                         format!("future: {FUTURE}; {LOCAL_TIME}")
@@ -123,9 +120,7 @@ impl<'a> Explanation<'a> {
                     }
                 }
                 Selected::Passes(filter) if is_page && !is_keyed => dropped_by(filter),
-                Selected::Rejects(rejection) if is_page && !is_keyed => {
-                    format!("rejected: {}", rejection.detail)
-                }
+                Selected::Rejects(rejection) if is_page && !is_keyed => rejected(rejection),
                 _ => continue,
             };
             standing.misses.add(miss, found);
@@ -152,10 +147,9 @@ impl fmt::Display for Explanation<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (url, read) = (Printable(&self.target.url), Plural(self.counters.summary.records(), "record"));
         if self.records == 0 {
-            let advice =
-                "`hotpages inspect` shows which field is taken for the URL, and how pages are spelled.";
             writeln!(f, "{url} is in none of {read}, with any query, letter case or trailing slash.")?;
-            return writeln!(f, "{advice}");
+            let advice = "shows which field is taken for the URL, and how pages are spelled";
+            return writeln!(f, "`hotpages inspect` {advice}.");
         }
         let period = self.period.map_or(String::new(), |(first, last)| format!(", from {first} to {last}"));
         writeln!(f, "{url} is in {} of {read}{period}.", grouped(self.records))?;
@@ -183,9 +177,9 @@ impl Consumer for Explanation<'_> {
         self.unfinished -= usize::from(fact == Fact::End);
         if fact == Fact::End && self.unfinished == 0 {
             self.last_partition = partition;
-            return;
+        } else {
+            self.counters.learn(partition, fact);
         }
-        self.counters.learn(partition, fact);
     }
 
     fn flush(&mut self, dictionary: &Dictionary) -> ControlFlow<()> {

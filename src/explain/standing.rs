@@ -47,10 +47,8 @@ impl Standing {
                     self.places.iter_mut().filter(|(name, _)| name.0.as_deref() == ranking.window.group);
                 places.for_each(|((_, url), (_, rank))| *rank = rank_of(url, ranking, list));
             }
-            Output::Dropped(it)
-                if it.reason != DropReason::WindowClosed && ours(it.group, it.url).is_some() =>
-            {
-                self.evicted += it.views;
+            Output::Dropped(it) if it.reason != DropReason::WindowClosed => {
+                self.evicted += ours(it.group, it.url).map_or(0, |_| it.views);
             }
             _ => {}
         }

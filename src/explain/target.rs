@@ -7,7 +7,7 @@ use percent_encoding::percent_decode_str;
 use crate::decode::site::{host, parts};
 use crate::decode::{self, Decoded, Decoder};
 use crate::scan::Found;
-use crate::view::{self, Item, PageRules, Rewrite, Rewriter};
+use crate::view::{self, Item, Rewrite, Rewriter};
 
 pub struct Target {
     /// As it was asked for.
@@ -17,7 +17,6 @@ pub struct Target {
     /// Without `www.`.
     site: String,
     path: String,
-    rules: PageRules,
     rewriter: Rewriter,
     /// Items do not keep the URL as it was received, so each record is decoded again.
     decoder: Decoder,
@@ -30,14 +29,13 @@ impl Target {
         // People leave out the scheme. A name without a slash may be a key, such as an item's ID.
         let is_bare = !url.contains("://") && url.split_once('/').is_some_and(|(host, _)| host.contains('.'));
         let whole = if is_bare { format!("https://{url}") } else { url.to_owned() };
-        let (mut rewriter, rules) = (Rewriter::default(), settings.pages.clone());
+        let mut rewriter = Rewriter::new(settings.pages.clone());
         let site = String::from_utf8_lossy(host(parts(&whole)[0].as_bytes())).to_lowercase();
         Self {
             url: url.to_owned(),
-            page: rewriter.page(&whole, b"", &rules).ok().map(|(page, _)| page.to_owned()),
+            page: rewriter.page(&whole, b"").ok().map(|(page, _)| page.to_owned()),
             site: site.strip_prefix("www.").unwrap_or(&site).to_owned(),
             path: loose_path(&whole),
-            rules,
             rewriter,
             decoder: Decoder::new(&decode::Settings { needs_details: true, ..settings.input.clone() }),
             entries: VecDeque::new(),
@@ -64,8 +62,8 @@ impl Target {
         if !is_same_page && (is_other_site || loose_path(&url) != self.path) {
             return None;
         }
-        let host = site.filter(|_| self.rules.adds_origin()).unwrap_or_default();
-        let applied = self.rewriter.page(&url, host.as_bytes(), &self.rules).ok().filter(|_| page.is_some());
+        let host = site.filter(|_| self.rewriter.rules.adds_origin()).unwrap_or_default();
+        let applied = self.rewriter.page(&url, host.as_bytes()).ok().filter(|_| page.is_some());
         let rules = Rewrite::ALL.into_iter().zip(applied.into_iter().flat_map(|(_, applied)| applied));
         Some(rules.filter_map(|(rule, applied)| applied.then_some(rule)).collect())
     }

@@ -50,8 +50,13 @@ impl Traffic {
     /// Appends the next view, without a newline, and returns its visitor's number.
     pub fn write_next(&mut self, out: &mut Vec<u8>) -> u32 {
         let due = self.due();
-        self.drift(due);
         let Self { settings, rng, .. } = self;
+        // A story breaks: one of the contenders takes the lead, and those it passed slip by one rank.
+        if settings.drift > Span::ZERO && due >= self.next_drift {
+            let rank = rng.u32(..self.leaders.len() as u32);
+            self.leaders[..=rank as usize].rotate_right(1);
+            self.next_drift = due + settings.drift;
+        }
         let longest_delay = if rng.f64() < settings.late_share { settings.late_by } else { settings.jitter };
         let time = due - Span(rng.i64(0..=longest_delay.0));
         let rank = self.pages.draw(rng);
@@ -64,14 +69,5 @@ impl Traffic {
         visit.write(settings.style, out).expect("memory takes every write");
         self.written += 1;
         visit.visitor
-    }
-
-    /// A story breaks: one of the contenders takes the lead, and those it passed slip by one rank.
-    fn drift(&mut self, now: Timestamp) {
-        if self.settings.drift > Span::ZERO && now >= self.next_drift {
-            let rank = self.rng.u32(..self.leaders.len() as u32);
-            self.leaders[..=rank as usize].rotate_right(1);
-            self.next_drift = now + self.settings.drift;
-        }
     }
 }

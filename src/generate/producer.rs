@@ -1,9 +1,11 @@
 //! Sends generated views to a topic.
 
+use std::thread::sleep;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
-use rdkafka::error::{KafkaError, RDKafkaErrorCode};
+use rdkafka::error::KafkaError;
+use rdkafka::error::RDKafkaErrorCode::{QueueFull, UnknownTopic, UnknownTopicOrPartition};
 use rdkafka::producer::{BaseRecord, Producer as _, ThreadedProducer};
 use rdkafka::util::Timeout;
 
@@ -43,9 +45,7 @@ impl Producer {
             self.check_deliveries()?;
             match self.producer.send(BaseRecord::to(&self.topic).key(key).payload(view)) {
                 Ok(()) => return Ok(()),
-                Err((KafkaError::MessageProduction(RDKafkaErrorCode::QueueFull), _)) => {
-                    std::thread::sleep(QUEUE_FULL_PAUSE);
-                }
+                Err((KafkaError::MessageProduction(QueueFull), _)) => sleep(QUEUE_FULL_PAUSE),
                 Err((error, _)) => return self.fail(error),
             }
         }
@@ -62,11 +62,9 @@ impl Producer {
     }
 
     fn fail(&self, error: KafkaError) -> Result<()> {
-        match error.rdkafka_error_code() {
-            Some(RDKafkaErrorCode::UnknownTopic | RDKafkaErrorCode::UnknownTopicOrPartition) => {
-                bail!("topic {} does not exist; create it first", self.topic)
-            }
-            _ => bail!("cannot send to topic {}: {}", self.topic, self.connection.explain(&error.into())),
+        if let Some(UnknownTopic | UnknownTopicOrPartition) = error.rdkafka_error_code() {
+            bail!("topic {} does not exist; create it first", self.topic);
         }
+        bail!("cannot send to topic {}: {}", self.topic, self.connection.explain(&error.into()))
     }
 }

@@ -79,10 +79,8 @@ impl Visit {
         let id = scatter(visitor);
         match style {
             Style::Json => {
-                write!(
-                    out,
-                    r#"{{"timestamp":{millis},"url":"{path}","host":"{host}","visitor":"{id:08x}","status":200}}"#
-                )
+                write!(out, r#"{{"timestamp":{millis},"url":"{path}","#)?;
+                write!(out, r#""host":"{host}","visitor":"{id:08x}","status":200}}"#)
             }
             Style::Combined => {
                 if site.is_some() {

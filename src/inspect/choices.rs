@@ -23,7 +23,7 @@ pub struct Choice {
 }
 
 /// One choice in one partition.
-struct Trial {
+pub struct Trial {
     watermark: Watermark,
     /// Fired windows that have taken a view since the watermark moved. Each is ranked again only once.
     corrected: Vec<Run>,
@@ -34,17 +34,12 @@ pub struct Choices<'a> {
     /// Ascending by delay, then by lateness.
     all: Vec<Choice>,
     /// One for each of `all`, in the partitions that are being read.
-    trials: BTreeMap<u32, Vec<Trial>>,
+    pub trials: BTreeMap<u32, Vec<Trial>>,
     /// The windows that have views, as far as the views came in order, and the last of them.
     windows: (u64, WindowId),
 }
 
 impl Choice {
-    fn trial(&self, mut settings: engine::Settings) -> Trial {
-        (settings.delay, settings.rules.lateness) = (self.delay, self.lateness);
-        Trial { watermark: Watermark::new(&settings), corrected: Vec::new() }
-    }
-
     /// At least 99.9% of views end up in all their windows.
     pub fn is_complete(&self) -> bool {
         self.after_closing * 1000 <= self.verdicts.timed()
@@ -55,8 +50,8 @@ impl Trial {
     /// Returns how many of these windows were not yet due to be ranked again.
     fn correct(&mut self, mut run: Run) -> u64 {
         let mut already = 0;
-        while let Some(at) = self.corrected.iter().position(|it| it.first <= run.last && run.first <= it.last)
-        {
+        let overlap = |a: Run, b: Run| a.first <= b.last && b.first <= a.last;
+        while let Some(at) = self.corrected.iter().position(|&other| overlap(run, other)) {
             let other = self.corrected.swap_remove(at);
             already += length(other);
             run = Run { first: run.first.min(other.first), last: run.last.max(other.last) };
@@ -90,8 +85,12 @@ impl<'a> Choices<'a> {
     pub fn try_on(&mut self, partition: u32, time: Timestamp, arrival: Timestamp, is_view: bool) {
         let Self { settings, all, trials, .. } = self;
         let (windows, run) = (settings.shape.windows, settings.shape.windows.containing(time));
-        let new_trials = || all.iter().map(|choice| choice.trial((*settings).clone())).collect();
-        let trials = trials.entry(partition).or_insert_with(new_trials);
+        let new_trial = |choice: &Choice| {
+            let mut settings = (*settings).clone();
+            (settings.delay, settings.rules.lateness) = (choice.delay, choice.lateness);
+            Trial { watermark: Watermark::new(&settings), corrected: Vec::new() }
+        };
+        let trials = trials.entry(partition).or_insert_with(|| all.iter().map(new_trial).collect());
         let (first_end, is_timed) =
             (windows.end(run.first), is_view && time <= arrival + settings.max_future);
         for (choice, trial) in all.iter_mut().zip(trials) {
@@ -113,10 +112,6 @@ impl<'a> Choices<'a> {
             let (count, last) = self.windows;
             self.windows = (count + length(run.from(last + 1)), last.max(run.last));
         }
-    }
-
-    pub fn forget(&mut self, partition: u32) {
-        self.trials.remove(&partition);
     }
 
     /// About how many times as many rankings the choice gives as one that corrects nothing.

@@ -36,18 +36,11 @@ impl Disorder {
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn percentiles_round_up_but_never_pass_the_worst() {
-        let mut disorder = Disorder::default();
-        (1..=1001).for_each(|millis| disorder.add(Span(millis)));
-        assert_eq!(
-            [10, 500, 990, 1000].map(|per_mille| disorder.percentile(per_mille).0),
-            [11, 510, 1000, 1001]
-        );
-        assert_eq!([0, 100, 1000].map(|bound| disorder.views_within(Span(bound))), [0, 100, 1000]);
-    }
+#[test]
+fn percentiles_round_up_but_never_pass_the_worst() {
+    let mut disorder = Disorder::default();
+    (1..=1001).for_each(|millis| disorder.add(Span(millis)));
+    let percentiles = [10, 500, 990, 1000].map(|per_mille| disorder.percentile(per_mille).0);
+    assert_eq!(percentiles, [11, 510, 1000, 1001]);
+    assert_eq!([0, 100, 1000].map(|bound| disorder.views_within(Span(bound))), [0, 100, 1000]);
 }

@@ -1,6 +1,5 @@
 //! Measures an input's format, rate and disorder, and advises on settings.
 
-mod advice;
 mod choices;
 mod copies;
 mod disorder;
@@ -9,7 +8,6 @@ mod sample;
 
 use std::ops::ControlFlow;
 
-pub use self::advice::starting_configuration;
 use self::choices::Choices;
 use self::copies::Copies;
 use self::disorder::Disorder;
@@ -41,9 +39,9 @@ pub struct Inspection<'a> {
 
 /// The event time that the views in order cover. A straggler would stretch it, and lower the rate.
 struct Period {
-    pub first: Timestamp,
-    pub last: Timestamp,
-    pub views: u64,
+    first: Timestamp,
+    last: Timestamp,
+    views: u64,
 }
 
 impl<'a> Inspection<'a> {
@@ -73,11 +71,9 @@ impl<'a> Inspection<'a> {
     fn event(&mut self, partition: u32, found: &Found<'_>, event: &Event<'_>) {
         self.sample.offer(found, event.url);
         let (time, mut lists) = (event.time, self.processing.lists.iter().enumerate());
-        let view = lists.find_map(|(index, list)| match event.for_list(index) {
-            Selected::Counts { url, group } => {
-                Some((url, list.engine.shape.group_by.as_ref().map(|_| group)))
-            }
-            _ => None,
+        let view = lists.find_map(|(index, list)| {
+            let Selected::Counts { url, group } = event.for_list(index) else { return None };
+            Some((url, list.engine.shape.group_by.as_ref().map(|_| group)))
         });
         if let Some((url, group)) = view.filter(|_| self.first_views.len() < FIRST_VIEWS) {
             self.first_views.push(format!("{time}  {}  ({})", page(url, group), place(found.source())));
@@ -119,7 +115,7 @@ impl Consumer for Inspection<'_> {
 
     fn learn(&mut self, partition: u32, fact: Fact) {
         if fact == Fact::End {
-            self.choices.forget(partition);
+            self.choices.trials.remove(&partition);
         }
     }
 

@@ -5,15 +5,18 @@ use std::fmt::{self, Display, Formatter};
 use super::choices::Choice;
 use super::disorder::Disorder;
 use super::{Inspection, Period};
+use crate::config::{Layers, ProcessedList};
 use crate::engine::{Span, Verdicts};
 use crate::output::text::{Plural, Printable, grouped};
-use crate::scan::{Partition, percent};
+use crate::scan::{Origin, Partition, percent};
 
 const BAR_WIDTH: u64 = 40;
 /// Of more partitions, those with the worst disorder are shown.
 const PARTITIONS_SHOWN: usize = 32;
 /// From here on, what corrections cost is worth a sentence.
 const MANY_MORE_RANKINGS: f64 = 2.0;
+/// They say what to look at this once.
+const NOT_KEPT: [&str; 2] = ["start-from", "until"];
 /// The histogram's bands, each with its upper bound.
 const BANDS: [(&str, Span); 8] = [
     ("in order", Span::ZERO),
@@ -33,8 +36,12 @@ impl Display for Inspection<'_> {
         self.write_format(f)?;
         let summary = &self.counters.summary;
         write!(f, "{}, with the settings given\n{summary}", Plural(summary.records(), "record"))?;
-        if let Some(warning) = self.merged_sites() {
-            writeln!(f, "warning: {warning}")?;
+        if let Some(sites) = self.merged_sites() {
+            writeln!(
+                f,
+                "warning: the views are of {sites}, and a path such as / is added up across them; \
+                 --origin add keeps their pages apart, and --group-by site ranks each site by itself"
+            )?;
         }
         self.copies.fmt(f)?;
         self.write_lists(f)?;
@@ -53,6 +60,41 @@ impl Display for Inspection<'_> {
 }
 
 impl Inspection<'_> {
+    /// A configuration file: what the inspection suggests, and the settings that were given besides.
+    pub fn starting_configuration(&self, origin: &Origin, layers: &Layers) -> String {
+        let mut suggested = Vec::new();
+        if let Origin::Topics(stretch) = origin {
+            suggested.push(("input-topic", format!("{:?}", stretch.topics), "what was read"));
+        }
+        if let Some(choice) = self.choices.recommended().filter(|_| self.period.is_some()) {
+            suggested.push(("delay", choice.delay.to_string(), "recommended"));
+            suggested.push(("lateness", choice.lateness.to_string(), "recommended"));
+        }
+        let mut roles = self.sample.formats.values().flatten().map(|&(role, _)| role);
+        if !self.processing.view.pages.checks_request()
+            && roles.any(|it| it == "status" || it == "user agent")
+        {
+            suggested.push(("pages-only", "true".into(), "leaves out files, errors, bots and other events"));
+        }
+        if self.merged_sites().is_some() {
+            suggested.push(("origin", "add".into(), "keeps the sites' pages apart"));
+        }
+        let is_kept = |name: &str| !NOT_KEPT.contains(&name) && suggested.iter().all(|it| it.0 != name);
+        let lines = suggested.iter().map(|(key, value, reason)| format!("{key}: {value}  # {reason}\n"));
+        let (given, lines) = (layers.given_as_yaml(is_kept), String::from_iter(lines));
+        format!("# A configuration to start from, for --config\n{given}{lines}")
+    }
+
+    /// In words, if equal paths of several sites count as one page in some list.
+    fn merged_sites(&self) -> Option<String> {
+        let is_by_page =
+            |list: &ProcessedList| list.engine.shape.group_by.is_none() && list.engine.shape.key.is_none();
+        let sites = &self.sample.merged_sites;
+        let (first, second) = (Printable(sites.first()?), Printable(sites.iter().nth(1)?));
+        let words = format!("{} sites, such as {first} and {second}", sites.len());
+        self.processing.lists.iter().any(is_by_page).then_some(words)
+    }
+
     fn write_format(&self, f: &mut Formatter<'_>) -> fmt::Result {
         for (format, fields) in &self.sample.formats {
             writeln!(f, "Format: {}", Printable(format))?;
@@ -116,8 +158,7 @@ impl Inspection<'_> {
     }
 
     fn write_choices(&self, f: &mut Formatter<'_>, recommended: &Choice) -> fmt::Result {
-        let list = self.strictest.is_named.then(|| format!(", for list {}", self.strictest.name));
-        let list = list.unwrap_or_default();
+        let list = if self.strictest.is_named { &format!(", for list {}", self.strictest.name) } else { "" };
         let missed = |it: &Choice| percent(it.after_closing, it.verdicts.timed());
         writeln!(f, "\nChoices{list}: a view is late if all its windows had closed, and missed if any had")?;
         write_row(f, ["delay", "lateness", "on time", "corrected", "late", "missed", "rankings"])?;

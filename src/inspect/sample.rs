@@ -43,9 +43,4 @@ impl Sample {
             found.decode(&mut self.decoder, |decoded| self.merged_sites.extend(decoded.site()));
         }
     }
-
-    /// Whether some format has a field in this role, as `Description` names it.
-    pub fn has(&self, role: &str) -> bool {
-        self.formats.values().flatten().any(|&(found, _)| found == role)
-    }
 }

@@ -33,8 +33,8 @@ impl<'a> Inquiry<'a> {
             let url = [if lacks_scheme { "https://" } else { "" }, text.trim()].concat();
             // A part of a path is searched for as it is.
             let is_whole = !address.host.is_empty() || matches!(wanted, Wanted::Page(_));
-            let mut rewriter = Rewriter::default();
-            Some(rewriter.page(&url, b"", &plan.view.pages).ok().filter(|_| is_whole)?.0.to_owned())
+            let mut rewriter = Rewriter::new(plan.view.pages.clone());
+            Some(rewriter.page(&url, b"").ok().filter(|_| is_whole)?.0.to_owned())
         });
         Self { plan, list, wanted, texts: [text.clone()].into_iter().chain(page).collect() }
     }

@@ -86,7 +86,7 @@ impl Consumer for Replay<'_> {
         let outcomes = self.counters.count(batch, |row, set_aside| {
             self.set_asides.hold(first + row as u32, set_aside, &batch.found(row));
         });
-        for row in batch.items.events().iter().map(|&row| row as usize) {
+        for row in batch.items.columns.events.iter().map(|&row| row as usize) {
             jumps.see(|| batch.found(row).record.offset, batch.items.rows.times[row], outcomes[row]);
         }
     }

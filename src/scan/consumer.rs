@@ -68,7 +68,7 @@ impl Feed<'_> {
     }
 
     pub fn flush(&mut self) -> ControlFlow<()> {
-        self.consumer.flush(self.viewer.dictionary())
+        self.consumer.flush(&self.viewer.dictionary)
     }
 
     pub fn rest(&mut self) -> ControlFlow<()> {

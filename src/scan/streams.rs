@@ -192,7 +192,7 @@ fn first_event(mut source: Source, (reader, viewer): &mut (Reader, Viewer)) -> i
             rows.clear();
             viewer.forget();
             reader.read((0, &record), None, now, &mut rows).expect(NO_REGISTRY);
-            let mut times = viewer.view(&rows).0.events().iter().map(|&row| rows.times[row as usize]);
+            let mut times = viewer.view(&rows).0.columns.events.iter().map(|&row| rows.times[row as usize]);
             if let Some(time) = times.find(|&time| time <= now) {
                 return Ok(time);
             }

@@ -35,18 +35,15 @@ fn with_avx2(text: &[u8], terminator: u8, mut take: impl FnMut(usize) -> bool) {
     }
 }
 
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn finds_what_memchr_finds() {
-        let mut rng = fastrand::Rng::with_seed(1);
-        for length in 0..300 {
-            let (text, mut found) = (Vec::from_iter((0..length).map(|_| rng.u8(5..20))), Vec::new());
-            super::for_each(&text, b'\n', |end| {
-                found.push(end);
-                found.len() < 15
-            });
-            assert_eq!(found, Vec::from_iter(memchr::memchr_iter(b'\n', &text).take(15)));
-        }
+#[test]
+fn finds_what_memchr_finds() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    for length in 0..300 {
+        let (text, mut found) = (Vec::from_iter((0..length).map(|_| rng.u8(5..20))), Vec::new());
+        for_each(&text, b'\n', |end| {
+            found.push(end);
+            found.len() < 15
+        });
+        assert_eq!(found, Vec::from_iter(memchr::memchr_iter(b'\n', &text).take(15)));
     }
 }

@@ -28,9 +28,7 @@ pub fn text(stream: Stream, max_record_bytes: usize) -> io::Result<(Stream, Fram
         }
         _ => (start, stream),
     };
-    if let Some(problem) = unsupported(&start) {
-        return Err(io::Error::new(io::ErrorKind::InvalidData, problem));
-    }
+    refuse_unsupported(&start).map_err(|problem| io::Error::new(io::ErrorKind::InvalidData, problem))?;
     if start.starts_with(avro_file::MAGIC) {
         return Ok((Box::new(AvroFile::open(stream, max_record_bytes)?), Framing::AvroFile));
     }
@@ -42,15 +40,15 @@ pub fn text(stream: Stream, max_record_bytes: usize) -> io::Result<(Stream, Fram
     Ok((Box::new(decoder), Framing::Text))
 }
 
-fn unsupported(start: &[u8]) -> Option<&'static str> {
-    Some(match start {
+fn refuse_unsupported(start: &[u8]) -> Result<(), &'static str> {
+    Err(match start {
         [0xfd, b'7', b'z', b'X', b'Z', ..] => "this is an xz file; pipe it through xzcat",
         [b'B', b'Z', b'h', b'1'..=b'9', b'1', b'A', ..] => "this is a bzip2 file; pipe it through bzcat",
         [0x1f, 0x8b, ..] | [0x28, 0xb5, 0x2f, 0xfd, ..] => "this file is compressed twice; unpack it once",
         [b'P', b'K', 3, 4, ..] => "this is a zip archive or a workbook; unpack it, or save it as CSV",
         [b'P', b'A', b'R', b'1', 0x15, ..] => "this is a Parquet file; export it as CSV or JSON",
         [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => "this is UTF-32 text; save it as UTF-8",
-        _ => return None,
+        _ => return Ok(()),
     })
 }
 

@@ -1,25 +1,22 @@
 //! What became of some rows: as columns for counting, and one row at a time for those that need a closer look.
 
 use super::outcome::Filter;
-use super::plan::{BLANK, Defined, Plan};
+use super::plan::{BLANK, Defined, MAX_PAIRS, Plan};
 use super::rows::Rows;
 use crate::decode::Rejection;
 use crate::engine::{Dictionary, MAX_VALUES, TextId, Timestamp, Views, Voter};
-
-/// The most pairs of a key and a group that one view may count under.
-const MAX_PAIRS: usize = 1000;
 
 #[derive(Clone, Copy)]
 pub struct Batch<'a> {
     pub rows: &'a Rows,
     pub dictionary: &'a Dictionary,
-    pub(super) columns: &'a Columns,
+    pub columns: &'a Columns,
     pub(super) plan: &'a Plan,
 }
 
 /// Each has a value for every row, unless it says otherwise.
 #[derive(Debug, Default)]
-pub(super) struct Columns {
+pub struct Columns {
     /// One for each of the plan's.
     pub texts: Vec<Vec<TextId>>,
     pub numbers: Vec<Vec<u64>>,
@@ -27,7 +24,7 @@ pub(super) struct Columns {
     pub voters: Vec<Vec<Voter>>,
     pub fates: Vec<Fate>,
     rejections: Vec<Rejection>,
-    /// The rows whose fate that is.
+    /// The rows that have a time and passed the common rules. They move the watermark.
     pub events: Vec<u32>,
     /// A bit for each list whose conditions do not hold, that does not take the row for any reason, and that
     /// rejects it.
@@ -41,7 +38,7 @@ pub(super) struct Columns {
 
 /// By the rules that are common to all lists.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Fate {
+pub enum Fate {
     Event,
     Filtered(Filter),
     /// With its place among the rejections.
@@ -49,12 +46,10 @@ pub(super) enum Fate {
 }
 
 impl Columns {
-    pub fn of(plan: &Plan) -> Self {
-        let (texts, numbers) = (vec![Vec::new(); plan.columns.len()], vec![Vec::new(); plan.numbers.len()]);
-        Self { texts, numbers, voters: vec![Vec::new(); plan.lists.len()], ..Self::default() }
-    }
-
-    pub fn start(&mut self, rows: usize) {
+    pub fn start(&mut self, plan: &Plan, rows: usize) {
+        self.texts.resize(plan.columns.len(), Vec::new());
+        self.numbers.resize(plan.numbers.len(), Vec::new());
+        self.voters.resize(plan.lists.len(), Vec::new());
         self.texts.iter_mut().for_each(Vec::clear);
         self.numbers.iter_mut().for_each(Vec::clear);
         self.voters.iter_mut().for_each(Vec::clear);
@@ -83,16 +78,6 @@ impl<'a> Batch<'a> {
         self.rows.len()
     }
 
-    /// The rows that have a time and passed the common rules. They move the watermark.
-    pub fn events(&self) -> &'a [u32] {
-        &self.columns.events
-    }
-
-    /// For each row, a bit for each list that does not take it.
-    pub fn missed(&self) -> &'a [u64] {
-        &self.columns.missed
-    }
-
     /// Whether the row is an event that one of these lists takes and none of them rejects.
     pub fn is_taken(&self, row: usize, lists: u64) -> bool {
         let Columns { fates, missed, refused, .. } = self.columns;
@@ -116,7 +101,8 @@ impl<'a> Batch<'a> {
 
     /// `whole` is the row's record, unless the rows keep that.
     pub fn item(&self, row: usize, whole: &'a [u8]) -> Item<'a> {
-        let record = self.rows.part(row, whole);
+        let part = self.rows.places[row].part.as_ref();
+        let record = part.map_or(whole, |part| &self.rows.parts[part.start as usize..part.end as usize]);
         match self.columns.fates[row] {
             Fate::Event => {
                 let url = Some(self.text(self.plan.page, row)).filter(|url| !url.is_empty());
@@ -156,58 +142,52 @@ pub struct Event<'a> {
 #[derive(Clone, Debug)]
 pub enum Selected<'a> {
     /// Under this URL or key, and this group. Of several, they are the first.
-    Counts {
-        url: &'a str,
-        group: &'a str,
-    },
+    Counts { url: &'a str, group: &'a str },
     /// The list does not take it, but its watermark moves.
     Passes(Filter),
+    /// This list cannot count it, though others may.
     Rejects(Rejection),
 }
 
 impl<'a> Event<'a> {
     pub fn for_list(&self, list: usize) -> Selected<'a> {
-        let (Self { batch, row, .. }, slots) = (*self, &self.batch.plan.lists[list]);
-        let has = |lists: &[u64]| lists[row] >> list & 1 == 1;
-        let (url, group) = (
-            batch.text(slots.key.unwrap_or(batch.plan.page), row),
-            slots.group.map_or("", |it| batch.text(it, row)),
-        );
-        match (has(&batch.columns.missed), has(&batch.columns.refused)) {
-            (false, _) => Selected::Counts { url, group },
-            (true, false) => {
-                Selected::Passes(match batch.columns.unasked.binary_search_by_key(&(row as u32), |it| it.0) {
-                    Ok(at) if batch.columns.unasked[at].1 >> list & 1 == 1 => Filter::Event,
-                    _ if has(&batch.columns.unmatched) => Filter::Where,
-                    _ if slots.key.is_some() => Filter::NoKey,
-                    _ => Filter::Event,
-                })
-            }
-            (true, true) if has_too_many(batch.plan, list, row, &batch.columns.texts, batch.dictionary) => {
-                let detail = format!(
-                    "a field has over {MAX_VALUES} values, or key and group make over {MAX_PAIRS} pairs"
-                );
-                Selected::Rejects(Rejection::too_large(detail).advising("Name one item, such as tags[0]."))
-            }
-            (true, true) if url.is_empty() => {
-                Selected::Rejects(Rejection::malformed("no URL, which a list without a key needs").advising(
-                    "Name the URL's field with --url-field, or leave such records out with --where.",
-                ))
-            }
-            (true, true) if self.names(list).any(|(url, _)| url.len() > slots.max_key_bytes) => {
-                too_long("--key", slots.max_key_bytes)
-            }
-            (true, true) => too_long("--group-by", slots.max_group_bytes),
+        let (Batch { columns, plan, dictionary, .. }, row) = (self.batch, self.row);
+        let (slots, has) = (&plan.lists[list], |lists: u64| lists >> list & 1 == 1);
+        let url = self.batch.text(slots.key.unwrap_or(plan.page), row);
+        if !has(columns.missed[row]) {
+            return Selected::Counts { url, group: slots.group.map_or("", |it| self.batch.text(it, row)) };
         }
+        if !has(columns.refused[row]) {
+            return Selected::Passes(match columns.unasked.binary_search_by_key(&(row as u32), |it| it.0) {
+                Ok(at) if has(columns.unasked[at].1) => Filter::Event,
+                _ if has(columns.unmatched[row]) => Filter::Where,
+                _ if slots.key.is_some() => Filter::NoKey,
+                _ => Filter::Event,
+            });
+        }
+        let too_long = |flag, limit| {
+            let rejection = Rejection::too_large(format!("the {flag} value is over {limit} bytes"));
+            rejection.advising("Choose a field with short values.")
+        };
+        Selected::Rejects(if plan.has_too_many(list, |it| dictionary.values(&columns.texts[it][row]).len()) {
+            let detail =
+                format!("a field has over {MAX_VALUES} values, or key and group make over {MAX_PAIRS} pairs");
+            Rejection::too_large(detail).advising("Name one item, such as tags[0].")
+        } else if url.is_empty() {
+            let advice = "Name the URL's field with --url-field, or leave such records out with --where.";
+            Rejection::malformed("no URL, which a list without a key needs").advising(advice)
+        } else if self.names(list).any(|(url, _)| url.len() > slots.max_key_bytes) {
+            too_long("--key", slots.max_key_bytes)
+        } else {
+            too_long("--group-by", slots.max_group_bytes)
+        })
     }
 
     /// Each URL or key of the list, with each group.
     pub fn names(&self, list: usize) -> impl Iterator<Item = (&'a str, &'a str)> {
         let slots = &self.batch.plan.lists[list];
-        let groups = self.values(slots.group.unwrap_or(BLANK));
-        groups.flat_map(move |group| {
-            self.values(slots.key.unwrap_or(self.batch.plan.page)).map(move |url| (url, group))
-        })
+        let (urls, groups) = (slots.key.unwrap_or(self.batch.plan.page), slots.group.unwrap_or(BLANK));
+        self.values(groups).flat_map(move |group| self.values(urls).map(move |url| (url, group)))
     }
 
     /// Each of `fields`, with the number of the rule that applied, from 1, and its values.
@@ -222,25 +202,4 @@ impl<'a> Event<'a> {
     fn values(&self, column: usize) -> impl Iterator<Item = &'a str> + use<'a> {
         self.batch.dictionary.texts(&self.batch.columns.texts[column][self.row])
     }
-}
-
-pub(super) fn has_too_many(
-    plan: &Plan,
-    list: usize,
-    row: usize,
-    texts: &[Vec<TextId>],
-    dictionary: &Dictionary,
-) -> bool {
-    let (slots, count) = (&plan.lists[list], |column: usize| dictionary.values(&texts[column][row]).len());
-    let [keys, groups] = [slots.key, slots.group].map(|column| column.map_or(1, count));
-    let tests = plan.tests.iter().filter(|test| test.lists == 0 || test.lists >> list & 1 == 1);
-    let mut others = tests.map(|test| test.column).chain(slots.labels.iter().copied());
-    keys.max(groups) > MAX_VALUES
-        || keys * groups > MAX_PAIRS
-        || others.any(|column| count(column) > MAX_VALUES)
-}
-
-fn too_long(flag: &str, limit: usize) -> Selected<'static> {
-    let rejection = Rejection::too_large(format!("the {flag} value is over {limit} bytes"));
-    Selected::Rejects(rejection.advising("Choose a field with short values."))
 }

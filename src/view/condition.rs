@@ -8,8 +8,7 @@ use regex::Regex;
 use super::channel::CHANNELS;
 use super::derive::DIRECT;
 use super::field::{Derived, Field, Source};
-use super::pages::PageRules;
-use super::spelling::other_spellings;
+use super::pages::{PageRules, other_spellings};
 use crate::decode::site::referring_host;
 use crate::decode::split_outside_brackets;
 use crate::engine::hidden::{Patterns, Syntax, compile_regex, unescaped};
@@ -22,7 +21,7 @@ static SECOND_CONDITION: LazyLock<Regex> = LazyLock::new(|| {
 
 #[derive(Clone, Debug)]
 pub struct Condition {
-    spelling: String,
+    pub(super) spelling: String,
     pub(super) field: Field,
     is_negated: bool,
     test: Test,
@@ -60,10 +59,6 @@ impl Condition {
         let is_section = self.field.derives(&Derived::Section);
         values.any(|value| fits(value) || (is_section && other_spellings(value).any(|it| fits(&it))))
             != self.is_negated
-    }
-
-    pub fn as_str(&self) -> &str {
-        &self.spelling
     }
 }
 

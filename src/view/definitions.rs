@@ -6,7 +6,7 @@ use super::template::Template;
 
 /// No field is made from itself.
 #[derive(Clone, Debug, Default)]
-pub struct Definitions(Vec<(String, Vec<Rule>)>);
+pub struct Definitions(pub(super) Vec<(String, Vec<Rule>)>);
 
 /// It applies if its conditions hold, the record has `from`, and that matches.
 #[derive(Clone, Debug, Default)]
@@ -49,20 +49,16 @@ impl Definitions {
         self.0.iter().find(|(defined, _)| defined == name).map(|(_, rules)| &rules[..])
     }
 
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().map(|(name, _)| name.as_str())
-    }
-
     /// The names in the field, and those in all rules that it is made by.
     pub fn names_behind<'a>(&'a self, field: &'a Field) -> Vec<&'a str> {
-        let (mut names, mut next) = (Vec::from_iter(field.names()), 0);
-        while let Some(name) = names.get(next) {
-            for name in self.get(name).into_iter().flatten().flat_map(Rule::fields).flat_map(Field::names) {
-                if !names.contains(&name) {
-                    names.push(name);
-                }
+        let (mut names, mut pending) = (Vec::new(), Vec::from_iter(field.names()));
+        while let Some(name) = pending.pop() {
+            if !names.contains(&name) {
+                names.push(name);
+                pending.extend(
+                    self.get(name).into_iter().flatten().flat_map(Rule::fields).flat_map(Field::names),
+                );
             }
-            next += 1;
         }
         names
     }

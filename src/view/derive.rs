@@ -5,11 +5,11 @@ use percent_encoding::percent_decode;
 
 use super::channel;
 use super::condition::Condition;
-use super::spelling::other_spellings;
+use super::pages::other_spellings;
 use super::template::Template;
 use crate::decode::site::{client, host, is_absolute, parts, referring_host};
 use crate::decode::text::split_at_first;
-use crate::decode::{Entry, Fault, Fields, Role};
+use crate::decode::{Entry, Fields, Result, Role};
 use crate::engine::{Dictionary, MAX_LABEL_BYTES, MAX_VALUES, Names, TextId};
 
 /// The value of `@referrer` for a record that has none.
@@ -37,12 +37,7 @@ pub enum Raw {
 impl Raw {
     /// Empty if the entry has no such value.
     #[inline(always)]
-    pub fn read<'a>(
-        &self,
-        entry: &Entry<'a>,
-        topic: &'a str,
-        buffer: &'a mut Vec<u8>,
-    ) -> Result<&'a [u8], Fault> {
+    pub fn read<'a>(&self, entry: &Entry<'a>, topic: &'a str, buffer: &'a mut Vec<u8>) -> Result<&'a [u8]> {
         let (fields, url) = (entry.fields, entry.url.unwrap_or_default());
         Ok(match self {
             Self::Url => url.as_bytes(),
@@ -98,17 +93,12 @@ pub struct Scratch {
 
 impl Function {
     /// Too many values stay too many, so that the lists can refuse them.
-    pub fn apply(
-        &self,
-        first: TextId,
-        second: TextId,
-        dictionary: &mut Dictionary,
-        scratch: &mut Scratch,
-    ) -> TextId {
-        if let Some(many) = [first, second].into_iter().find(|id| dictionary.values(id).len() > MAX_VALUES) {
+    pub fn apply(&self, ids: [TextId; 2], dictionary: &mut Dictionary, scratch: &mut Scratch) -> TextId {
+        if let Some(many) = ids.into_iter().find(|id| dictionary.values(id).len() > MAX_VALUES) {
             return many;
         }
-        let (Scratch { text, texts, ids }, values) = (scratch, |id| dictionary.texts(id));
+        let ([first, second], Scratch { text, texts, ids }) = (ids, scratch);
+        let values = |id| dictionary.texts(id);
         texts.clear();
         match self {
             Self::Test(condition) if condition.holds(values(&first), dictionary.get(second)) => {
@@ -120,27 +110,22 @@ impl Function {
                 text.extend(values(&first).flat_map(|value| [", ", value.trim()]).skip(1));
                 texts.push(&text[..text.floor_char_boundary(MAX_LABEL_BYTES)]);
             }
-            _ => values(&first).for_each(|first| {
-                values(&second).for_each(|second| self.of_texts(first, second, text, texts))
-            }),
+            _ => values(&first).for_each(|a| values(&second).for_each(|b| self.of_texts(a, b, text, texts))),
         }
         ids.clear();
         ids.extend(texts.iter().take(MAX_VALUES + 1).map(|text| dictionary.add_unless_it_is(first, text)));
-        match dictionary.add_set(ids) {
-            // A rule that gives an empty text has applied.
-            TextId::EMPTY if texts.len() > 0 && matches!(self, Self::Text(_) | Self::Capture(_)) => {
-                TextId::PRESENT
-            }
-            id => id,
-        }
+        // A rule that gives an empty text has applied.
+        let has_applied = texts.len() > 0 && matches!(self, Self::Text(_) | Self::Capture(_));
+        let id = dictionary.add_set(ids);
+        if id == TextId::EMPTY && has_applied { TextId::PRESENT } else { id }
     }
 
     fn of_texts(&self, first: &str, second: &str, text: &mut String, out: &mut Names) {
         text.clear();
         match self {
             Self::Site => {
-                let host = String::from_utf8_lossy(host(parts(first)[0].as_bytes()));
-                text.extend(host.chars().map(|character| character.to_ascii_lowercase()));
+                text.push_str(&String::from_utf8_lossy(host(parts(first)[0].as_bytes())));
+                text.make_ascii_lowercase();
             }
             Self::Section => text.extend(section(first)),
             Self::Host => {
@@ -189,7 +174,7 @@ fn parameter<'a>(url: &'a [u8], name: &str) -> Option<&'a [u8]> {
 }
 
 /// Stored state holds hashes of these bytes, so they must never change.
-fn address_and_agent<'a>(fields: &Fields<'_>, out: &'a mut Vec<u8>) -> Result<&'a [u8], Fault> {
+fn address_and_agent<'a>(fields: &Fields<'_>, out: &'a mut Vec<u8>) -> Result<&'a [u8]> {
     out.clear();
     let Some(address) = fields.get(Role::Address) else { return Ok(out) };
     out.extend_from_slice(client(address.bytes(&mut Vec::new())?));

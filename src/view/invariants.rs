@@ -25,9 +25,8 @@ pub fn rules(choice: u8) -> PageRules {
     ];
     let affix = |digit: u8| ["keep", "drop", "add"][usize::from(digit % 3)];
     let mut flags = vec!["--origin", affix(choice), "--trailing-slash", affix(choice / 3)];
-    flags.extend(
-        (0..).zip(by_bit).filter(|(bit, _)| choice >> bit & 1 == 1).flat_map(|(_, it)| it.split(' ')),
-    );
+    let chosen = (0..).zip(by_bit).filter(|(bit, _)| choice >> bit & 1 == 1);
+    flags.extend(chosen.flat_map(|(_, flags)| flags.split(' ')));
     flags.extend(["--exclude=/admin/*", "--collapse=/users/*"].iter().filter(|_| choice > 240));
     from_flags::<PageArgs>(&flags).resolve(&mut Problems::default())
 }
@@ -64,9 +63,8 @@ fn fates(rules: &PageRules, lists: Vec<Selection>, line: &[u8]) -> Vec<Vec<Strin
     reader.read((0, &Record::new(line)), None, Timestamp::LATEST, &mut rows).expect("no registry is set");
     let [fresh, remembered] = [(); 2].map(|()| {
         let (batch, _) = viewer.view(&rows);
-        Vec::from_iter(
-            (0..batch.len()).map(|row| Vec::from_iter((0..count).map(|list| fate(batch, row, list, line)))),
-        )
+        let of_row = |row| Vec::from_iter((0..count).map(|list| fate(batch, row, list, line)));
+        Vec::from_iter((0..batch.len()).map(of_row))
     });
     assert_eq!(fresh, remembered, "what is remembered changes items");
     fresh

@@ -24,7 +24,6 @@ mod reader;
 mod rows;
 mod selection;
 mod settings;
-mod spelling;
 mod template;
 #[cfg(test)]
 mod tests;

@@ -2,9 +2,12 @@
 
 use super::derive::{Function, Raw};
 use super::field::Field;
+use crate::engine::MAX_VALUES;
 
 /// Sets of fields are the bits of a `u128`.
 pub const MAX_FIELDS: usize = 128;
+/// The most pairs of a key and a group that one view may count under.
+pub const MAX_PAIRS: usize = 1000;
 
 /// The places of two columns that every plan has.
 pub const BLANK: usize = 0;
@@ -32,7 +35,7 @@ pub struct Plan {
     pub defined: Vec<Defined>,
     pub lists: Vec<Slots>,
     /// Those that settings name. The first so many are those of the common conditions.
-    pub fields: Vec<NamedField>,
+    pub fields: Vec<(Field, Evidence)>,
     pub common_fields: usize,
 }
 
@@ -106,13 +109,7 @@ pub struct Slots {
     pub max_group_bytes: usize,
 }
 
-#[derive(Clone, Debug)]
-pub struct NamedField {
-    pub field: Field,
-    /// Where it shows whether a record has it.
-    pub found_in: Evidence,
-}
-
+/// Where it shows whether a record has a field.
 #[derive(Clone, Copy, Debug)]
 pub enum Evidence {
     Column(usize),
@@ -120,8 +117,13 @@ pub enum Evidence {
 }
 
 impl Plan {
-    pub fn has_labels(&self) -> bool {
-        self.lists.iter().any(|list| !list.labels.is_empty())
+    /// Whether a row has too many values for this list. `count` says how many it has in a column.
+    pub fn has_too_many(&self, list: usize, count: impl Fn(usize) -> usize) -> bool {
+        let Slots { key, group, labels, .. } = &self.lists[list];
+        let [keys, groups] = [key, group].map(|column| column.map_or(1, &count));
+        let tests = self.tests.iter().filter(|test| test.lists == 0 || test.lists >> list & 1 == 1);
+        let mut others = tests.map(|test| test.column).chain(labels.iter().copied()).map(count);
+        keys.max(groups) > MAX_VALUES || keys * groups > MAX_PAIRS || others.any(|count| count > MAX_VALUES)
     }
 
     pub fn asks_for_others(&self) -> bool {

@@ -36,7 +36,7 @@ impl Planner<'_> {
         planner.plan.lists = (0..).zip(lists).map(|(index, list)| planner.list(index, list)).collect();
         planner.plan.id = planner.event_id();
         // `explain` shows them all.
-        definitions.names().for_each(|name| _ = planner.source(&Source::new(name)));
+        definitions.0.iter().for_each(|(name, _)| _ = planner.source(&Source::new(name)));
         let tests_url = |column: &Column| matches!(column, Column::Map(Function::Test(_), _, URL));
         let ignores_query = pages.ignores_query() && !planner.plan.columns.iter().any(tests_url);
         Plan { ignores_query, ..planner.plan }
@@ -117,9 +117,8 @@ impl Planner<'_> {
     /// The decoder finds it, unless it is made from other values.
     fn event_id(&mut self) -> usize {
         let field = self.settings.input.id_name().and_then(|name| Field::parse(name).ok());
-        if let Some(made) =
-            field.as_ref().filter(|it| !it.sources.iter().all(|source| self.is_of_record(source)))
-        {
+        let is_made = |field: &&Field| !field.sources.iter().all(|source| self.is_of_record(source));
+        if let Some(made) = field.as_ref().filter(is_made) {
             return self.number(NumberKind::EventId, made);
         }
         let read = Number { kind: NumberKind::EventId, source: NumberSource::Read(vec![Raw::EventId]) };
@@ -134,8 +133,8 @@ impl Planner<'_> {
     }
 
     fn name(&mut self, field: &Field, found_in: Evidence) {
-        if !self.plan.fields.iter().any(|known| known.field == *field) {
-            self.plan.fields.push(NamedField { field: field.clone(), found_in });
+        if !self.plan.fields.iter().any(|(known, _)| known == field) {
+            self.plan.fields.push((field.clone(), found_in));
         }
     }
 
@@ -231,9 +230,8 @@ impl Planner<'_> {
             sites.push(self.site_of(&addresses));
         }
         let mut columns = vec![self.map(Function::Email, medium)];
-        columns.extend(
-            sites.into_iter().map(|site| self.column(Column::Map(Function::Internal, referrer, site))),
-        );
+        columns
+            .extend(sites.iter().map(|&site| self.column(Column::Map(Function::Internal, referrer, site))));
         columns.push(self.map(Function::Channel, referrer));
         self.first_of(columns)
     }
@@ -254,10 +252,8 @@ impl Planner<'_> {
     }
 
     fn first_of(&mut self, columns: Vec<usize>) -> usize {
-        columns
-            .into_iter()
-            .reduce(|first, second| self.column(Column::Either(first, second)))
-            .unwrap_or(BLANK)
+        let either = |first, second| self.column(Column::Either(first, second));
+        columns.into_iter().reduce(either).unwrap_or(BLANK)
     }
 
     fn path(&mut self, name: &str) -> Raw {

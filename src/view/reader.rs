@@ -15,7 +15,7 @@ use super::settings::Settings;
 use crate::decode::site::client;
 use crate::decode::text::to_str;
 use crate::decode::value::{is_placeholder, number};
-use crate::decode::{Decoded, Decoder, Entry, Fault, KafkaRecord, Layout, Record, Role, Unavailable};
+use crate::decode::{Decoded, Decoder, Entry, Fault, KafkaRecord, Layout, Record, Result, Role, Unavailable};
 use crate::engine::{MAX_SUM, Names, Timestamp, Voter};
 
 /// Use one per thread.
@@ -47,8 +47,8 @@ impl Reader {
             paths,
             derived,
             settings: settings.clone(),
-            requests: RequestFilter::new(&settings.pages),
-            has_voters: settings.plan.has_labels(),
+            requests: RequestFilter::new(settings.pages.clone()),
+            has_voters: settings.plan.lists.iter().any(|list| !list.labels.is_empty()),
             visitors: SipHasher13::new_with_key(&visitor_key),
             bytes: Vec::new(),
             text: String::new(),
@@ -108,10 +108,10 @@ impl Filler {
     /// Adds the entry's values as those of the next row, and returns its time.
     #[inline(always)]
     fn fill(&mut self, entry: &Entry<'_>, topic: &str, rows: &mut Rows) -> Result<Timestamp, Trouble> {
-        let (Settings { input, pages, plan, .. }, row) = (&self.settings, rows.places.len());
+        let (Settings { input, plan, .. }, row) = (&self.settings, rows.places.len());
         let mut fault =
             entry.url.err().filter(|&fault| fault != Fault::NoUrl || input.needs_url).or(entry.time.err());
-        let checked = self.requests.check(entry, pages, &mut rows.notes).and_then(|is_other| match fault {
+        let checked = self.requests.check(entry, &mut rows.notes).and_then(|is_other| match fault {
             // A call such as `identify` is about no page, and what no list asks for need not be readable.
             Some(fault) if is_other && (fault == Fault::NoUrl || !plan.asks_for_others()) => {
                 Err(Filter::Event)
@@ -129,7 +129,7 @@ impl Filler {
         let url = entry.url.unwrap_or_default();
         rows.texts[0].push(if plan.ignores_query { up_to_query(url) } else { url });
         let (fields, mut worst) = (entry.fields, None);
-        let mut add = |text: usize, value: Result<&[u8], Fault>| match value {
+        let mut add = |text: usize, value: Result<&[u8]>| match value {
             Ok([]) => {}
             Ok(value) => {
                 rows.texts[text].pad(row);
@@ -142,25 +142,16 @@ impl Filler {
         }
         self.derived.iter().for_each(|(text, raw)| add(*text, raw.read(entry, topic, &mut self.bytes)));
         match worst {
-            Some((text, fault)) if text < plan.common_texts => {
-                return Err(Trouble::Faulty { fault, is_in_condition: true });
-            }
+            Some((text, fault)) if text < plan.common_texts => return Err(Trouble::FaultyCondition(fault)),
             worst => fault = fault.or(worst.map(|(_, fault)| fault)),
         }
         if entry.fields.may_have_several() {
             fault = fault.or(read_sets(entry, &self.paths, rows).err());
         }
+        let unclear = &mut rows.notes.unclear_numbers;
         for (Number { kind, source }, column) in plan.numbers.iter().zip(&mut rows.numbers) {
             if let NumberSource::Read(sources) = source {
-                match read_number(
-                    *kind,
-                    sources,
-                    entry,
-                    topic,
-                    &self.visitors,
-                    &mut self.bytes,
-                    &mut rows.notes.unclear_numbers,
-                ) {
+                match read_number(*kind, sources, entry, topic, &self.visitors, &mut self.bytes, unclear) {
                     Ok(0) => {}
                     Ok(number) => set(column, row, number),
                     Err(own) => fault = fault.or(Some(own)),
@@ -170,9 +161,7 @@ impl Filler {
         if let Some(address) = entry.fields.get(Role::Address).filter(|_| self.has_voters) {
             set(&mut rows.voters, row, voter(FixedState::default().hash_one(client(address.raw))));
         }
-        let time = fault
-            .map_or(entry.time, Err)
-            .map_err(|fault| Trouble::Faulty { fault, is_in_condition: false })?;
+        let time = fault.map_or(entry.time, Err).map_err(Trouble::Faulty)?;
         let notes = &mut rows.notes;
         notes.shifted += u64::from(time.is_shifted);
         notes.skewed += u64::from(time.is_skewed);
@@ -189,7 +178,7 @@ fn up_to_query(url: &str) -> &str {
     mark.map_or(url, |at| &url[..=at])
 }
 
-fn read_sets(entry: &Entry<'_>, paths: &[(usize, usize)], rows: &mut Rows) -> Result<(), Fault> {
+fn read_sets(entry: &Entry<'_>, paths: &[(usize, usize)], rows: &mut Rows) -> Result<()> {
     let (mut bytes, mut buffer) = (Vec::new(), String::new());
     for &(text, path) in paths {
         if entry.fields.values(path).nth(1).is_some() {
@@ -225,7 +214,7 @@ fn read_number(
     visitors: &SipHasher13,
     buffer: &mut Vec<u8>,
     unclear: &mut u64,
-) -> Result<u64, Fault> {
+) -> Result<u64> {
     let (mut placeholder, layout) = (None, entry.fields.layout);
     for raw in sources {
         let value = raw.read(entry, topic, buffer)?;
@@ -246,6 +235,7 @@ impl NumberKind {
     pub(super) fn of(self, value: &[u8], layout: Layout, visitors: &SipHasher13, unclear: &mut u64) -> u64 {
         let with_digit =
             |number, digit: &u8| digit.is_ascii_digit().then(|| 10 * number + u64::from(digit - b'0'));
+        let as_whole = || (1..12).contains(&value.len()).then(|| value.iter().try_fold(0, with_digit))?;
         match self {
             // A lone 0 may be the first of a numbering.
             Self::Visitor | Self::EventId if value != b"0" && is_placeholder(value) => 0,
@@ -253,12 +243,7 @@ impl NumberKind {
             // It is about nobody, so it needs no secret, and a new one must not make copies count.
             Self::EventId => SipHasher13::new().hash(value),
             // Up to `MAX_SUM`, a double holds every thousandth.
-            Self::Sum
-                if (1..12).contains(&value.len())
-                    && let Some(whole) = value.iter().try_fold(0, with_digit) =>
-            {
-                1000 * whole
-            }
+            Self::Sum if let Some(whole) = as_whole() => 1000 * whole,
             Self::Sum => match number(value, layout, unclear).map(|number| number * 1000.0) {
                 Some(scaled) if (0.0..=MAX_SUM as f64).contains(&scaled) => (scaled + 0.5) as u64,
                 _ => NO_SUM,

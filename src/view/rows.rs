@@ -15,7 +15,7 @@ pub const NO_SUM: u64 = u64::MAX;
 pub struct Rows {
     pub(super) places: Vec<Place>,
     /// The parts of records that hold several entries, or all records if they are not kept elsewhere.
-    pub(super) parts: Vec<u8>,
+    pub parts: Vec<u8>,
     /// `BEFORE_ALL` for a row with a trouble.
     pub times: Vec<Timestamp>,
     pub arrivals: Vec<Timestamp>,
@@ -53,12 +53,10 @@ pub(super) struct Set {
 pub(super) enum Trouble {
     Filtered(Filter),
     Rejected(Box<Rejection>),
-    /// What a rule drops need not be readable, so the rules come first. The common conditions do too, unless it
-    /// is their own field that has the fault.
-    Faulty {
-        fault: Fault,
-        is_in_condition: bool,
-    },
+    /// What a rule drops need not be readable, so the rules and the common conditions come first.
+    Faulty(Fault),
+    /// It is the field of a common condition that has the fault, so only the rules come first.
+    FaultyCondition(Fault),
 }
 
 impl Rows {
@@ -74,19 +72,6 @@ impl Rows {
     /// The first row of the record with this number, or of a later one.
     pub fn first_of(&self, record: usize) -> usize {
         self.places.partition_point(|place| (place.record as usize) < record)
-    }
-
-    /// The row's part of its record, which is `whole`.
-    pub(super) fn part<'a>(&'a self, row: usize, whole: &'a [u8]) -> &'a [u8] {
-        self.places[row]
-            .part
-            .as_ref()
-            .map_or(whole, |part| &self.parts[part.start as usize..part.end as usize])
-    }
-
-    /// How many bytes of records it keeps.
-    pub fn bytes_kept(&self) -> usize {
-        self.parts.len()
     }
 
     /// Keeps its memory for the next records.

@@ -70,9 +70,8 @@ fn label(text: &str) -> Result<(String, Field), String> {
         pair.ok_or_else(|| format!("{text:?} is not NAME=FIELD, such as title=page_title"))?;
     let (name, is_legal) = (name.trim(), |byte: u8| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
     if !(1..=MAX_LABEL_NAME_BYTES).contains(&name.len()) || !name.bytes().all(is_legal) {
-        return Err(format!(
-            "{name:?} is not a name of 1 to {MAX_LABEL_NAME_BYTES} letters, digits, dashes and underscores"
-        ));
+        let legal = "letters, digits, dashes and underscores";
+        return Err(format!("{name:?} is not a name of 1 to {MAX_LABEL_NAME_BYTES} {legal}"));
     }
     Ok((name.to_owned(), Field::parse(field)?))
 }

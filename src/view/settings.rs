@@ -34,7 +34,8 @@ impl Settings {
         settings.plan = Planner::plan(&settings);
         let Self { input, pages, lists, plan, .. } = &mut settings;
         input.wanted.clone_from(&plan.paths);
-        input.needs_details = pages.needs_details() || plan.texts.len() > 1 || !plan.fields.is_empty();
+        input.needs_details =
+            pages.checks_request() || pages.adds_origin() || plan.texts.len() > 1 || !plan.fields.is_empty();
         input.needs_url = lists.iter().all(|list| list.key.is_none());
         settings
     }
@@ -59,8 +60,8 @@ impl Settings {
         let layout = (input.format, &input.template, &input.columns, &input.url_field, &input.id_field);
         let time = (&input.time_field, &input.time_format, input.input_time_zone, input.max_skew);
         let limits = (input.max_record_bytes, input.max_url_bytes);
-        let common = self.conditions.iter().map(Condition::as_str);
-        let mut conditions: Vec<_> = common.chain(list.conditions.iter().map(Condition::as_str)).collect();
+        let conditions = self.conditions.iter().chain(&list.conditions);
+        let mut conditions = Vec::from_iter(conditions.map(|condition| &condition.spelling));
         conditions.sort_unstable();
         let values = (&self.definitions, conditions, Vec::from_iter(list.label_fields()));
         crc32fast::hash(format!("{:?}", (layout, time, limits, &self.pages, values)).as_bytes())

@@ -79,14 +79,10 @@ fn each_form_of_a_condition() {
 #[test]
 fn sums_are_exact_to_three_decimals() {
     let sum = |value: Value| read(&["--sum-field=n"], &json!({"n": value}), |view, _| view.sums[0]).unwrap();
-    assert_eq!(
-        [json!(1.001), json!(" 2.5e1"), json!(0.0126), json!(1e12)].map(sum),
-        [1001, 25_000, 13, 10_u64.pow(15)]
-    );
-    assert_eq!(
-        [json!(-1), json!("1,500"), json!("NaN"), json!(1.1e12), json!(null), json!([])].map(sum),
-        [0; 6]
-    );
+    let numbers = [json!(1.001), json!(" 2.5e1"), json!(0.0126), json!(1e12)];
+    assert_eq!(numbers.map(sum), [1001, 25_000, 13, 10_u64.pow(15)]);
+    let others = [json!(-1), json!("1,500"), json!("NaN"), json!(1.1e12), json!(null), json!([])];
+    assert_eq!(others.map(sum), [0; 6]);
     for_seeds(300, |rng| {
         let thousandths = rng.u64(..10_u64.pow(15));
         assert_eq!(sum(json!(format!("{}.{:03}", thousandths / 1000, thousandths % 1000))), thousandths);
@@ -97,10 +93,8 @@ fn sums_are_exact_to_three_decimals() {
 fn a_long_label_is_cut_and_a_long_key_or_group_refused() {
     let long =
         |bytes| json!({"v": format!("a{}", "é".repeat(bytes / 2)), "url": format!("/{}", "a".repeat(bytes))});
-    assert_eq!(
-        read(&["--label=v=v"], &long(600), |view, texts| texts.get(view.labels[0][0]).len()),
-        Some(511)
-    );
+    let label = read(&["--label=v=v"], &long(600), |view, texts| texts.get(view.labels[0][0]).len());
+    assert_eq!(label, Some(511));
     for (flag, within) in [("--group-by=v", 254), ("--group-by=@page", 2046), ("--key=v", 8190)] {
         let beyond = json!({"v": long(within + 2)["v"], "url": long(2048)["url"]});
         assert_eq!([long(within), beyond].map(|it| read(&[flag], &it, |_, _| ())), [Some(()), None]);
@@ -147,7 +141,7 @@ fn a_rewritten_url_is_not_rewritten_again() {
     for_seeds(1000, |rng| {
         let rules = invariants::rules(rng.u8(..));
         let host = if rules.adds_origin() { "b.example" } else { "" };
-        let page = |url: &str| Rewriter::default().page(url, host.as_bytes(), &rules).unwrap().0.to_owned();
+        let page = |url: &str| Rewriter::new(rules.clone()).page(url, host.as_bytes()).unwrap().0.to_owned();
         let path: String = (0..rng.usize(..6)).map(|_| pick(rng, &pieces)).collect();
         let once = page(&format!("{}/{path}", pick(rng, &["", "https://A.example"])));
         assert_eq!(page(&once), once);

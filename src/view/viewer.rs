@@ -2,12 +2,12 @@
 
 use siphasher::sip::SipHasher13;
 
-use super::batch::{Batch, Columns, Fate, has_too_many};
+use super::batch::{Batch, Columns, Fate};
 use super::derive::Scratch;
 use super::notes::Notes;
 use super::outcome::{Filter, Rewrite};
 use super::pages::Rewriter;
-use super::plan::{BLANK, Column, Evidence, NumberKind, NumberSource, Test, URL};
+use super::plan::{BLANK, Column, Evidence, NumberSource, Test, URL};
 use super::reader::voter;
 use super::rows::{NO_SUM, Rows, Trouble};
 use super::settings::Settings;
@@ -21,7 +21,7 @@ pub struct Viewer {
     settings: Settings,
     visitors: SipHasher13,
     rewriter: Rewriter,
-    dictionary: Dictionary,
+    pub dictionary: Dictionary,
     /// What follows from the texts seen so far: for the page, and for each column and number.
     pages: Memo<Page>,
     maps: Vec<Memo<TextId>>,
@@ -48,14 +48,14 @@ impl Viewer {
         let plan = &settings.plan;
         Self {
             visitors: SipHasher13::new_with_key(&visitor_key),
-            rewriter: Rewriter::default(),
+            rewriter: Rewriter::new(settings.pages.clone()),
             dictionary: Dictionary::default(),
             pages: Memo::default(),
             maps: plan.columns.iter().map(|_| Memo::default()).collect(),
             numbers: plan.numbers.iter().map(|_| Memo::default()).collect(),
             page_hashes: Memo::default(),
             scratch: Scratch::default(),
-            columns: Columns::of(plan),
+            columns: Columns::default(),
             rewrites: Vec::new(),
             notes: Notes::default(),
             settings: settings.clone(),
@@ -65,12 +65,12 @@ impl Viewer {
     /// With what was noticed about the rows.
     pub fn view<'a>(&'a mut self, rows: &'a Rows) -> (Batch<'a>, Notes) {
         self.notes = rows.notes;
-        self.columns.start(rows.len());
+        self.columns.start(&self.settings.plan, rows.len());
         for (row, trouble) in &rows.troubles {
             match trouble {
                 Trouble::Filtered(filter) => self.columns.fates[*row as usize] = Fate::Filtered(*filter),
                 Trouble::Rejected(rejection) => self.columns.reject(*row as usize, (**rejection).clone()),
-                Trouble::Faulty { .. } => {}
+                Trouble::Faulty(_) | Trouble::FaultyCondition(_) => {}
             }
         }
         (0..self.settings.plan.columns.len()).for_each(|index| self.fill_column(index, rows));
@@ -81,14 +81,8 @@ impl Viewer {
         self.select(rows);
         self.fill_numbers(rows);
         self.note_events();
-        (
-            Batch { rows, columns: &self.columns, plan: &self.settings.plan, dictionary: &self.dictionary },
-            self.notes,
-        )
-    }
-
-    pub fn dictionary(&self) -> &Dictionary {
-        &self.dictionary
+        let Self { columns, settings: Settings { plan, .. }, dictionary, notes, .. } = self;
+        (Batch { rows, columns, plan, dictionary }, *notes)
     }
 
     /// Whether it is time to seal all counters, and then to `forget`.
@@ -108,7 +102,7 @@ impl Viewer {
     }
 
     fn fill_column(&mut self, index: usize, rows: &Rows) {
-        let Self { settings, dictionary, columns: Columns { texts, fates, .. }, .. } = self;
+        let Self { settings, dictionary, rewriter, columns: Columns { texts, fates, .. }, .. } = self;
         let (earlier, [out, ..]) = texts.split_at_mut(index) else { return };
         let pairs =
             |first: usize, second: usize| earlier[first].iter().copied().zip(earlier[second].iter().copied());
@@ -124,12 +118,9 @@ impl Viewer {
                     out[set.row] = dictionary.add_set(&mut values);
                 }
             }
-            Column::Either(first, second) => {
-                out.extend(
-                    pairs(first, second)
-                        .map(|(first, second)| if first == TextId::EMPTY { second } else { first }),
-                );
-            }
+            Column::Either(first, second) => out.extend(pairs(first, second).map(|pair| match pair {
+                (TextId::EMPTY, id) | (id, _) => id,
+            })),
             Column::If(test, value) => out.extend(pairs(test, value).map(|(test, value)| match test {
                 TextId::EMPTY => test,
                 _ if dictionary.has_sets() && dictionary.values(&test).len() > MAX_VALUES => test,
@@ -141,15 +132,13 @@ impl Viewer {
             Column::Map(ref function, first, second) => {
                 let memo = &mut self.maps[index];
                 out.extend(pairs(first, second).map(|(first, second)| {
-                    memo.get(first, second, || function.apply(first, second, dictionary, &mut self.scratch))
+                    memo.get(first, second, || function.apply([first, second], dictionary, &mut self.scratch))
                 }));
             }
             Column::Page(hosts) => {
                 self.rewrites.clear();
                 for ((url, host), fate) in pairs(URL, hosts).zip(fates) {
-                    let page = self
-                        .pages
-                        .get(url, host, || page_of(url, host, &mut self.rewriter, dictionary, settings));
+                    let page = self.pages.get(url, host, || page_of(url, host, rewriter, dictionary));
                     if let Some(filter) = page.dropped_by {
                         *fate = Fate::Filtered(filter);
                         self.notes.dropped[filter as usize] += 1;
@@ -166,10 +155,11 @@ impl Viewer {
 
     fn reject_faults(&mut self, rows: &Rows, in_conditions: bool) {
         for &(row, ref trouble) in &rows.troubles {
-            if let Trouble::Faulty { fault, is_in_condition } = *trouble
-                && is_in_condition == in_conditions
-            {
-                self.columns.reject(row as usize, fault.rejection(&self.settings.input));
+            match (trouble, in_conditions) {
+                (Trouble::FaultyCondition(fault), true) | (Trouble::Faulty(fault), false) => {
+                    self.columns.reject(row as usize, fault.rejection(&self.settings.input));
+                }
+                _ => {}
             }
         }
     }
@@ -177,8 +167,8 @@ impl Viewer {
     fn test(&mut self) {
         let Self { settings, columns: Columns { texts, fates, unmatched, .. }, .. } = self;
         for test in &settings.plan.tests {
-            for ((&holds, unmatched), fate) in texts[test.column].iter().zip(&mut *unmatched).zip(&mut *fates)
-            {
+            let rows = unmatched.iter_mut().zip(&mut *fates);
+            for (&holds, (unmatched, fate)) in texts[test.column].iter().zip(rows) {
                 *unmatched |= if holds == TextId::EMPTY { test.lists } else { 0 };
                 if test.lists == 0 && holds == TextId::EMPTY && *fate == Fate::Event {
                     *fate = Fate::Filtered(Filter::Where);
@@ -191,12 +181,11 @@ impl Viewer {
     /// Finds the events, and the lists that do not take each.
     fn select(&mut self, rows: &Rows) {
         let Self { settings: Settings { input, plan, .. }, dictionary, columns, .. } = self;
-        for row in dictionary.longer_than(input.max_url_bytes, &columns.texts[plan.page]).collect::<Vec<_>>()
-        {
-            let rejection =
-                Rejection::too_large(format!("the URL is over --max-url-bytes ({})", input.max_url_bytes));
-            columns
-                .reject(row, rejection.advising("Raise --max-url-bytes, or shorten URLs with --query drop."));
+        let limit = input.max_url_bytes;
+        for row in Vec::from_iter(dictionary.longer_than(limit, &columns.texts[plan.page])) {
+            let advice = "Raise --max-url-bytes, or shorten URLs with --query drop.";
+            let rejection = Rejection::too_large(format!("the URL is over --max-url-bytes ({limit})"));
+            columns.reject(row, rejection.advising(advice));
         }
         let Columns { texts, fates, events, unmatched, unasked, missed, refused, .. } = columns;
         events.extend((0..).zip(&*fates).filter(|(_, fate)| **fate == Fate::Event).map(|(row, _)| row));
@@ -213,31 +202,26 @@ impl Viewer {
         for (list, slots) in plan.lists.iter().enumerate() {
             let (subjects, bit) = (&texts[slots.key.unwrap_or(plan.page)], 1 << list);
             if slots.key.is_some() || !input.needs_url {
-                let (missed, refused) = (missed.iter_mut(), refused.iter_mut());
-                for ((missed, refused), &subject) in missed.zip(refused).zip(subjects) {
+                for ((missed, refused), &subject) in missed.iter_mut().zip(&mut *refused).zip(subjects) {
                     let lacks = if subject == TextId::EMPTY { bit & !*missed } else { 0 };
-                    (*missed, *refused) =
-                        (*missed | lacks, *refused | if slots.key.is_some() { 0 } else { lacks });
+                    *missed |= lacks;
+                    *refused |= if slots.key.is_some() { 0 } else { lacks };
                 }
             }
-            for row in (0..if dictionary.has_sets() { rows.len() } else { 0 })
-                .filter(|&row| has_too_many(plan, list, row, texts, dictionary))
-            {
+            let mut refuse = |row: usize| {
                 refused[row] |= bit & !missed[row];
                 missed[row] |= bit;
-            }
-            let limits = [(slots.key, slots.max_key_bytes), (slots.group, slots.max_group_bytes)];
-            for (column, limit) in limits.into_iter().filter_map(|(column, limit)| Some((column?, limit))) {
-                for row in dictionary.longer_than(limit, &texts[column]) {
-                    refused[row] |= bit & !missed[row];
-                    missed[row] |= bit;
-                }
+            };
+            let is_crowded =
+                |&row: &usize| plan.has_too_many(list, |it| dictionary.values(&texts[it][row]).len());
+            (0..if dictionary.has_sets() { rows.len() } else { 0 }).filter(is_crowded).for_each(&mut refuse);
+            for (column, limit) in [(slots.key, slots.max_key_bytes), (slots.group, slots.max_group_bytes)] {
+                column.inspect(|&column| dictionary.longer_than(limit, &texts[column]).for_each(&mut refuse));
             }
         }
         for &(row, _) in unasked.iter().filter(|&&(row, _)| texts[plan.page][row as usize] == TextId::EMPTY) {
-            let keyless = (0..).zip(&plan.lists).filter(|(_, slots)| slots.key.is_none());
-            refused[row as usize] &=
-                keyless.fold(u64::MAX, |others, (list, _): (u32, _)| others & !(1 << list));
+            let keyless = plan.lists.iter().enumerate().filter(|(_, slots)| slots.key.is_none());
+            keyless.for_each(|(list, _)| refused[row as usize] &= !(1 << list));
         }
     }
 
@@ -246,9 +230,7 @@ impl Viewer {
         for (index, number) in plan.numbers.iter().enumerate() {
             let (out, unclear) = (&mut columns.numbers[index], &mut self.notes.unclear_numbers);
             match number.source {
-                NumberSource::Read(_) => {
-                    out.extend_from_slice(rows.numbers.get(index).map_or(&[], Vec::as_slice))
-                }
+                NumberSource::Read(_) => out.extend_from_slice(rows.numbers.get(index).map_or(&[], |it| it)),
                 NumberSource::Column(column) => out.extend(columns.texts[column].iter().map(|&value| {
                     let of =
                         || number.kind.of(dictionary.get(value).as_bytes(), Layout::Json, visitors, unclear);
@@ -264,15 +246,13 @@ impl Viewer {
                 SipHasher13::new_with_keys(1, 1).hash(dictionary.get(page).as_bytes())
             });
         }
-        for (slots, voters) in
-            plan.lists.iter().zip(&mut columns.voters).filter(|(slots, _)| !slots.labels.is_empty())
-        {
+        let lists = plan.lists.iter().zip(&mut columns.voters);
+        for (slots, voters) in lists.filter(|(slots, _)| !slots.labels.is_empty()) {
             voters.extend_from_slice(&rows.voters);
             voters.resize(rows.len(), 0);
             // Leaving out an ID must not make one person many.
-            for (by_address, &visitor) in
-                voters.iter_mut().zip(slots.visitor.iter().flat_map(|&it| &columns.numbers[it]))
-            {
+            let visitors = slots.visitor.iter().flat_map(|&number| &columns.numbers[number]);
+            for (by_address, &visitor) in voters.iter_mut().zip(visitors) {
                 *by_address = voter(if visitor == 0 { (*by_address).into() } else { visitor });
             }
         }
@@ -282,11 +262,9 @@ impl Viewer {
         let Self { settings: Settings { plan, .. }, columns, notes, .. } = self;
         let rows = || (0..).zip(&columns.fates).filter(|(_, fate)| **fate == Fate::Event).map(|(row, _)| row);
         for index in fields.filter(|_| rows().next().is_some()) {
-            let is_found = rows().any(|row: usize| match plan.fields[index].found_in {
+            let is_found = rows().any(|row: usize| match plan.fields[index].1 {
                 Evidence::Column(column) => columns.texts[column][row] != TextId::EMPTY,
-                Evidence::Number(number) => {
-                    columns.numbers[number][row] != plan.numbers[number].kind.missing()
-                }
+                Evidence::Number(it) => columns.numbers[it][row] != plan.numbers[it].kind.missing(),
             });
             notes.fields_sought |= 1 << index;
             notes.fields_found |= u128::from(is_found) << index;
@@ -307,34 +285,25 @@ impl Viewer {
         for applied in events().filter_map(|row| rewrites.get(row)).filter(|&&applied| applied != 0) {
             (0..Rewrite::ALL.len()).for_each(|rule| notes.rewritten[rule] += u64::from(applied >> rule & 1));
         }
-        let is_sum = |&(number, _): &(usize, _)| plan.numbers[number].kind == NumberKind::Sum;
-        if columns.numbers.iter().enumerate().filter(is_sum).any(|(_, sums)| sums.contains(&NO_SUM)) {
-            let sums = || {
-                (0..).zip(&plan.lists).filter_map(|(list, slots)| Some((list, &columns.numbers[slots.sum?])))
-            };
+        let sums = (0_u32..).zip(&plan.lists).filter_map(|(list, slots)| Some((list, slots.sum?)));
+        if sums.clone().any(|(_, sum)| columns.numbers[sum].contains(&NO_SUM)) {
+            let Columns { numbers, missed, .. } = &*columns;
             let is_bad = |&row: &usize| {
-                sums()
-                    .any(|(list, sums): (u32, _)| sums[row] == NO_SUM && columns.missed[row] >> list & 1 == 0)
+                sums.clone().any(|(list, sum)| numbers[sum][row] == NO_SUM && missed[row] >> list & 1 == 0)
             };
             notes.bad_sums += events().filter(is_bad).count() as u64;
-            for number in plan.lists.iter().filter_map(|slots| slots.sum) {
+            for (_, number) in sums {
                 columns.numbers[number].iter_mut().filter(|sum| **sum == NO_SUM).for_each(|sum| *sum = 0);
             }
         }
     }
 }
 
-fn page_of(
-    url: TextId,
-    host: TextId,
-    rewriter: &mut Rewriter,
-    dictionary: &mut Dictionary,
-    settings: &Settings,
-) -> Page {
+fn page_of(url: TextId, host: TextId, rewriter: &mut Rewriter, dictionary: &mut Dictionary) -> Page {
     if url == TextId::EMPTY {
         return Page::default();
     }
-    match rewriter.page(dictionary.get(url), dictionary.get(host).as_bytes(), &settings.pages) {
+    match rewriter.page(dictionary.get(url), dictionary.get(host).as_bytes()) {
         Ok((page, applied)) => {
             let rewrites = applied.iter().rev().fold(0, |bits, &applied| bits << 1 | u16::from(applied));
             Page { id: dictionary.add_unless_it_is(url, page), dropped_by: None, rewrites }

@@ -2,6 +2,8 @@
 //!
 //! Each takes the notes of all records so far. No text holds a count, so that a service can log each once.
 
+use std::collections::BTreeSet;
+
 use super::field::{Derived, Field};
 use super::notes::Notes;
 use super::outcome::Filter;
@@ -14,12 +16,12 @@ impl Settings {
     pub fn named_fields(&self, total: &Notes) -> Vec<(&str, bool)> {
         let missing = total.fields_sought & !total.fields_found;
         let mut named: Vec<(&str, bool)> = Vec::new();
-        for (index, bound) in self.plan.fields.iter().enumerate() {
-            let (name, is_missing) = (bound.field.as_str(), missing & (1 << index) != 0);
+        for (index, (field, _)) in self.plan.fields.iter().enumerate() {
+            let (name, is_missing) = (field.as_str(), missing & (1 << index) != 0);
             match named.iter_mut().find(|(known, _)| *known == name) {
                 Some((_, known_is_missing)) => *known_is_missing |= is_missing,
                 // Pages at the top of a site are rightly in no section.
-                None if bound.field.derives(&Derived::Section) => {}
+                None if field.derives(&Derived::Section) => {}
                 None => named.push((name, is_missing)),
             }
         }
@@ -53,10 +55,8 @@ impl Settings {
         let common = self.conditions.iter().map(|condition| ("--where", &condition.field));
         let uses = common.chain(self.lists.iter().flat_map(uses)).map(|(flag, field)| (flag, field.as_str()));
         let uses = uses.chain(self.input.id_name().map(|name| ("--dedupe-field", name.as_str())));
-        let mut flags: Vec<_> = uses.filter(|(_, field)| *field == name).map(|(flag, _)| flag).collect();
-        flags.sort_unstable();
-        flags.dedup();
-        let flags = flags.join(" and ");
+        let flags = BTreeSet::from_iter(uses.filter(|(_, field)| *field == name).map(|(flag, _)| flag));
+        let flags = Vec::from_iter(flags).join(" and ");
         format!("no record has the field {name:?} of {flags}; check its spelling against a record")
     }
 }

@@ -42,10 +42,8 @@ pub static PROTO_FILE: LazyLock<ProtoFile> =
     LazyLock::new(|| ProtoFile::compile("view.proto", |_| Some(PROTO.to_owned())).expect("a valid schema"));
 
 pub static SCHEMAS: LazyLock<[Schemas; 2]> = LazyLock::new(|| {
-    [
-        Schemas::Avro(Arc::new(Avro::parse(AVRO, &[]).expect("a valid schema"))),
-        Schemas::Protobuf(PROTO_FILE.message_named(None).expect("one message")),
-    ]
+    let avro = Avro::parse(AVRO, &[]).expect("a valid schema");
+    [Schemas::Avro(Arc::new(avro)), Schemas::Protobuf(PROTO_FILE.message_named(None).expect("one message"))]
 });
 
 /// A record is rejected, or becomes valid JSON of bounded size.

@@ -12,14 +12,14 @@ pub const MAX_DEPTH: usize = 32;
 /// A record's JSON may be this many times `--max-record-bytes`, since names and escapes take room.
 pub const MAX_EXPANSION: usize = 8;
 
-pub type Written = Result<(), Rejection>;
+pub type Written<T = ()> = Result<T, Rejection>;
 
 /// Every value is followed by a comma, which closing its container takes back.
 pub struct Json {
     pub text: Vec<u8>,
     depth: usize,
     pub max_bytes: usize,
-    /// What the record was written in.
+    /// What the last record was written in, if not text.
     pub encoding: Option<&'static str>,
 }
 
@@ -29,11 +29,7 @@ impl Json {
     }
 
     /// The text of the one value that `fill` writes.
-    pub fn write(
-        &mut self,
-        from: &'static str,
-        fill: impl FnOnce(&mut Self) -> Written,
-    ) -> Result<&[u8], Rejection> {
+    pub fn write(&mut self, from: &'static str, fill: impl FnOnce(&mut Self) -> Written) -> Written<&[u8]> {
         self.text.clear();
         (self.depth, self.encoding) = (0, Some(from));
         fill(self).map(|()| &self.text[..self.text.len() - 1])

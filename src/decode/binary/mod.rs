@@ -48,7 +48,7 @@ pub enum Schemas {
 pub struct Transcoder {
     schemas: Schemas,
     max_record_bytes: usize,
-    json: Json,
+    pub json: Json,
 }
 
 type Transcoded<'a> = Result<&'a [u8], Unread>;
@@ -83,11 +83,6 @@ impl Transcoder {
                 other => other,
             }),
         }
-    }
-
-    /// What the last record was, if not text.
-    pub fn encoding(&self) -> Option<&'static str> {
-        self.json.encoding
     }
 
     /// Some producers send a whole container file, schema and all, as one record.

@@ -13,10 +13,10 @@ const UNLISTED_IMPORTS: [&str; 2] = ["confluent/", "google/type/"];
 const UNLISTED_PACKAGES: [&str; 2] = ["confluent.type.", "google.type."];
 /// The parser recurses for each level.
 const MAX_BRACE_DEPTH: i32 = 64;
-/// A file's first statement, after any comments, if that names an edition.
+/// Captures a file's leading comments, and the edition that its first statement names.
 static EDITION: LazyLock<Regex> = LazyLock::new(|| {
     let comments = r"(?:\s|//[^\n]*\n|/\*(?s:.*?)\*/)*";
-    Regex::new(&format!(r#"\A{comments}(edition\s*=\s*["'](\w+)["'])"#)).expect("a valid pattern")
+    Regex::new(&format!(r#"\A({comments})edition\s*=\s*["'](\w+)["']"#)).expect("a valid pattern")
 });
 
 #[derive(Debug)]
@@ -72,7 +72,9 @@ impl<R: Fn(&str) -> Option<String>> FileResolver for Resolver<R> {
             return File::from_source(name, "");
         }
         let text = self.0(name).ok_or_else(|| protox::Error::file_not_found(name))?;
-        if brace_depth(&text) > MAX_BRACE_DEPTH {
+        let deeper = |depth: i32, byte| (depth + i32::from(byte == b'{') - i32::from(byte == b'}')).max(0);
+        let within_limit = |depth, byte| Some(deeper(depth, byte)).filter(|&depth| depth <= MAX_BRACE_DEPTH);
+        if text.bytes().try_fold(0, within_limit).is_none() {
             return Err(protox::Error::new(format!("{name} nests deeper than {MAX_BRACE_DEPTH} levels")));
         }
         let mut file = parse(name, text.trim_start_matches('\u{feff}'))?;
@@ -86,31 +88,21 @@ impl<R: Fn(&str) -> Option<String>> FileResolver for Resolver<R> {
 /// parsed as the one and compiled as the other. Only delimited encoding changes a record's bytes.
 fn parse(name: &str, text: &str) -> Result<FileDescriptorProto, protox::Error> {
     let parse = |text: &str| File::from_source(name, text).map(|file| file.file_descriptor_proto().clone());
-    let Some((statement, edition)) = EDITION.captures(text).and_then(|found| found.get(1).zip(found.get(2)))
-    else {
-        return parse(text);
-    };
-    let unsupported = |what: String| {
-        protox::Error::new(format!("{name} is in Protobuf edition {}, {what}", edition.as_str()))
-    };
-    if !matches!(edition.as_str(), "2023" | "2024") {
-        return Err(unsupported("which is not supported".into()));
+    let Some(found) = EDITION.captures(text) else { return parse(text) };
+    let (start, [before, edition]) = found.extract();
+    let unsupported =
+        |what: &str| protox::Error::new(format!("{name} is in Protobuf edition {edition}, {what}"));
+    if !matches!(edition, "2023" | "2024") {
+        return Err(unsupported("which is not supported"));
     }
     if text.contains("message_encoding") && text.contains("DELIMITED") {
-        return Err(unsupported("whose message_encoding = DELIMITED is not supported".into()));
+        return Err(unsupported("whose message_encoding = DELIMITED is not supported"));
     }
-    let as_proto3 = [&text[..statement.start()], r#"syntax = "proto3""#, &text[statement.end()..]].concat();
-    let file = parse(&as_proto3)
-        .map_err(|error| unsupported(format!("of which only what proto3 can say is supported: {error:?}")))?;
+    let as_proto3 = [before, r#"syntax = "proto3""#, &text[start.len()..]].concat();
+    let file = parse(&as_proto3).map_err(|error| {
+        unsupported(&format!("of which only what proto3 can say is supported: {error:?}"))
+    })?;
     Ok(FileDescriptorProto { syntax: None, ..file })
-}
-
-fn brace_depth(text: &str) -> i32 {
-    let depths = text.bytes().scan(0, |depth, byte| {
-        *depth = (*depth + i32::from(byte == b'{') - i32::from(byte == b'}')).max(0);
-        Some(*depth)
-    });
-    depths.max().unwrap_or(0)
 }
 
 /// Leaves out an edition's features, and what may depend on an unlisted import: custom options, and the

@@ -152,10 +152,8 @@ fn proto_files_compile_as_a_registry_holds_them_or_are_refused_by_name() {
         (confluent, b"\x0a\x01/\x1a\x06\x0a\x01k\x12\x01v", json!({"url": "/", "tags": {"k": "v"}})),
         (alike, b"\x0a\x01a\x12\x01b", json!({"user_id": "a", "userId": "b"})),
     ] {
-        assert_eq!(
-            read(&Schemas::Protobuf(proto(text).unwrap().message_at(&[0]).unwrap()), record),
-            Ok(expected)
-        );
+        let message = proto(text).unwrap().message_at(&[0]).unwrap();
+        assert_eq!(read(&Schemas::Protobuf(message), record), Ok(expected));
     }
     // Message indexes count the messages that the text declares.
     assert_eq!(proto(confluent).unwrap().message_at(&[0, 1]).unwrap().name(), "Inner");

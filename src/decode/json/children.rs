@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::scan::{self, Handler, ValueType};
-use crate::decode::fault::{Fault, MAX_ENTRIES};
+use crate::decode::fault::{MAX_ENTRIES, Result};
 use crate::decode::text::Text;
 
 #[derive(Clone, Copy, Debug)]
@@ -17,9 +17,9 @@ pub struct Child<'a> {
 pub type Children<'a> = SmallVec<[Child<'a>; 4]>;
 
 /// It stops listing at one more than a record may hold, so that many tiny items cannot take much memory.
-pub fn children(json: &[u8]) -> Result<Children<'_>, Fault> {
+pub fn children(json: &[u8]) -> Result<Children<'_>> {
     let mut lister = Lister { key: Text::plain(b""), children: Children::new() };
-    scan::scan(json, 0, &mut lister).map(|()| lister.children)
+    lister.scan(json, 0).map(|()| lister.children)
 }
 
 pub fn is_valid(json: &[u8]) -> bool {

@@ -1,7 +1,7 @@
 //! Offers the values of a JSON object to `Fields`, by their names.
 
 use super::children::{Child, Children, children, is_valid};
-use super::scan::{self, Handler, ValueType};
+use super::scan::{Handler, ValueType};
 use crate::decode::escape::Escape;
 use crate::decode::fault::MAX_WRAPPERS;
 use crate::decode::fields::Fields;
@@ -32,18 +32,6 @@ pub fn usual(mapping: &Mapping, name: Name, value_type: ValueType) -> Option<Usu
     mapping.usual(name).filter(|usual| value_type == ValueType::String || NUMERIC.has(usual.role))
 }
 
-#[inline(always)]
-pub fn envelope(mapping: &Mapping, name: Name) -> Option<Usual> {
-    mapping.meaning(name).object.filter(|_| name.is_top_level())
-}
-
-/// Offers a string or a cell to the settings that name it, or else the JSON that it holds, as if that stood in
-/// the record itself.
-#[inline(always)]
-pub fn collect_text<'a>(mapping: &Mapping, name: Name, text: Text<'a>, fields: &mut Fields<'a>) {
-    Collector::new(mapping, fields).text(name, text);
-}
-
 pub struct Collector<'r, 'a> {
     mapping: &'r Mapping,
     fields: &'r mut Fields<'a>,
@@ -69,7 +57,7 @@ impl<'a> Handler<'a> for Collector<'_, 'a> {
         self.fields.signs |= self.mapping.meaning(name).sign;
         let usual = match value_type {
             ValueType::String | ValueType::Number => usual(self.mapping, name, value_type),
-            ValueType::Object => envelope(self.mapping, name),
+            ValueType::Object => self.mapping.envelope(name),
             ValueType::Boolean => {
                 self.mapping.usual(name).filter(|usual| matches!(usual.form, Form::Yes | Form::No))
             }
@@ -91,8 +79,10 @@ impl<'r, 'a> Collector<'r, 'a> {
         Self { mapping, fields, wrappers: 0 }
     }
 
+    /// Offers a string or a cell to the settings that name it, or else the JSON that it holds, as if that stood in
+    /// the record itself.
     #[inline(always)]
-    fn text(&mut self, name: Name, text: Text<'a>) {
+    pub fn text(&mut self, name: Name, text: Text<'a>) {
         if !(matches!(text.raw, [b'{' | b'[', ..]) && self.open(name, text)) {
             self.mapping.offer_named(name, text, self.fields);
         }
@@ -106,7 +96,7 @@ impl<'r, 'a> Collector<'r, 'a> {
         let Some(name) = name.filter(|_| self.wrappers < MAX_WRAPPERS) else { return false };
         let json = text.kept_in(self.fields.arena).ok().filter(|json| !is_list || is_valid(json));
         let mut inner = Collector { fields: self.fields, wrappers: self.wrappers + 1, ..*self };
-        json.is_some_and(|json| scan::scan(json, name, &mut inner).is_ok()) && is_list
+        json.is_some_and(|json| inner.scan(json, name).is_ok()) && is_list
     }
 
     fn array(&mut self, name: Name, array: Text<'a>) {
@@ -121,14 +111,12 @@ impl<'r, 'a> Collector<'r, 'a> {
                 self.child(name, item);
             }
         }
-        let held = self.fields.get(Role::Entries);
+        let is_longest = self.fields.get(Role::Entries).is_none_or(|held| held.raw.len() < array.raw.len());
         match (mapping.meaning(name).array, array.raw[1..].trim_ascii_start().first()) {
             (Some(Usual { role: Role::Attributes, .. }), _) => self.attributes(array),
             (Some(usual), Some(b'{' | b'"')) => offer_usual(usual, array, self.fields),
             // Under any other name, the longest array of objects is the likeliest to be a batch.
-            (None, Some(b'{'))
-                if name != Name::NONE && held.is_none_or(|it| it.raw.len() < array.raw.len()) =>
-            {
+            (None, Some(b'{')) if name != Name::NONE && is_longest => {
                 self.fields.offer(Role::Entries, Priority::LAST, array);
             }
             _ => {}
@@ -137,7 +125,7 @@ impl<'r, 'a> Collector<'r, 'a> {
 
     fn child(&mut self, name: Name, child: Child<'a>) {
         match child.value_type {
-            ValueType::Object | ValueType::Array => _ = scan::scan(child.text.raw, name, self),
+            ValueType::Object | ValueType::Array => _ = self.scan(child.text.raw, name),
             scalar => self.value(name, scalar, child.text),
         }
     }
@@ -148,7 +136,7 @@ impl<'r, 'a> Collector<'r, 'a> {
             let members = members(item);
             let member = |name: &[u8]| members.iter().find(|member| member.key.raw == name);
             let Some((key, &value)) = member(b"key").zip(member(b"value")) else { continue };
-            let name = self::member(self.mapping, self.mapping.root(), key.text).deepened();
+            let name = self::member(self.mapping, self.mapping.root, key.text).deepened();
             // The deepest is `{"arrayValue":{"values":[{"stringValue":…}]}}`.
             self.typed(name, value, 4);
         }
@@ -161,10 +149,9 @@ impl<'r, 'a> Collector<'r, 'a> {
         let inner = || children(value.text.raw).unwrap_or_default().into_iter().filter(is_value);
         match value.value_type {
             ValueType::String | ValueType::Number => self.child(name, value),
-            ValueType::Object if levels > 0 => {
-                inner().take(1).for_each(|inner| self.typed(name, inner, levels - 1))
-            }
-            ValueType::Array if levels > 0 => {
+            _ if levels == 0 => {}
+            ValueType::Object => inner().take(1).for_each(|inner| self.typed(name, inner, levels - 1)),
+            ValueType::Array => {
                 // Only the first has the name's usual meaning.
                 let names = std::iter::successors(Some(name.item()), |name| name.as_path());
                 names.zip(inner()).for_each(|(name, item)| self.typed(name, item, levels - 1));

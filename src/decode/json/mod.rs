@@ -2,12 +2,10 @@
 
 mod children;
 mod collect;
-#[cfg(any(test, fuzzing))]
-pub mod oracle;
 mod scan;
 mod skeleton;
 
 pub use children::{Child, Children, children, is_array_of_records, is_valid, path_of, whole_string};
-pub use collect::collect_text;
+pub use collect::Collector;
 pub use scan::ValueType;
 pub use skeleton::Skeletons;

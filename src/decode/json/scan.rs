@@ -4,7 +4,7 @@
 
 use crate::decode::block::find_by;
 use crate::decode::escape::{Escape, code_unit};
-use crate::decode::fault::{Fault, MAX_JSON_DEPTH};
+use crate::decode::fault::{Fault, MAX_JSON_DEPTH, Result};
 use crate::decode::text::Text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,17 +25,77 @@ pub trait Handler<'a> {
     fn element(&mut self, array: Self::Place, index: usize) -> Self::Place;
     /// A string comes without its quotes, and an array or object after its contents.
     fn value(&mut self, place: Self::Place, value_type: ValueType, text: Text<'a>);
-}
 
-/// Scans one value, which only white space may follow.
-pub fn scan<'a, H: Handler<'a>>(json: &'a [u8], place: H::Place, handler: &mut H) -> Result<(), Fault> {
-    let end = value(json, 0, place, 0, handler)?;
-    if token(json, end).is_ok() { Err(Fault::InvalidJson) } else { Ok(()) }
+    /// Scans one value, which only white space may follow.
+    fn scan(&mut self, json: &'a [u8], place: Self::Place) -> Result<()> {
+        let end = self.scan_value(json, 0, place, 0)?;
+        if token(json, end).is_ok() { Err(Fault::InvalidJson) } else { Ok(()) }
+    }
+
+    // Each function from here on returns the position after what it read. Those for strings, objects and arrays
+    // start after the opening character.
+
+    fn members(&mut self, json: &'a [u8], mut at: usize, place: Self::Place, depth: usize) -> Result<usize> {
+        if let (b'}', end) = token(json, at)? {
+            return Ok(end + 1);
+        }
+        loop {
+            let (b'"', quote) = token(json, at)? else { return Err(Fault::InvalidJson) };
+            let (key, after_key) = string(json, quote + 1)?;
+            let (b':', colon) = token(json, after_key)? else { return Err(Fault::InvalidJson) };
+            let member = self.member(place, key);
+            match token(json, self.scan_value(json, colon + 1, member, depth)?)? {
+                (b',', comma) => at = comma + 1,
+                (b'}', end) => return Ok(end + 1),
+                _ => return Err(Fault::InvalidJson),
+            }
+        }
+    }
+
+    fn items(&mut self, json: &'a [u8], mut at: usize, place: Self::Place, depth: usize) -> Result<usize> {
+        if let (b']', end) = token(json, at)? {
+            return Ok(end + 1);
+        }
+        let mut index = 0;
+        loop {
+            let element = self.element(place, index);
+            match token(json, self.scan_value(json, at, element, depth)?)? {
+                (b',', comma) => at = comma + 1,
+                (b']', end) => return Ok(end + 1),
+                _ => return Err(Fault::InvalidJson),
+            }
+            index += 1;
+        }
+    }
+
+    /// `depth` counts the objects and arrays around it.
+    #[inline(always)]
+    fn scan_value(&mut self, json: &'a [u8], at: usize, place: Self::Place, depth: usize) -> Result<usize> {
+        let (first, start) = token(json, at)?;
+        if first == b'"' {
+            let (text, end) = string(json, start + 1)?;
+            self.value(place, ValueType::String, text);
+            return Ok(end);
+        }
+        let literal = |word: &[u8]| json[start..].starts_with(word).then_some(start + word.len());
+        let (value_type, end) = match first {
+            b'-' | b'0'..=b'9' => (ValueType::Number, number(json, start)),
+            b'{' | b'[' if depth == MAX_JSON_DEPTH => return Err(Fault::DeepJson),
+            b'{' => (ValueType::Object, Some(self.members(json, start + 1, place, depth + 1)?)),
+            b'[' => (ValueType::Array, Some(self.items(json, start + 1, place, depth + 1)?)),
+            b't' => (ValueType::Boolean, literal(b"true")),
+            b'f' => (ValueType::Boolean, literal(b"false")),
+            _ => (ValueType::Null, literal(b"null")),
+        };
+        let end = end.ok_or(Fault::InvalidJson)?;
+        self.value(place, value_type, Text::plain(&json[start..end]));
+        Ok(end)
+    }
 }
 
 /// The next byte that is not white space, and where it is.
 #[inline(always)]
-fn token(json: &[u8], mut at: usize) -> Result<(u8, usize), Fault> {
+fn token(json: &[u8], mut at: usize) -> Result<(u8, usize)> {
     loop {
         match json.get(at) {
             Some(&byte) if byte > b' ' => return Ok((byte, at)),
@@ -46,86 +106,8 @@ fn token(json: &[u8], mut at: usize) -> Result<(u8, usize), Fault> {
     }
 }
 
-// Each function below returns the position after what it read. Those for strings, objects and arrays
-// start after the opening character.
-
-fn object<'a, H: Handler<'a>>(
-    json: &'a [u8],
-    mut at: usize,
-    place: H::Place,
-    depth: usize,
-    handler: &mut H,
-) -> Result<usize, Fault> {
-    if let (b'}', end) = token(json, at)? {
-        return Ok(end + 1);
-    }
-    loop {
-        let (b'"', quote) = token(json, at)? else { return Err(Fault::InvalidJson) };
-        let (key, after_key) = string(json, quote + 1)?;
-        let (b':', colon) = token(json, after_key)? else { return Err(Fault::InvalidJson) };
-        let member = handler.member(place, key);
-        match token(json, value(json, colon + 1, member, depth, handler)?)? {
-            (b',', comma) => at = comma + 1,
-            (b'}', end) => return Ok(end + 1),
-            _ => return Err(Fault::InvalidJson),
-        }
-    }
-}
-
-fn array<'a, H: Handler<'a>>(
-    json: &'a [u8],
-    mut at: usize,
-    place: H::Place,
-    depth: usize,
-    handler: &mut H,
-) -> Result<usize, Fault> {
-    if let (b']', end) = token(json, at)? {
-        return Ok(end + 1);
-    }
-    let mut index = 0;
-    loop {
-        let element = handler.element(place, index);
-        match token(json, value(json, at, element, depth, handler)?)? {
-            (b',', comma) => at = comma + 1,
-            (b']', end) => return Ok(end + 1),
-            _ => return Err(Fault::InvalidJson),
-        }
-        index += 1;
-    }
-}
-
-/// `depth` counts the objects and arrays around it.
 #[inline(always)]
-pub fn value<'a, H: Handler<'a>>(
-    json: &'a [u8],
-    at: usize,
-    place: H::Place,
-    depth: usize,
-    handler: &mut H,
-) -> Result<usize, Fault> {
-    let (first, start) = token(json, at)?;
-    if first == b'"' {
-        let (text, end) = string(json, start + 1)?;
-        handler.value(place, ValueType::String, text);
-        return Ok(end);
-    }
-    let literal = |word: &[u8]| json[start..].starts_with(word).then_some(start + word.len());
-    let (value_type, end) = match first {
-        b'-' | b'0'..=b'9' => (ValueType::Number, number(json, start)),
-        b'{' | b'[' if depth == MAX_JSON_DEPTH => return Err(Fault::DeepJson),
-        b'{' => (ValueType::Object, Some(object(json, start + 1, place, depth + 1, handler)?)),
-        b'[' => (ValueType::Array, Some(array(json, start + 1, place, depth + 1, handler)?)),
-        b't' => (ValueType::Boolean, literal(b"true")),
-        b'f' => (ValueType::Boolean, literal(b"false")),
-        _ => (ValueType::Null, literal(b"null")),
-    };
-    let end = end.ok_or(Fault::InvalidJson)?;
-    handler.value(place, value_type, Text::plain(&json[start..end]));
-    Ok(end)
-}
-
-#[inline(always)]
-pub fn string(json: &[u8], start: usize) -> Result<(Text<'_>, usize), Fault> {
+pub fn string(json: &[u8], start: usize) -> Result<(Text<'_>, usize)> {
     let special = next_special(json, start).ok_or(Fault::InvalidJson)?;
     if json[special] == b'"' {
         return Ok((Text::plain(&json[start..special]), special + 1));

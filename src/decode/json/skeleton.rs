@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::collect::{self, Collector};
 use super::scan::{self, Handler, ValueType};
 use crate::decode::block::Block;
-use crate::decode::fault::Fault;
+use crate::decode::fault::Result;
 use crate::decode::fields::Fields;
 use crate::decode::mapping::{Mapping, Name, offer_usual};
 use crate::decode::names::{Signs, Usual};
@@ -29,29 +29,20 @@ pub struct Skeletons {
 impl Skeletons {
     /// Reads an object into `fields`, which must be empty. The result does not depend on which skeletons are known.
     #[inline(always)]
-    pub fn read<'a>(
-        &mut self,
-        json: &'a [u8],
-        mapping: &Mapping,
-        fields: &mut Fields<'a>,
-    ) -> Result<(), Fault> {
+    pub fn read<'a>(&mut self, json: &'a [u8], mapping: &Mapping, fields: &mut Fields<'a>) -> Result<()> {
         for skeleton in &self.known {
             if skeleton.read(json, mapping, fields).is_some() {
                 return Ok(());
             }
             fields.clear();
         }
-        self.scan_and_learn(json, mapping, fields)
+        self.scan(json, mapping, fields)
     }
 
+    /// Now and then it learns the skeleton too.
     #[inline(never)]
-    fn scan_and_learn<'a>(
-        &mut self,
-        json: &'a [u8],
-        mapping: &Mapping,
-        fields: &mut Fields<'a>,
-    ) -> Result<(), Fault> {
-        scan::scan(json, mapping.root(), &mut Collector::new(mapping, fields))?;
+    fn scan<'a>(&mut self, json: &'a [u8], mapping: &Mapping, fields: &mut Fields<'a>) -> Result<()> {
+        Collector::new(mapping, fields).scan(json, mapping.root)?;
         if self.misses.is_multiple_of(MISSES_PER_LESSON) && json.len() <= MAX_SKELETON_BYTES {
             self.known.truncate(MAX_SKELETONS - 1);
             self.known.insert(0, Skeleton::of(json, mapping)?);
@@ -88,9 +79,9 @@ enum Action {
 
 impl Skeleton {
     #[cold]
-    fn of(json: &[u8], mapping: &Mapping) -> Result<Self, Fault> {
+    fn of(json: &[u8], mapping: &Mapping) -> Result<Self> {
         let mut learner = Learner { json, mapping, steps: Vec::new(), signs: 0 };
-        scan::scan(json, Some((mapping.root(), 0)), &mut learner)?;
+        learner.scan(json, Some((mapping.root, 0)))?;
         // An object is reported after its contents.
         learner.steps.sort_by_key(|(place, _)| place.start);
         let (mut at, mut preceding) = (0, 0);
@@ -123,7 +114,7 @@ impl Skeleton {
                 offer_usual(usual, text, fields);
             }
             if step.is_named {
-                collect::collect_text(mapping, step.name, text, fields);
+                Collector::new(mapping, fields).text(step.name, text);
             }
         }
         fields.signs |= self.signs;
@@ -144,8 +135,7 @@ impl Step {
     ) -> Option<usize> {
         match self.action {
             Action::Any(depth) => {
-                let mut collector = Collector::new(mapping, fields);
-                return scan::value(json, start, self.name, depth.into(), &mut collector).ok();
+                return Collector::new(mapping, fields).scan_value(json, start, self.name, depth.into()).ok();
             }
             Action::CloseEnvelope => offer_usual(self.usual?, Text::plain(&json[*envelope..start]), fields),
             _ => *envelope = start,
@@ -232,22 +222,17 @@ impl<'r> Handler<'r> for Learner<'r> {
         let end = start + text.raw.len();
         let is_named = self.mapping.is_named(name);
         let mut add = |place, action, usual| self.steps.push((place, Step { action, usual, is_named, name }));
-        let scalar = collect::usual(self.mapping, name, value_type);
+        let (scalar, any) = (collect::usual(self.mapping, name, value_type), Action::Any(depth));
         match value_type {
-            ValueType::String if self.mapping.inside(name).is_some() => {
-                add(start - 1..end + 1, Action::Any(depth), None)
-            }
+            ValueType::String if self.mapping.inside(name).is_some() => add(start - 1..end + 1, any, None),
             ValueType::String => add(start..end + 1, Action::String, scalar),
             ValueType::Number => add(start..end, Action::Number, scalar),
-            ValueType::Array | ValueType::Boolean | ValueType::Null => {
-                add(start..end, Action::Any(depth), None)
+            ValueType::Array | ValueType::Boolean | ValueType::Null => add(start..end, any, None),
+            ValueType::Object if let envelope @ Some(_) = self.mapping.envelope(name) => {
+                add(start..start, Action::OpenEnvelope, None);
+                add(end..end, Action::CloseEnvelope, envelope);
             }
-            ValueType::Object => {
-                if let envelope @ Some(_) = collect::envelope(self.mapping, name) {
-                    add(start..start, Action::OpenEnvelope, None);
-                    add(end..end, Action::CloseEnvelope, envelope);
-                }
-            }
+            ValueType::Object => {}
         }
     }
 }

@@ -8,7 +8,7 @@ use memchr::memmem;
 
 use super::balancers;
 use super::line::{Line, bare_time, bracketed_time, quoted_strings};
-use crate::decode::fault::Fault;
+use crate::decode::fault::{Fault, Result};
 use crate::decode::fields::Fields;
 use crate::decode::form::{self, is_standard_method};
 use crate::decode::layout::Layout;
@@ -21,7 +21,7 @@ const MAX_WORDS_BEFORE_REQUEST: usize = 6;
 
 /// Whether the line is an access log's with a quoted request. Only with `details` does it look for more than
 /// the time and the URL.
-pub fn read_quoted<'a>(line: &'a [u8], details: bool, fields: &mut Fields<'a>) -> Result<bool, Fault> {
+pub fn read_quoted<'a>(line: &'a [u8], details: bool, fields: &mut Fields<'a>) -> Result<bool> {
     let Some(line) = Line::at_quoted_request(line)? else { return Ok(false) };
     let bracketed = bracketed_time(line.head);
     if bracketed.is_none() && balancers::read_aws(&line, fields) {
@@ -97,12 +97,10 @@ pub fn is_error_line(line: &[u8]) -> bool {
 #[cold]
 pub fn diagnose(line: &[u8]) -> Fault {
     if is_error_line(line) {
-        Fault::ErrorLogLine
-    } else if !line.contains(&b'\t') && words(line).map(unquote).any(is_standard_method) {
-        Fault::UnknownLayout
-    } else {
-        Fault::UnknownFormat
+        return Fault::ErrorLogLine;
     }
+    let has_request = !line.contains(&b'\t') && words(line).map(unquote).any(is_standard_method);
+    if has_request { Fault::UnknownLayout } else { Fault::UnknownFormat }
 }
 
 fn is_status(word: &[u8]) -> bool {

@@ -1,7 +1,7 @@
 //! Cuts a log line at its request, its quoted strings and its time.
 
 use crate::decode::block::{find, find_by, find_last};
-use crate::decode::fault::Fault;
+use crate::decode::fault::{Fault, Result};
 use crate::decode::form::is_standard_method;
 use crate::decode::site::is_absolute;
 use crate::decode::text::starts_like;
@@ -17,7 +17,7 @@ pub struct Line<'a> {
 
 impl<'a> Line<'a> {
     #[inline]
-    pub fn at_quoted_request(line: &'a [u8]) -> Result<Option<Self>, Fault> {
+    pub fn at_quoted_request(line: &'a [u8]) -> Result<Option<Self>> {
         let mut rest = line;
         while let Some(quote) = find(rest, b'"') {
             let head = &line[..line.len() - rest.len() + quote];
@@ -103,7 +103,8 @@ pub fn bracketed_time(head: &[u8]) -> Option<AroundTime<'_>> {
     while let Some(close) = find_last(&head[..end], b']') {
         let open = find_last(&head[..close], b'[')?;
         let inside = &head[open + 1..close];
-        if starts_like(inside, b"00/aaa/") || has_clock(inside) || starts_like(inside, b"0000000000") {
+        let has_clock = || inside.len() <= 64 && inside.windows(8).any(|it| starts_like(it, b"00:00:00"));
+        if starts_like(inside, b"00/aaa/") || has_clock() || starts_like(inside, b"0000000000") {
             return Some((&head[..open], inside, &head[close + 1..]));
         }
         end = open;
@@ -136,8 +137,4 @@ pub fn bare_time(head: &[u8]) -> Option<AroundTime<'_>> {
         end += 1 + word.len();
     }
     Some((&[], &head[..end], &head[end..]))
-}
-
-fn has_clock(text: &[u8]) -> bool {
-    text.len() <= 64 && text.windows(8).any(|window| starts_like(window, b"00:00:00"))
 }

@@ -29,11 +29,10 @@ fn strip_one(line: &[u8]) -> Option<&[u8]> {
     // `[HOST] TAG:` for syslog, and `stdout F` for a whole line of a Kubernetes container.
     let (first, after_first) = next_word(after_time);
     let (second, after_second) = next_word(after_first);
-    if first.ends_with(b":") {
-        Some(after_first)
-    } else {
-        (second.ends_with(b":") || matches!((first, second), (b"stdout" | b"stderr", b"F")))
-            .then_some(after_second)
+    match (first, second) {
+        ([.., b':'], _) => Some(after_first),
+        (_, [.., b':']) | (b"stdout" | b"stderr", b"F") => Some(after_second),
+        _ => None,
     }
 }
 

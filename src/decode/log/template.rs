@@ -7,11 +7,8 @@ use memchr::memmem;
 use super::line::is_escaped;
 use crate::decode::block::find_by;
 use crate::decode::escape::Escape;
-use crate::decode::fault::Fault;
-use crate::decode::fields::Fields;
+use crate::decode::fault::{Fault, Result};
 use crate::decode::form;
-use crate::decode::layout::Layout;
-use crate::decode::mapping::{Mapping, Name};
 use crate::decode::text::Text;
 
 #[derive(Clone, Debug)]
@@ -113,16 +110,9 @@ impl Template {
         self.variables.iter().map(|variable| variable.name.as_str())
     }
 
-    /// Text after the template's end is allowed, so that a field appended later does no harm. `names` are
-    /// those of the variables.
-    pub fn read<'a>(
-        &self,
-        line: &'a [u8],
-        names: &[Name],
-        mapping: &Mapping,
-        fields: &mut Fields<'a>,
-    ) -> Result<(), Fault> {
-        fields.layout = Layout::Template;
+    /// Gives `take` each variable's place and value. Text after the template's end is allowed, so that a field
+    /// appended later does no harm.
+    pub fn read<'a>(&self, line: &'a [u8], mut take: impl FnMut(usize, Text<'a>)) -> Result<()> {
         let mut rest = line.strip_prefix(self.start.as_bytes()).ok_or(Fault::TemplateMismatch)?;
         for (index, variable) in self.variables.iter().enumerate() {
             let end = match variable.after[..] {
@@ -134,7 +124,7 @@ impl Template {
             if matches!(variable.syntax, Syntax::Status) && raw != b"-" && form::status(raw).is_none() {
                 return Err(Fault::TemplateMismatch);
             }
-            mapping.offer(names[index], Text { raw, escape: self.escape }, fields);
+            take(index, Text { raw, escape: self.escape });
             rest = &after[variable.after.len()..];
         }
         Ok(())

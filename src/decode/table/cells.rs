@@ -17,7 +17,7 @@ impl Dialect {
         let mut rest = Some(row);
         std::iter::from_fn(move || {
             let cell;
-            (cell, rest) = self.first_cell(rest?).unwrap_or_else(|Unclosed(text)| self.bare_cell(text));
+            (cell, rest) = self.first_cell(rest?).unwrap_or_else(|unclosed| self.bare_cell(unclosed));
             Some(cell)
         })
     }
@@ -32,15 +32,16 @@ impl Dialect {
         }
     }
 
+    /// The error is the rest of the row, from a quote that is never closed.
     #[inline(always)]
-    fn first_cell(self, row: &[u8]) -> Result<(Text<'_>, Option<&[u8]>), Unclosed<'_>> {
+    fn first_cell(self, row: &[u8]) -> Result<(Text<'_>, Option<&[u8]>), &[u8]> {
         let row = without_leading_spaces(row);
         let Some(inside) = row.strip_prefix(b"\"").filter(|_| self.quotes) else {
             return Ok(self.bare_cell(row));
         };
         let (mut end, mut escape) = (0, Escape::None);
         loop {
-            end += find(&inside[end..], b'"').ok_or(Unclosed(row))?;
+            end += find(&inside[end..], b'"').ok_or(row)?;
             if inside.get(end + 1) != Some(&b'"') {
                 break;
             }
@@ -62,9 +63,6 @@ impl Dialect {
         (Text::plain(row[..end.unwrap_or(row.len())].trim_ascii_end()), end.map(|end| &row[end + 1..]))
     }
 }
-
-/// The rest of a row, from a quote that is never closed.
-struct Unclosed<'a>(&'a [u8]);
 
 fn without_leading_spaces(text: &[u8]) -> &[u8] {
     &text[text.iter().take_while(|&&byte| byte == b' ').count()..]

@@ -7,7 +7,7 @@ use memchr::memchr;
 
 use self::cells::Dialect;
 pub use self::headerless::Headerless;
-use crate::decode::fault::Fault;
+use crate::decode::fault::{Fault, Result};
 use crate::decode::fields::Fields;
 use crate::decode::layout::Layout;
 use crate::decode::mapping::{Mapping, Name};
@@ -85,7 +85,7 @@ impl Table {
         self.dialect.cells(row).count() == self.columns.len()
     }
 
-    pub fn read<'a>(&self, row: &'a [u8], mapping: &Mapping, fields: &mut Fields<'a>) -> Result<(), Fault> {
+    pub fn read<'a>(&self, row: &'a [u8], mapping: &Mapping, fields: &mut Fields<'a>) -> Result<()> {
         fields.layout = self.layout;
         // The directive's own separator says nothing about the rows'.
         let tabs = self.layout.is_w3c() && memchr(b'\t', row).is_some();

@@ -4,7 +4,7 @@
 
 use chrono::{Month, NaiveDate, NaiveDateTime, NaiveTime, Weekday};
 
-use crate::decode::fault::Fault;
+use crate::decode::fault::{Fault, Result};
 use crate::decode::text::{is_digits, starts_like};
 
 #[derive(Default)]
@@ -17,7 +17,7 @@ pub struct WallTime {
 }
 
 /// With `in_log`, `05/03/2024:10:00:01` is the plain log format, which has the day first.
-pub fn parse(text: &[u8], in_log: bool) -> Result<WallTime, Fault> {
+pub fn parse(text: &[u8], in_log: bool) -> Result<WallTime> {
     let is_syslog = text.len() == "Mar 15 10:00:01".len() && starts_like(text, b"aaa ");
     let is_clock = text.len() <= "10:00:01.000000".len() && starts_like(text, b"00:00");
     let (mut cursor, mut time) = (Cursor(text), WallTime::default());

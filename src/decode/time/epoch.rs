@@ -5,12 +5,6 @@ pub type Unit = i32;
 
 pub const UNITS: [(&str, Unit); 4] = [("epoch-s", 3), ("epoch-ms", 0), ("epoch-us", -3), ("epoch-ns", -6)];
 
-/// Seconds have up to 11 digits, and each further unit three more. So each holds the years 1973 to 5138.
-fn unit_by_size(whole: u64) -> Unit {
-    let digits = whole.checked_ilog10().unwrap_or(0) as usize + 1;
-    UNITS[(digits.clamp(11, 18) - 9) / 3].1
-}
-
 /// The usual case: milliseconds of 13 digits, read as two overlapping words.
 #[inline(always)]
 pub fn thirteen_digits(text: &[u8]) -> Option<i64> {
@@ -55,7 +49,9 @@ pub fn parse(text: &[u8], unit: Option<Unit>) -> Option<i64> {
             _ => return None,
         }
     }
-    let unit = unit.unwrap_or_else(|| unit_by_size(scale(digits, exponent)));
+    // Seconds have up to 11 digits, and each further unit three more. So each holds the years 1973 to 5138.
+    let length = || scale(digits, exponent).checked_ilog10().unwrap_or(0) as usize + 1;
+    let unit = unit.unwrap_or_else(|| UNITS[(length().clamp(11, 18) - 9) / 3].1);
     Some(sign * i64::try_from(scale(digits, exponent + unit)).unwrap_or(i64::MAX))
 }
 

@@ -13,7 +13,7 @@ use chrono_tz::Tz;
 use self::calendar::WallTime;
 use self::epoch::Unit;
 use self::recent::Recent;
-use super::fault::Fault;
+use super::fault::{Fault, Result};
 use super::layout::Layout;
 use crate::engine::Timestamp;
 
@@ -28,15 +28,13 @@ impl FromStr for TimeFormat {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        if let Some(&(_, unit)) = epoch::UNITS.iter().find(|(name, _)| *name == text) {
-            return Ok(Self::Epoch(unit));
-        }
         // A pattern must be able to read back what it prints.
         let (items, mut example) =
             (StrftimeItems::new(text).parse_to_owned().unwrap_or_default(), String::new());
         let is_printed = DateTime::UNIX_EPOCH.format_with_items(items.iter()).write_to(&mut example).is_ok();
         match text {
             "auto" => Ok(Self::Detected),
+            _ if let Some(&(_, unit)) = epoch::UNITS.iter().find(|it| it.0 == text) => Ok(Self::Epoch(unit)),
             _ if is_printed && by_pattern(example.as_bytes(), &items).is_some() => Ok(Self::Pattern(items)),
             _ => Err(format!(
                 "{text:?} is not auto, epoch-s, epoch-ms, epoch-us, epoch-ns or a strftime pattern with a full \
@@ -87,7 +85,7 @@ impl TimeParser {
     }
 
     #[inline(always)]
-    pub fn parse(&mut self, text: &[u8], layout: Layout) -> Result<EventTime, Fault> {
+    pub fn parse(&mut self, text: &[u8], layout: Layout) -> Result<EventTime> {
         if let (TimeFormat::Detected, Some(millis)) = (&self.format, epoch::thirteen_digits(text)) {
             return Ok(EventTime::exact(millis));
         }
@@ -101,14 +99,14 @@ impl TimeParser {
     }
 
     #[inline(never)]
-    fn parse_and_remember(&mut self, text: &[u8], layout: Layout) -> Result<EventTime, Fault> {
+    fn parse_and_remember(&mut self, text: &[u8], layout: Layout) -> Result<EventTime> {
         let time = self.parse_afresh(text.trim_ascii(), layout)?;
         self.last = Some((layout, time));
         self.recent.set(text, !matches!(self.format, TimeFormat::Detected));
         Ok(time)
     }
 
-    fn parse_afresh(&self, text: &[u8], layout: Layout) -> Result<EventTime, Fault> {
+    fn parse_afresh(&self, text: &[u8], layout: Layout) -> Result<EventTime> {
         let wall = match &self.format {
             TimeFormat::Epoch(unit) => {
                 return epoch::parse(text, Some(*unit)).map(EventTime::exact).ok_or(Fault::UnknownTime);

@@ -42,11 +42,8 @@ fn seconds(text: &[u8]) -> Option<(Range<usize>, u16, i64)> {
     let fraction = text[start + 2..].strip_prefix(b".");
     let length = fraction.map_or(2, |rest| 3 + rest.iter().take_while(|byte| byte.is_ascii_digit()).count());
     let offset = usize::checked_sub(start, text.len() - 16).filter(|_| text.len() <= 32)?;
-    Some((
-        start..start + length,
-        (((1u32 << length) - 1) << offset) as u16,
-        millis(&text[start..][..length])?,
-    ))
+    let mask = ((1u32 << length) - 1) << offset;
+    Some((start..start + length, mask as u16, millis(&text[start..][..length])?))
 }
 
 /// From `07` or `07.25`. A leap second takes the long way.

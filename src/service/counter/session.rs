@@ -142,7 +142,7 @@ impl<'a> CounterSession<'a> {
             *end = offset + 1;
         }
         let room = self.partitions[place].cursor(cursor).map_or(0, |cursor| cursor.room());
-        if rows.len() >= room.min(BATCH_ROWS) || rows.bytes_kept() >= BATCH_BYTES {
+        if rows.len() >= room.min(BATCH_ROWS) || rows.parts.len() >= BATCH_BYTES {
             self.count_batch(now, outlet)?;
         }
         Ok(read)
@@ -300,7 +300,7 @@ impl<'a> CounterSession<'a> {
                 report: Some(report),
             };
             let (topic, mut steps) = (&self.deployment.plan.lists[*list].topics.partials, 0);
-            counter.seal(&header, self.viewer.dictionary(), &mut self.sealer, |ranker, partial, _| {
+            counter.seal(&header, &self.viewer.dictionary, &mut self.sealer, |ranker, partial, _| {
                 steps += partial.weight();
                 let destination = Destination { topic, partition: Some(ranker) };
                 self.transaction.push(destination, &[], |out| stored::partial::write(&partial, out));

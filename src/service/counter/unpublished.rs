@@ -25,7 +25,7 @@ impl Unpublished {
 
     /// `newest` is the partition's newest event time before the batch.
     pub fn add_disorder(&mut self, batch: Batch<'_>, mut newest: Timestamp, settings: &Settings) {
-        for &row in batch.events() {
+        for &row in &batch.columns.events {
             let (time, arrival) = (batch.rows.times[row as usize], batch.rows.arrivals[row as usize]);
             if time <= arrival + settings.max_future {
                 self.disorder.observe((newest - time).0.max(0) as f64 / 1000.0);

@@ -99,27 +99,18 @@ fn is_inside_word(name: &str, agent: &str) -> bool {
     })
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn people_libraries_and_bots() {
-        let browser = "Mozilla/5.0 (Linux; Android 14; K) AppleWebKit/537.36 Chrome/124.0 ";
-        for (sender, start, ends) in [
-            (Sender::Person, browser, &["(Ecosia android@124.0.1.2)", "CUBOT_X30", "BuzzFeed/3"][..]),
-            (Sender::Person, browser, &["SogouMobileBrowser/5", "[FB_IAB/FB4A;FBPN/com.facebook.katana]"]),
-            (Sender::Person, "", &["Lynx/2.9.1 libwww-FM/2.14", "News/7.1 CFNetwork/1490 Darwin/23"]),
-            (Sender::Person, "Mozilla/5.0", &["", " (X11; Linux) Firefox/128.0"]),
-            (Sender::Library, "", &["okhttp/4.12.0", "curl/8.5.0", "Mozilla/5.0 homemade/1"]),
-            (
-                Sender::Bot,
-                browser,
-                &["NewRelicSynthetics/1.0", "Google Favicon", "NewBot/1", "(+https://a.example)"],
-            ),
-        ] {
-            ends.iter()
-                .for_each(|end| assert_eq!(classify([start, end].concat().as_bytes()), sender, "{end}"));
-        }
+#[test]
+fn people_libraries_and_bots() {
+    let browser = "Mozilla/5.0 (Linux; Android 14; K) AppleWebKit/537.36 Chrome/124.0 ";
+    for (sender, start, ends) in [
+        (Sender::Person, browser, &["(Ecosia android@124.0.1.2)", "CUBOT_X30", "BuzzFeed/3"][..]),
+        (Sender::Person, browser, &["SogouMobileBrowser/5", "[FB_IAB/FB4A;FBPN/com.facebook.katana]"]),
+        (Sender::Person, "", &["Lynx/2.9.1 libwww-FM/2.14", "News/7.1 CFNetwork/1490 Darwin/23"]),
+        (Sender::Person, "Mozilla/5.0", &["", " (X11; Linux) Firefox/128.0"]),
+        (Sender::Library, "", &["okhttp/4.12.0", "curl/8.5.0", "Mozilla/5.0 homemade/1"]),
+        (Sender::Bot, browser, &["NewRelicSynthetics/1.0", "Google Favicon"]),
+        (Sender::Bot, browser, &["NewBot/1", "(+https://a.example)"]),
+    ] {
+        ends.iter().for_each(|end| assert_eq!(classify([start, end].concat().as_bytes()), sender, "{end}"));
     }
 }

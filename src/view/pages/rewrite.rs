@@ -8,24 +8,28 @@ use unicode_normalization::UnicodeNormalization;
 use super::rules::{Affix, PageRules};
 use crate::decode::site::parts;
 use crate::decode::text::{each_byte, lossless};
-use crate::engine::hidden::without_session_ids;
+use crate::engine::hidden::{spellings, unescaped, without_session_ids};
 use crate::engine::same::same;
 use crate::view::Template;
 use crate::view::outcome::{Filter, Rewrite};
-use crate::view::spelling::has_others;
 
 /// Which rules changed a URL, in the order of `Rewrite::ALL`.
 type Applied = [bool; Rewrite::ALL.len()];
 
-#[derive(Default)]
 pub struct Rewriter {
+    pub rules: PageRules,
     page: String,
 }
 
 impl Rewriter {
+    pub fn new(rules: PageRules) -> Self {
+        Self { rules, page: String::new() }
+    }
+
     /// The page that `url` counts for. `host` is only for `--origin add`, and may be empty.
-    pub fn page(&mut self, url: &str, host: &[u8], rules: &PageRules) -> Result<(&str, Applied), Filter> {
-        let (page, (tidied, mut applied)) = (&mut self.page, tidied_parts(url, host, rules));
+    pub fn page(&mut self, url: &str, host: &[u8]) -> Result<(&str, Applied), Filter> {
+        let Self { rules, page } = self;
+        let (tidied, mut applied) = tidied_parts(url, host, rules);
         page.clear();
         page.extend(tidied);
         for rule in &rules.rewrites {
@@ -129,4 +133,15 @@ fn with_only(names: &[String], query: &str) -> String {
     let kept =
         names.iter().flat_map(|name| parameters.clone().filter(|it| it.split('=').next() == Some(name)));
     kept.enumerate().flat_map(|(index, parameter)| [if index == 0 { "?" } else { "&" }, parameter]).collect()
+}
+
+/// The spellings that a pattern may have in mind for this text, if it can have others.
+pub fn other_spellings(text: &str) -> impl Iterator<Item = String> {
+    let forms = has_others(text).then(|| [text.into(), unescaped(text, b"%")]);
+    forms.into_iter().flatten().flat_map(|form| spellings(&form))
+}
+
+/// A letter of a URL may be escaped or not, and composed or not: `é`, `%C3%A9`, and `e` with an accent after it.
+fn has_others(text: &str) -> bool {
+    text.contains('%') || !text.is_ascii()
 }

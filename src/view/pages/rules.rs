@@ -60,10 +60,9 @@ impl PageRules {
     /// The patterns, and what `--rewrite` makes of each that is no regular expression.
     pub fn and_rewritten(&self, patterns: &[String]) -> Vec<String> {
         let (include, exclude, collapse) = Default::default();
-        let (mut rewriter, rules) =
-            (Rewriter::default(), Self { include, exclude, collapse, ..self.clone() });
+        let mut rewriter = Rewriter::new(Self { include, exclude, collapse, ..self.clone() });
         let rewritten = patterns.iter().filter(|pattern| !pattern.starts_with('~')).filter_map(|pattern| {
-            let (page, applied) = rewriter.page(pattern, b"", &rules).ok()?;
+            let (page, applied) = rewriter.page(pattern, b"").ok()?;
             applied[Rewrite::Replace as usize].then(|| page.to_owned())
         });
         patterns.iter().cloned().chain(rewritten).collect()
@@ -77,11 +76,6 @@ impl PageRules {
             parameters: self.parameters.clone(),
             errs_on_matching: false,
         }
-    }
-
-    /// Whether a rule looks at more than the URL.
-    pub fn needs_details(&self) -> bool {
-        self.checks_request() || self.adds_origin()
     }
 
     pub fn ignores_query(&self) -> bool {
