@@ -51,7 +51,6 @@ impl Budget {
 }
 
 /// One ranker's limits, and its part in the budget.
-#[derive(Debug)]
 pub struct Allowance {
     pub limits: Limits,
     budget: Budget,

@@ -2,8 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::time::{Span, Timestamp};
-use super::windows::{WindowId, Windows};
+use super::{Span, Timestamp, WindowId, Windows};
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Frontier {

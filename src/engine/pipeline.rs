@@ -2,17 +2,13 @@
 
 use std::collections::VecDeque;
 
-use super::budget::Allowance;
-use super::partial::Partial;
 use super::ranker::Ranker;
-use super::records::Output;
-use super::settings::{Rules, Settings};
+use super::{Allowance, Output, Partial, Rules, Settings};
 
 /// Partials, with the row that caused each of their steps.
 pub type Sealed = Vec<(Partial, Vec<u32>)>;
 
 /// A ranker that makes its own cuts, and stores nothing.
-#[derive(Debug)]
 pub struct RankerStage {
     pub ranker: Ranker,
     pub allowance: Allowance,
@@ -24,7 +20,11 @@ pub struct RankerStage {
 
 impl RankerStage {
     pub fn new(settings: &Settings) -> Self {
-        let ranker = Ranker::new(&settings.shape, &offline(&settings.rules));
+        Self::of(Ranker::new(&settings.shape, &offline(&settings.rules)), settings)
+    }
+
+    /// With a ranker that has rules of its own.
+    pub fn of(ranker: Ranker, settings: &Settings) -> Self {
         Self { ranker, allowance: Allowance::new(settings), waiting: VecDeque::new(), step: 0 }
     }
 

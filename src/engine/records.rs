@@ -4,10 +4,8 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::dictionary::TextId;
 use super::ranker::Labels;
-use super::settings::RankBy;
-use super::time::Timestamp;
+use super::{RankBy, TextId, Timestamp};
 use crate::named_enum::named_enum;
 
 /// What one list takes from consecutive records of a partition: columns, each with a value for every row.

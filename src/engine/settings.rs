@@ -4,10 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::budget::{Budget, Limits};
 pub use super::hidden::Hidden;
-use super::time::Span;
-use super::windows::Windows;
+use super::{Budget, Limits, Span, Windows};
 use crate::named_enum::named_enum;
 
 #[derive(Clone, Debug)]
@@ -25,17 +23,13 @@ pub struct Settings {
     pub memory: Budget,
 }
 
-/// The settings that stored state is tied to.
+/// The settings that stored state is tied to. Each text is the value of the flag of its name.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Shape {
     pub windows: Windows,
-    /// The value of `--group-by`.
     pub group_by: Option<String>,
-    /// The value of `--visitor-field`.
     pub visitor_field: Option<String>,
-    /// The value of `--key`.
     pub key: Option<String>,
-    /// The value of `--sum-field`.
     pub sum_field: Option<String>,
 }
 

@@ -78,18 +78,14 @@ impl FromStr for Span {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let text = text.trim();
-        if text.parse::<f64>().is_ok() {
-            return Err(format!("{text:?} has no unit; write a duration like 250ms, 5s, 10m or 1d"));
-        }
-        let duration = humantime::parse_duration(text)
-            .map_err(|_| format!("{text:?} is not a duration like 250ms, 5s, 10m or 1d"))?;
-        if duration.subsec_nanos() % 1_000_000 != 0 {
-            return Err(format!("{text:?} is finer than a millisecond"));
-        }
-        if duration > Self::LONGEST.as_duration() {
-            return Err(format!("{text:?} is longer than 100 years"));
-        }
-        Ok(Self(duration.as_millis() as i64))
+        let fault = match humantime::parse_duration(text) {
+            _ if text.parse::<f64>().is_ok() => "has no unit; write a duration like 250ms, 5s, 10m or 1d",
+            Err(_) => "is not a duration like 250ms, 5s, 10m or 1d",
+            Ok(duration) if duration.subsec_nanos() % 1_000_000 != 0 => "is finer than a millisecond",
+            Ok(duration) if duration > Self::LONGEST.as_duration() => "is longer than 100 years",
+            Ok(duration) => return Ok(Self(duration.as_millis() as i64)),
+        };
+        Err(format!("{text:?} {fault}"))
     }
 }
 

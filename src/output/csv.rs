@@ -17,7 +17,6 @@ pub enum Rows {
     Updates,
 }
 
-#[derive(Debug)]
 pub struct CsvWriter {
     fields: Vec<&'static str>,
     labels: Vec<String>,

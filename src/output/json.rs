@@ -16,7 +16,6 @@ const MAX_RECORD_BYTES: usize = 128 * 1024;
 const MAX_DETAIL_BYTES: usize = 1024;
 
 /// Appends one object, without a newline, per call.
-#[derive(Debug)]
 pub struct JsonWriter {
     lists: Vec<List>,
     /// Leaves the input itself out of late and rejected records.
@@ -56,12 +55,8 @@ impl JsonWriter {
             None => raw(out, r#","revision":null"#),
         }
         raw(out, if ranking.latest { r#","latest":true"# } else { r#","latest":false"# });
-        if ranking.incomplete {
-            raw(out, r#","incomplete":true"#);
-        }
-        if ranking.estimated {
-            raw(out, r#","estimated":true"#);
-        }
+        raw(out, if ranking.incomplete { r#","incomplete":true"# } else { "" });
+        raw(out, if ranking.estimated { r#","estimated":true"# } else { "" });
         name(out, r#","ranked_by":"#, ranking.ranked_by.name());
         number(out, r#","views":"#, ranking.views);
         number(out, r#","pages":"#, ranking.pages);

@@ -18,7 +18,6 @@ const YELLOW: &str = "33";
 const CYAN: &str = "36";
 
 /// Appends whole lines.
-#[derive(Debug)]
 pub struct TextWriter {
     lists: Vec<List>,
     colour: bool,
@@ -26,7 +25,6 @@ pub struct TextWriter {
 }
 
 /// One view corrects a run of windows, and gets one line for them all.
-#[derive(Debug)]
 struct Correction {
     list: usize,
     url: String,
@@ -208,10 +206,8 @@ fn table(out: &mut Vec<u8>, noun: &str, top: &[RankedPage<'_>]) {
 }
 
 pub fn page(url: &str, group: Option<&str>) -> String {
-    match group {
-        Some(group) => format!("{} [{}]", Printable(url), Printable(group)),
-        None => Printable(url).to_string(),
-    }
+    let group = group.map(|group| format!(" [{}]", Printable(group))).unwrap_or_default();
+    format!("{}{group}", Printable(url))
 }
 
 pub fn place(source: Source<'_>) -> String {

@@ -43,8 +43,8 @@ impl Rankers {
             outputs.push(output);
         }
         let (lines, received) = sync_channel(0);
-        let printer =
-            thread::Builder::new().name("printer".into()).spawn(move || printer.run(outputs, &received))?;
+        let thread = thread::Builder::new().name("printer".into());
+        let printer = thread.spawn(move || printer.run(outputs, &received))?;
         Ok(Self { lines, printer, threads })
     }
 

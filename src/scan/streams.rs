@@ -59,12 +59,6 @@ impl OpenStream {
         self.time_reached + Span(self.stride.0 * self.requested)
     }
 
-    fn note_batch(&mut self, &DecodedBatch { ref batch, time_reached, .. }: &DecodedBatch) {
-        self.stride = (time_reached - self.time_reached).clamp(Span::ZERO, Span::LONGEST);
-        self.time_reached = self.time_reached.max(time_reached);
-        (self.bytes_read, self.requested) = (batch.bytes_read, self.requested - 1);
-    }
-
     fn bytes_left(&self) -> u64 {
         self.size.map_or(u64::MAX, |size| size.saturating_sub(self.bytes_read))
     }
@@ -117,13 +111,15 @@ impl Streams {
             };
             let has_ended = match reply.context("a decoder stopped")? {
                 Ok(decoded) => {
-                    let decoded @ DecodedBatch { batch, rows, .. } = &*spare.insert(decoded);
-                    feed.take(partition, rows, batch.skipped_lines, |number| {
-                        (batch.record(number), (None, None))
-                    });
+                    let DecodedBatch { batch, rows, time_reached } = &*spare.insert(decoded);
+                    let record = |number| (batch.record(number), (None, None));
+                    feed.take(partition, rows, batch.skipped_lines, record);
                     if let Some(stream) = self.open.iter_mut().find(|stream| stream.partition == partition) {
                         feed.progress.inc(batch.bytes_read - stream.bytes_read);
-                        stream.note_batch(decoded);
+                        stream.stride =
+                            (*time_reached - stream.time_reached).clamp(Span::ZERO, Span::LONGEST);
+                        stream.time_reached = stream.time_reached.max(*time_reached);
+                        (stream.bytes_read, stream.requested) = (batch.bytes_read, stream.requested - 1);
                     }
                     batch.is_end()
                 }

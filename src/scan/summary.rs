@@ -156,9 +156,8 @@ impl Display for Summary {
             writeln!(f, "{}  {rules}", row("filtered", self.total(Outcome::Filtered)))?;
         }
         for (filter, example) in Filter::ALL.into_iter().zip(&self.filter_examples) {
-            if let Some(example) = example {
-                writeln!(f, "{:16}{} first at {example}", "", filter.name())?;
-            }
+            let Some(example) = example else { continue };
+            writeln!(f, "{:16}{} first at {example}", "", filter.name())?;
         }
         for outcome in [Outcome::Malformed, Outcome::TooLarge, Outcome::Future] {
             if self.total(outcome) > 0 {

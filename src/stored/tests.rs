@@ -38,17 +38,15 @@ fn choices_keep_their_places() {
             assert_eq!(postcard::to_stdvec(choice).unwrap(), [place], "{}", std::any::type_name::<T>());
         }
     }
-    use {DropReason::*, Measure as M, Rankings as R, Updates as U};
+    use {DropReason::*, Measure::*, Rankings as R, Updates as U};
     assert_in_order(&[U::All, U::Changed, U::Corrections, U::Final, U::Off]);
     assert_in_order(&[R::All, R::Latest, R::Final, R::AllAndFinal, R::LatestAndFinal]);
     assert_in_order(&[RankBy::Views, RankBy::Visitors, RankBy::Growth, RankBy::VisitorGrowth, RankBy::Sum]);
     assert_in_order(&[WindowClosed, PageLimit, GroupLimit, MemoryLimit]);
     assert_in_order(&[Link::Follows, Link::Continues, Link::MayLeap]);
-    let (first, repeated) = (
-        [M::Views, M::Visitors, M::PreviousViews, M::PreviousVisitors, M::Sum],
-        [M::RepeatedViews, M::RepeatedSum, M::GroupVisitors],
-    );
-    assert_in_order(&[&first[..], &repeated].concat());
+    let measures =
+        [Views, Visitors, PreviousViews, PreviousVisitors, Sum, RepeatedViews, RepeatedSum, GroupVisitors];
+    assert_in_order(&measures);
 }
 
 #[test]

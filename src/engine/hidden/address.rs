@@ -43,11 +43,6 @@ impl Address {
         })
     }
 
-    /// Empty for a path.
-    pub fn origin(&self) -> String {
-        if self.host.is_empty() { String::new() } else { ["https://", &self.host].concat() }
-    }
-
     /// `#comments` is a place in a page, and `#/news/a` is a page of an app.
     pub fn route(&self) -> Option<&str> {
         Some(&*self.fragment).filter(|it| it.starts_with("#/") || it.starts_with("#!"))

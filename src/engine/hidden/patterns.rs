@@ -139,8 +139,9 @@ impl Patterns {
     }
 
     fn matches_address(&self, address: &Address, received: &Address, is_all: bool) -> bool {
-        let (origin, path, tail) =
-            (address.origin(), &address.path, [&*address.query, &address.fragment].concat());
+        let Address { host, path, query, fragment } = address;
+        let origin = if host.is_empty() { String::new() } else { ["https://", host].concat() };
+        let tail = [query.as_str(), fragment].concat();
         let is_lenient = self.likeness.errs_on_matching;
         let admits = |reading: &Reading| {
             let is_named = |(name, _): (&str, &str)| reading.parameters.iter().any(|it| it.name == name);

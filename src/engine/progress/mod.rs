@@ -10,9 +10,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::partial::{Header, Link, Partial};
-use super::settings::Rules;
-use super::time::{Span, Timestamp};
+use super::{Header, Link, Partial, Rules, Span, Timestamp};
 
 /// How long a report that a partition is at its end holds. Counters repeat it every second at least. If
 /// they fall silent, records may be piling up unseen, so the partition holds the watermark again.
@@ -55,13 +53,6 @@ pub struct PartitionProgress {
 }
 
 impl PartitionProgress {
-    const UNHEARD: Self = Self {
-        watermark: Timestamp::BEFORE_ALL,
-        next_offset: None,
-        seen_at_end: None,
-        quiet_for: Span::ZERO,
-    };
-
     fn is_idle(&self, clock: Option<Timestamp>, idle_after: Span) -> bool {
         self.quiet_for >= idle_after && self.seen_at_end.is_some_and(|seen| seen >= oldest_valid(clock))
     }
@@ -218,7 +209,9 @@ impl Progress {
             topics.len() - 1
         });
         if topics[index].partitions.len() < partitions {
-            topics[index].partitions.resize(partitions, PartitionProgress::UNHEARD);
+            let (watermark, quiet_for) = (Timestamp::BEFORE_ALL, Span::ZERO);
+            let unheard = PartitionProgress { watermark, next_offset: None, seen_at_end: None, quiet_for };
+            topics[index].partitions.resize(partitions, unheard);
             self.reindex();
         }
         index

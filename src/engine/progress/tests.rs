@@ -8,10 +8,8 @@ fn progress(topics: &[&str]) -> Progress {
 
 fn report(topic: &str, partition: u32, partitions: u32, clock_seconds: i64) -> Partial {
     let (topic, clock) = (topic.to_owned(), Some(Timestamp(clock_seconds * 1000)));
-    Partial {
-        header: Header { topic, partition, partitions, clock, ..Header::default() },
-        ..Partial::default()
-    }
+    let header = Header { topic, partition, partitions, clock, ..Header::default() };
+    Partial { header, ..Partial::default() }
 }
 
 #[test]

@@ -12,10 +12,7 @@ use super::results::{Cause, Phase};
 use super::standings::{Totals, top_of};
 use super::tables::{Counts, Measure};
 use super::{Ranker, Task};
-use crate::engine::partial::Partial;
-use crate::engine::records::Status;
-use crate::engine::time::{Span, Timestamp};
-use crate::engine::windows::WindowId;
+use crate::engine::{Partial, Span, Status, Timestamp, WindowId};
 
 /// With more groups than this, they see the clock only once per `TICK`, and not with every partial.
 const FEW_GROUPS: usize = 16;

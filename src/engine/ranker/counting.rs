@@ -10,11 +10,8 @@ use super::standings::{Standing, amend};
 use super::tables::Measure;
 use super::tally::Change;
 use super::{Ranker, Task};
-use crate::engine::partial::{Count, Partial, Summed, Visit};
 use crate::engine::prefetch::LOOK_AHEAD;
-use crate::engine::records::{DropReason, Status};
-use crate::engine::settings::RankBy;
-use crate::engine::windows::Run;
+use crate::engine::{Count, DropReason, Partial, RankBy, Run, Status, Summed, Visit};
 
 const UNKNOWN: PageId = PageId(u32::MAX);
 
@@ -33,7 +30,6 @@ impl Resolved {
 }
 
 /// A count that was dropped, or that has changed fired windows.
-#[derive(Debug)]
 pub struct Item {
     index: usize,
     sent: Run,
@@ -50,7 +46,6 @@ struct Taken {
 }
 
 /// Counts in one run of windows, with their sums and visits.
-#[derive(Debug)]
 pub struct Counted<'a> {
     pub run: Run,
     pub is_repeat: bool,

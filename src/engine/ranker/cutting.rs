@@ -17,10 +17,7 @@ use super::standings::Standing;
 use super::tables::Measure;
 use super::visitors::{Sampling, VISITOR_BYTES};
 use super::{Ranker, Task};
-use crate::engine::budget::Allowance;
-use crate::engine::records::{DropReason, Status};
-use crate::engine::settings::{RankBy, Updates};
-use crate::engine::windows::{Run, WindowId};
+use crate::engine::{Allowance, DropReason, RankBy, Run, Status, Updates, WindowId};
 
 /// Finding the coldest reads every one, so one in so many go at once.
 const BATCH: usize = 32;
@@ -60,7 +57,6 @@ impl<Name> Cut<Name> {
     }
 }
 
-#[derive(Debug)]
 pub struct Eviction {
     reason: DropReason,
     /// With all those of the groups.

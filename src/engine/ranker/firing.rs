@@ -8,9 +8,7 @@ use super::standings::{Standing, Totals};
 use super::tables::Measure;
 use super::{Ranker, Task};
 use crate::engine::prefetch::LOOK_AHEAD;
-use crate::engine::records::Status;
-use crate::engine::settings::Updates;
-use crate::engine::windows::WindowId;
+use crate::engine::{Status, Updates, WindowId};
 
 /// So little is not worth renumbering pages for.
 const UNUSED_BYTES_AT_LEAST: usize = 64 << 10;

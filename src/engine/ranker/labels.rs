@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::partial::Vote;
-use crate::engine::records::Voter;
 use crate::engine::same::same;
+use crate::engine::{Vote, Voter};
 
 /// How many of a page's votes are recent.
 const RECENT_VOTES: u32 = 100;

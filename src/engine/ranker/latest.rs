@@ -2,8 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::time::{Span, Timestamp};
-use crate::engine::windows::WindowId;
+use crate::engine::{Span, Timestamp, WindowId};
 
 /// What a reader who follows one group's `latest` rankings has been sent.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]

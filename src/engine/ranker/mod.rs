@@ -53,14 +53,9 @@ pub use self::sheet::{Excerpt, NoSheet, Paper, Sheet};
 use self::state::Marks;
 use self::tables::Tables;
 use self::visitors::{VISITOR_BYTES, Visitors};
-use super::partial::{Partial, Step};
 use super::progress::{Progress, ProgressState};
-use super::records::Notes;
-use super::settings::{RankBy, Rules, Shape};
-use super::time::{Span, Timestamp};
-use super::windows::{Run, WindowId};
+use super::{Notes, Partial, RankBy, Rules, Run, Shape, Span, Step, Timestamp, WindowId};
 
-#[derive(Debug)]
 pub struct Ranker {
     shape: Shape,
     /// Only `change_rules` changes them.
@@ -91,7 +86,7 @@ pub struct Ranker {
     price: usize,
 }
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 enum Task {
     #[default]
     Done,

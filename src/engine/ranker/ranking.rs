@@ -7,8 +7,7 @@ use super::groups::GroupId;
 use super::pages::PageId;
 use super::results::Heading;
 use super::tables::Measure;
-use crate::engine::records::Status;
-use crate::engine::windows::{Run, WindowId};
+use crate::engine::{Run, Status, WindowId};
 
 impl Ranker {
     /// Ranks the groups whose timer is set in this window.

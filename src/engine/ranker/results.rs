@@ -11,13 +11,10 @@ use super::groups::GroupId;
 use super::labels::Labels;
 use super::pages::{Page, PageId};
 use super::standings::{Standing, Totals};
-use crate::engine::partial::Header;
-use crate::engine::records::{
-    DropReason, Dropped, Growth, Output, RankedPage, Ranking, Status, Update, Window,
+use crate::engine::{
+    DropReason, Dropped, Growth, Header, Output, RankBy, RankedPage, Ranking, Rules, Shape, Status,
+    Timestamp, Update, Window, WindowId,
 };
-use crate::engine::settings::{RankBy, Rules, Shape};
-use crate::engine::time::Timestamp;
-use crate::engine::windows::WindowId;
 
 /// Most updates are in order of id, which is not that of their URLs in memory.
 const URLS_AHEAD: usize = 16;

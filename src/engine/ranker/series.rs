@@ -65,7 +65,7 @@ impl Series {
         if run.first <= cursor {
             self.amend_history(run.first, counts.iter().copied());
             if run.last < cursor {
-                self.amend_history(run.last + 1, counts.iter().map(|&count| -count));
+                self.amend_history(run.last + 1, counts.iter().map(|count| count.times(-1)));
             } else {
                 counts.iter().for_each(|count| count.apply(&mut self.table));
             }
@@ -120,17 +120,17 @@ impl Series {
 
     /// Gives all that turns the counts of one window into those of another, earlier or later.
     pub fn between(&self, from: WindowId, to: WindowId, mut each: impl FnMut(Change)) {
-        for (slice, adds) in self.slices_between(from, to) {
-            slice.iter().for_each(|count| each(if adds { count } else { -count }));
+        for (slice, sign) in self.slices_between(from, to) {
+            slice.iter().for_each(|count| each(count.times(sign)));
         }
     }
 
-    /// Each with whether it is to be added.
-    pub fn slices_between(&self, from: WindowId, to: WindowId) -> impl Iterator<Item = (&Slice, bool)> {
-        let (low, high) = (from.min(to), from.max(to));
+    /// Each with 1 if it is to be added, and -1 if it is to be taken away.
+    pub fn slices_between(&self, from: WindowId, to: WindowId) -> impl Iterator<Item = (&Slice, i64)> {
+        let (low, high, sign) = if from < to { (from, to, 1) } else { (to, from, -1) };
         let entering = self.entering.range(low..=high).filter(move |&(&first, _)| first > low);
-        let slices = entering.map(move |(_, slice)| (slice, from < to));
-        slices.chain(self.leaving.range(low..high).map(move |(_, slice)| (slice, from > to)))
+        let slices = entering.map(move |(_, slice)| (slice, sign));
+        slices.chain(self.leaving.range(low..high).map(move |(_, slice)| (slice, -sign)))
     }
 
     /// Moves the cursor on to `window`, which is no later than `next_change`.

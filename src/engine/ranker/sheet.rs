@@ -15,10 +15,7 @@ use super::series::Edge;
 use super::slice::Slice;
 use super::standings::{Standing, Totals};
 use super::tables::{Counts, Measure};
-use crate::engine::records::{Ranking, Status, Window};
-use crate::engine::settings::{RankBy, Rules, Shape};
-use crate::engine::time::Timestamp;
-use crate::engine::windows::{WindowId, Windows};
+use crate::engine::{RankBy, Ranking, Rules, Shape, Status, Timestamp, Window, WindowId, Windows};
 
 /// Beyond this, each point of a series has several slides.
 const MAX_POINTS: i64 = 100_000;
@@ -37,7 +34,7 @@ pub struct Sheet {
     /// Those that have one of the names asked for.
     named: Vec<PageId>,
     /// By measure: what to add to the paper's counts, or take away, to get this window's.
-    unapplied: [Vec<(Slice, bool)>; Measure::ALL.len()],
+    unapplied: [Vec<(Slice, i64)>; Measure::ALL.len()],
     /// The views of each slide, by the last window that holds them.
     slides: Vec<(WindowId, Slice)>,
 }
@@ -108,7 +105,7 @@ impl Ranker {
             named,
             unapplied: Measure::ALL.map(|measure| {
                 let slices = self.tables[measure].slices_between(self.tables.cursor, window);
-                slices.map(|(slice, adds)| (slice.clone(), adds)).collect()
+                slices.map(|(slice, sign)| (slice.clone(), sign)).collect()
             }),
             slides: slides.collect(),
         })
@@ -155,8 +152,8 @@ impl Sheet {
     /// Brings the tables to the window. Hidden pages count in its totals, and then lose their views.
     fn settle(&mut self) -> Totals {
         for (table, slices) in self.paper.tables.iter_mut().zip(std::mem::take(&mut self.unapplied)) {
-            for (slice, adds) in slices {
-                slice.iter().for_each(|count| if adds { count } else { -count }.apply(table));
+            for (slice, sign) in slices {
+                slice.iter().for_each(|count| count.times(sign).apply(table));
             }
         }
         let totals =

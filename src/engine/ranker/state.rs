@@ -16,11 +16,8 @@ pub use super::tables::Measure;
 pub use super::tally::Change;
 pub use super::visitors::{Sampling, visitor_key};
 pub use crate::engine::frontier::Frontier;
-use crate::engine::progress::ProgressState;
-use crate::engine::settings::{Rules, Shape};
-use crate::engine::time::Timestamp;
 pub use crate::engine::window_set::WindowSet;
-use crate::engine::windows::{Run, WindowId};
+use crate::engine::{ProgressState, Rules, Run, Shape, Timestamp, WindowId};
 
 /// What a ranker remembers of time, for all groups.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -58,7 +55,6 @@ pub struct Head {
 }
 
 /// A part refers to groups and pages by number, and only to those that came before it.
-#[derive(Debug)]
 pub enum Part {
     Group(u32, GroupState),
     /// With the next numbers, from 0. Counts of a number that has no page are ignored.

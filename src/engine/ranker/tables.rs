@@ -34,7 +34,6 @@ impl Measure {
     pub const OF_PAGES: &[Self] = Self::ALL.split_at(Self::GroupVisitors as usize).0;
 }
 
-#[derive(Debug)]
 pub struct Tables {
     series: [Series; Measure::ALL.len()],
     /// The window that the series' tables hold.

@@ -17,18 +17,14 @@ impl Change {
         }
         table[index] = table[index].wrapping_add_signed(self.by);
     }
+
+    pub fn times(self, sign: i64) -> Self {
+        Self { by: self.by.wrapping_mul(sign), ..self }
+    }
 }
 
 pub fn total_after(total: u64, changes: &[Change]) -> u64 {
     changes.iter().fold(total, |total, change| total.wrapping_add_signed(change.by))
-}
-
-impl std::ops::Neg for Change {
-    type Output = Self;
-
-    fn neg(self) -> Self {
-        Self { by: self.by.wrapping_neg(), ..self }
-    }
 }
 
 /// Its work follows the changes, not the ids: two levels of bits lead to those that were touched.

@@ -6,9 +6,8 @@ use super::pages::Page;
 use super::tables::Measure;
 use super::tally::Change;
 use super::visitors::{Visitors, visitor_key};
-use crate::engine::partial::Visit;
 use crate::engine::prefetch::KEYS_AHEAD;
-use crate::engine::windows::Run;
+use crate::engine::{Run, Visit};
 
 const VISITS_AT_ONCE: usize = 512;
 

@@ -16,12 +16,15 @@ const ZONES: [(&str, i64); 5] = [
     ("Australia/Lord_Howe", 19_817),
 ];
 
+/// A view and its partition.
+pub type Placed = (usize, model::View);
+
 pub struct Case {
     pub engine: Settings,
     pub model: model::Settings,
     pub partitions: usize,
-    /// In the order of arrival, each with its partition.
-    pub views: Vec<(usize, model::View)>,
+    /// In the order of arrival.
+    pub views: Vec<Placed>,
 }
 
 impl Case {
@@ -108,13 +111,7 @@ fn random_windows(rng: &mut Rng) -> (Windows, i64, i64) {
     (Windows::Calendar { unit, zone: zone.parse().unwrap() }, days * DAY / 16, day * DAY)
 }
 
-fn random_views(
-    rng: &mut Rng,
-    shape: &Shape,
-    partitions: usize,
-    tick: i64,
-    mut now: i64,
-) -> Vec<(usize, model::View)> {
+fn random_views(rng: &mut Rng, shape: &Shape, partitions: usize, tick: i64, mut now: i64) -> Vec<Placed> {
     // Many pages in a short stretch outnumber the shortlist; few pages make ties and departures.
     let (pages, pace, count) = pick(rng, [(2, 2, 40), (6, 1, 80), (6, 3, 80), (90, 12, 300)]);
     let view = |index: usize| {
@@ -144,7 +141,7 @@ fn random_views(
     (0..count).map(view).collect()
 }
 
-fn add_values(rng: &mut Rng, views: &mut [(usize, model::View)]) {
+fn add_values(rng: &mut Rng, views: &mut [Placed]) {
     for (_, view) in views {
         view.more_urls = (0..5).map(url).filter(|url| *url != view.url && rng.u8(..4) == 0).collect();
         view.more_groups = Vec::from_iter((!view.group.is_empty() && rng.bool()).then(|| "c.example".into()));
@@ -152,7 +149,7 @@ fn add_values(rng: &mut Rng, views: &mut [(usize, model::View)]) {
 }
 
 /// Copies come at once or much later, in any partition.
-fn add_copies(rng: &mut Rng, views: &mut Vec<(usize, model::View)>, partitions: usize) {
+fn add_copies(rng: &mut Rng, views: &mut Vec<Placed>, partitions: usize) {
     views.iter_mut().for_each(|(_, view)| view.id = (rng.u8(..8) > 0).then(|| rng.u64(1..)));
     for _ in 0..views.len() / 3 {
         let (original, distance) = (rng.usize(..views.len()), pick(rng, [1, 3, 30]));

@@ -65,9 +65,8 @@ impl Listener {
 
 /// Of each dropped record.
 pub fn evicted_views(outputs: &[Output]) -> impl Iterator<Item = u64> {
-    outputs
-        .iter()
-        .filter_map(|output| if let Output::Evicted { views } = *output { Some(views) } else { None })
+    let views = |output: &Output| if let Output::Evicted { views } = *output { Some(views) } else { None };
+    outputs.iter().filter_map(views)
 }
 
 /// Each window's last ranking that is not early. Panics unless its revisions count from 0 without a gap.

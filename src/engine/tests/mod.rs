@@ -99,13 +99,6 @@ impl RankerStage {
         self.waiting.push_back((partial.clone(), Vec::new()));
         self.rank_through(u32::MAX, read);
     }
-
-    /// With a ranker that has rules of its own.
-    pub fn of(ranker: Ranker, settings: &Settings) -> Self {
-        let mut stage = Self::new(settings);
-        stage.ranker = ranker;
-        stage
-    }
 }
 
 /// Takes a ranker through a partial with each cause's results in order. `cut` is asked after each step and cut,

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use fastrand::Rng;
 
-use super::case::{Case, pick};
+use super::case::{Case, Placed, pick};
 use super::listener::{Listener, evicted_views, last_rankings};
 use super::model::{self, Eviction, Model, Output};
 use super::rig::Rig;
@@ -13,7 +13,7 @@ use crate::engine::*;
 use crate::stored::snapshot;
 
 /// Runs the views to the end. `is_cut` says after which of them a partial ends.
-fn run(case: &Case, views: &[(usize, model::View)], mut is_cut: impl FnMut() -> bool) -> Listener {
+fn run(case: &Case, views: &[Placed], mut is_cut: impl FnMut() -> bool) -> Listener {
     let mut rig = Rig::new(&case.engine, case.partitions);
     for view in views {
         let late = rig.count(view);
@@ -28,9 +28,8 @@ fn run(case: &Case, views: &[(usize, model::View)], mut is_cut: impl FnMut() -> 
 fn assert_ascending(outputs: &[Output]) {
     let mut ends = BTreeMap::new();
     for output in outputs {
-        if let Output::Ranking { group, end, .. } = output {
-            assert!(ends.insert(group, end) <= Some(end), "a group's rankings ascend by window");
-        }
+        let Output::Ranking { group, end, .. } = output else { continue };
+        assert!(ends.insert(group, end) <= Some(end), "a group's rankings ascend by window");
     }
 }
 
@@ -188,10 +187,8 @@ fn at_any_limit_a_ranking_is_exact_or_says_so_and_every_lost_view_is_reported() 
         let ranked = last_rankings(&heard.outputs);
         for (key, table) in &ranked {
             let without_visitors = |table: &model::Table| (table.views, table.pages, table.sum);
-            let is_right = match heard.is_estimated[key] {
-                true => without_visitors(&exact[key]) == without_visitors(table),
-                false => exact[key] == *table,
-            };
+            let is_right = exact[key] == *table
+                || (heard.is_estimated[key] && without_visitors(&exact[key]) == without_visitors(table));
             assert!(heard.is_incomplete[key] || is_right, "{key:?} has {table:?}");
         }
 

@@ -1,7 +1,6 @@
 //! Runs the files in `tests/scenarios`, whose README explains them.
 
 use std::fs;
-use std::path::Path;
 
 use super::rig::Rig;
 use super::{Source, View, apply_sorted, settings};
@@ -98,10 +97,8 @@ impl Scenario {
 }
 
 fn instant(text: &str) -> Timestamp {
-    match text.parse::<f64>() {
-        Ok(seconds) => Timestamp((seconds * 1000.0).round() as i64),
-        Err(_) => Timestamp(chrono::DateTime::parse_from_rfc3339(text).unwrap().timestamp_millis()),
-    }
+    let of_date = |_| chrono::DateTime::parse_from_rfc3339(text).unwrap().timestamp_millis();
+    Timestamp(text.parse().map_or_else(of_date, |seconds: f64| (seconds * 1000.0).round() as i64))
 }
 
 fn spell(time: Timestamp) -> String {
@@ -144,9 +141,8 @@ fn spell_ranking(ranking: &Ranking<'_>) -> String {
     line += &format!(", {} of {}{}:", ranking.views, ranking.pages, measures(ranking.visitors, ranking.sum));
     for &RankedPage { url, views, visitors, sum, growth, labels } in &ranking.top {
         line += &format!(" {url} {views}{}", measures(visitors, sum));
-        line.extend(
-            labels.into_iter().flat_map(Labels::iter).map(|(name, value)| format!(" {name}={value}")),
-        );
+        let labels = labels.into_iter().flat_map(Labels::iter);
+        line.extend(labels.map(|(name, value)| format!(" {name}={value}")));
         line.extend(growth.map(|growth| format!(" from {} = {:.2}", growth.previous_views, growth.score)));
     }
     line
@@ -154,7 +150,7 @@ fn spell_ranking(ranking: &Ranking<'_>) -> String {
 
 #[test]
 fn every_scenario_gives_its_results() {
-    let files = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/scenarios")).unwrap();
+    let files = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/scenarios")).unwrap();
     let paths =
         files.map(|file| file.unwrap().path()).filter(|path| path.extension() == Some("txt".as_ref()));
     let (mut commands, mut failures) = (0, Vec::new());

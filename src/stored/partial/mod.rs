@@ -22,12 +22,10 @@ pub fn to_bytes(partial: &Partial) -> Vec<u8> {
 }
 
 pub fn read(bytes: &[u8]) -> Result<Partial, Unreadable> {
-    let partial = if V1.starts(bytes) {
-        V1.read::<earlier::V1<'_>>(bytes)?.into_v2().into_engine()
-    } else if V2.starts(bytes) {
-        V2.read::<earlier::V2<'_>>(bytes)?.into_engine()
-    } else {
-        V3.read::<v3::Partial<'_>>(bytes)?.into_engine()
+    let partial = match bytes {
+        _ if V1.starts(bytes) => V1.read::<earlier::V1<'_>>(bytes)?.into_v2().into_engine(),
+        _ if V2.starts(bytes) => V2.read::<earlier::V2<'_>>(bytes)?.into_engine(),
+        _ => V3.read::<v3::Partial<'_>>(bytes)?.into_engine(),
     };
     partial.filter(Partial::is_sound).ok_or(Unreadable::Damaged)
 }

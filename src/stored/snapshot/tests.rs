@@ -1,5 +1,3 @@
-//! What a release stored opens whole in every later one. The files in `tests/fixtures` never change.
-
 use std::collections::BTreeMap;
 
 use super::*;

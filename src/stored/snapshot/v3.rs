@@ -44,8 +44,8 @@ pub fn add(ranker: &mut Option<Restoring>, record: Record, shape: &Shape) -> Opt
     let read = |entries: Vec<_>| entries.into_iter().map(visitor).collect::<Option<_>>();
     let part = match record {
         Record::Head(head) => {
-            return (ranker.is_none() && are_sound(&head.rules))
-                .then(|| *ranker = Some(Restoring::new(shape, *head)));
+            let is_sound = ranker.is_none() && are_sound(&head.rules);
+            return is_sound.then(|| *ranker = Some(Restoring::new(shape, *head)));
         }
         Record::Group(number, group) => Part::Group(number, group),
         Record::Pages(pages) => Part::Pages(pages),
