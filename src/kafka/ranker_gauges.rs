@@ -41,7 +41,7 @@ impl<'a> RankerGauges<'a> {
                 self.gauges.set(&metrics.restore_duration, seconds);
                 self.gauges.set(&metrics.ranker_active, true);
                 let list = self.deployment.plan.lists[self.id.list].shown_name();
-                let pages = ranker.pages_held();
+                let pages = ranker.held().pages;
                 tracing::info!(list, ranker = self.id.index, pages, %watermark, "ranking; restored in {seconds:.2} s");
             }
         }
@@ -51,9 +51,9 @@ impl<'a> RankerGauges<'a> {
         self.updated_at = Some(Instant::now());
         let lag = outlook.ranker(self.id).partials_end.map_or(0, |end| (end - session.position).max(0));
         self.gauges.set(&metrics.ranker_lag, lag as f64);
-        self.gauges.set(&metrics.state_pages, ranker.pages_held() as f64);
-        self.gauges.set(&metrics.state_groups, ranker.groups_held() as f64);
-        self.gauges.set(&metrics.state_visitors, ranker.visitors_held() as f64);
+        self.gauges.set(&metrics.state_pages, ranker.held().pages as f64);
+        self.gauges.set(&metrics.state_groups, ranker.held().groups as f64);
+        self.gauges.set(&metrics.state_visitors, ranker.held().visitors as f64);
         self.gauges.set(&metrics.state_bytes, ranker.bytes_held() as f64);
         self.gauges.set(&metrics.snapshot_bytes, session.snapshots.newest_bytes() as f64);
         if !session.is_replaying() {

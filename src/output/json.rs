@@ -98,14 +98,10 @@ impl JsonWriter {
         if dropped.pages > 1 {
             number(out, r#","pages":"#, dropped.pages);
         }
-        let (first_name, last_name) = match first {
-            Source::Line { .. } => (r#""first_line":"#, r#","last_line":"#),
-            Source::Kafka { .. } => (r#""first_offset":"#, r#","last_offset":"#),
-        };
+        let unit = if let Source::Line { .. } = first { "line" } else { "offset" };
+        let (start, last) = (dropped.offsets.start, dropped.offsets.start.max(dropped.offsets.end - 1));
         open_source(out, first);
-        number(out, first_name, dropped.offsets.start);
-        number(out, last_name, dropped.offsets.start.max(dropped.offsets.end - 1));
-        raw(out, "}}");
+        let _ = write!(out, r#""first_{unit}":{start},"last_{unit}":{last}}}}}"#);
     }
 
     /// A `late` or a `rejected` record. Of an oversized one, the last `unread_bytes` were not kept.

@@ -101,8 +101,7 @@ impl Consumer for Replay<'_> {
     }
 
     fn rest(&mut self) -> ControlFlow<()> {
-        self.rankers.as_ref().map_or(ControlFlow::Break(()), |rankers| {
-            rankers.send(self.lists.iter().map(|_| Vec::new()), Vec::new())
-        })
+        let Some(rankers) = &self.rankers else { return ControlFlow::Break(()) };
+        rankers.send(self.lists.iter().map(|_| Vec::new()), Vec::new())
     }
 }

@@ -50,10 +50,9 @@ impl Printer {
                         (*chunk, *at) = (next, 0);
                     }
                 }
-                if self.format == Format::Csv {
-                    drop(io::stderr().write_all(&line))
-                } else {
-                    out.write_all(&line)?
+                match self.format {
+                    Format::Csv => drop(io::stderr().write_all(&line)),
+                    Format::Text | Format::Json => out.write_all(&line)?,
                 }
             }
             out.flush()?;

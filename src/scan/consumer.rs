@@ -70,11 +70,6 @@ impl Feed<'_> {
     pub fn flush(&mut self) -> ControlFlow<()> {
         self.consumer.flush(&self.viewer.dictionary)
     }
-
-    pub fn rest(&mut self) -> ControlFlow<()> {
-        self.flush()?;
-        self.consumer.rest()
-    }
 }
 
 /// A part of the input with an order and a watermark of its own. A file or stream has line numbers for offsets,

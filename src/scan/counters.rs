@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::consumer::{Fact, FoundBatch};
 use super::summary::Summary;
-use crate::counting::{Outcome, SetAside};
+use crate::counting::{self, Miss, Outcome, SetAside};
 use crate::engine::{Counter, CounterState, Dictionary, Header, Sealed, Sealer, Settings};
 use crate::view;
 
@@ -56,11 +56,11 @@ impl Counters {
         &mut self.lists
     }
 
-    /// Returns each row's outcome.
+    /// Counts the batch as the service would, takes note of it, and returns each row's outcome.
     pub fn count(
         &mut self,
         batch: &FoundBatch<'_>,
-        set_aside: impl FnMut(usize, &SetAside<'_>),
+        mut set_aside: impl FnMut(usize, &SetAside<'_>),
     ) -> Vec<Outcome> {
         if let Some(last) = batch.items.len().checked_sub(1) {
             let start =
@@ -68,7 +68,18 @@ impl Counters {
             self.offsets = start..batch.found(last).record.offset + 1;
         }
         self.of(batch.partition);
-        self.summary.count(batch, &mut self.lists, set_aside)
+        self.summary.notes += batch.notes;
+        self.summary.skipped_lines += batch.skipped_lines;
+        let lists = self.lists.iter_mut().enumerate().map(|(list, counter)| (list, counter, 0));
+        let (record, mut counts) = (|row| batch.found(row).record.bytes, self.summary.counts);
+        let outcomes = counting::count(batch.items, lists, record, &mut counts, |row, outcome, miss| {
+            self.summary.explain(&batch.found(row), outcome, &miss);
+            if let Miss::SetAside(aside) = miss {
+                set_aside(row, &aside);
+            }
+        });
+        self.summary.counts = counts;
+        outcomes
     }
 
     /// They must be sealed.

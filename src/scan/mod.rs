@@ -33,7 +33,7 @@ impl Scan {
     pub fn open(origin: &Origin, settings: &view::Settings) -> anyhow::Result<Self> {
         let (partitions, size, read) = match origin {
             Origin::Streams(sources) => streams::open(sources, settings)?,
-            Origin::Topics(stretch) => topics::open(stretch, settings)?,
+            Origin::Topics(stretch) => topics::open(stretch)?,
         };
         Ok(Self { partitions, progress: progress_bar(size), settings: settings.clone(), read })
     }

@@ -106,7 +106,7 @@ impl Streams {
             let Some((partition, reply)) = requests.pop_front() else { break };
             let reply = match may_stall.then(|| reply.recv_timeout(PATIENCE)) {
                 Some(Ok(reply)) => Some(reply),
-                Some(Err(_)) if feed.rest().is_break() => break,
+                Some(Err(_)) if feed.flush().is_break() || feed.consumer.rest().is_break() => break,
                 _ => decoders.wait_for(&reply),
             };
             let has_ended = match reply.context("a decoder stopped")? {

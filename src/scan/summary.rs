@@ -2,9 +2,9 @@
 
 use std::fmt::{self, Display};
 
-use super::consumer::{Found, FoundBatch};
-use crate::counting::{self, Counts, FUTURE, LOCAL_TIME, Miss, Outcome, SetAside};
-use crate::engine::{Counter, Verdicts};
+use super::consumer::Found;
+use crate::counting::{Counts, FUTURE, LOCAL_TIME, Miss, Outcome, SetAside};
+use crate::engine::Verdicts;
 use crate::output::text::{Plural, Printable, grouped};
 use crate::view::{self, Filter, Notes};
 
@@ -23,12 +23,12 @@ pub fn percent(part: u64, whole: u64) -> String {
 
 pub struct Summary {
     settings: view::Settings,
-    counts: Counts,
+    pub(super) counts: Counts,
     /// The first record that each rule dropped.
     filter_examples: [Option<String>; Filter::ALL.len()],
     causes: Vec<Cause>,
-    notes: Notes,
-    skipped_lines: u64,
+    pub(super) notes: Notes,
+    pub(super) skipped_lines: u64,
     /// For the first record that was rejected.
     advice: Option<&'static str>,
 }
@@ -44,27 +44,6 @@ impl Summary {
     pub fn new(settings: &view::Settings) -> Self {
         let (counts, filter_examples, causes, notes, skipped_lines, advice) = Default::default();
         Self { settings: settings.clone(), counts, filter_examples, causes, notes, skipped_lines, advice }
-    }
-
-    /// Counts the batch as the service would, takes note of it, and returns each row's outcome.
-    pub(super) fn count(
-        &mut self,
-        batch: &FoundBatch<'_>,
-        counters: &mut [Counter],
-        mut set_aside: impl FnMut(usize, &SetAside<'_>),
-    ) -> Vec<Outcome> {
-        self.notes += batch.notes;
-        self.skipped_lines += batch.skipped_lines;
-        let lists = counters.iter_mut().enumerate().map(|(list, counter)| (list, counter, 0));
-        let (record, mut counts) = (|row| batch.found(row).record.bytes, self.counts);
-        let outcomes = counting::count(batch.items, lists, record, &mut counts, |row, outcome, miss| {
-            self.explain(&batch.found(row), outcome, &miss);
-            if let Miss::SetAside(aside) = miss {
-                set_aside(row, &aside);
-            }
-        });
-        self.counts = counts;
-        outcomes
     }
 
     pub fn records(&self) -> u64 {
@@ -95,7 +74,7 @@ impl Summary {
     }
 
     /// Keeps the record as an example, if it is the first of its kind.
-    fn explain(&mut self, found: &Found<'_>, outcome: Outcome, miss: &Miss<'_>) {
+    pub(super) fn explain(&mut self, found: &Found<'_>, outcome: Outcome, miss: &Miss<'_>) {
         let detail = match miss {
             Miss::Filtered(filter) => {
                 self.filter_examples[*filter as usize].get_or_insert_with(|| found.example());
@@ -159,11 +138,10 @@ impl Display for Summary {
             let Some(example) = example else { continue };
             writeln!(f, "{:16}{} first at {example}", "", filter.name())?;
         }
-        for outcome in [Outcome::Malformed, Outcome::TooLarge, Outcome::Future] {
-            if self.total(outcome) > 0 {
-                writeln!(f, "{}", row(outcome.name(), self.total(outcome)))?;
-                self.write_causes(f, outcome)?;
-            }
+        let rejected = [Outcome::Malformed, Outcome::TooLarge, Outcome::Future];
+        for outcome in rejected.into_iter().filter(|&outcome| self.total(outcome) > 0) {
+            writeln!(f, "{}", row(outcome.name(), self.total(outcome)))?;
+            self.write_causes(f, outcome)?;
         }
         self.write_notes(f)
     }

@@ -178,10 +178,6 @@ impl Progress {
         self.state.highest.map_or(Timestamp::BEFORE_ALL, |(watermark, _)| watermark)
     }
 
-    pub fn clock(&self) -> Option<Timestamp> {
-        self.state.clock
-    }
-
     /// Where the watermark would be had event time kept pace with the clock. `None` during a backlog.
     pub fn projected(&self) -> Option<Timestamp> {
         let now = self.state.clock?;

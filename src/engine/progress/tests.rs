@@ -55,7 +55,7 @@ fn the_indexes_agree_with_a_look_at_every_partition() {
             progress.advance(Timestamp(rng.i64(0..=now)));
 
             let (clock, partitions) =
-                (progress.clock(), || progress.partitions().map(|(_, partition)| partition));
+                (progress.state.clock, || progress.partitions().map(|(_, partition)| partition));
             let active = partitions().filter(|partition| !partition.is_idle(clock, progress.idle_after));
             let lowest = active.map(|partition| partition.watermark).min();
             assert_eq!(progress.allowed(), lowest.unwrap_or(progress.highest()), "seed {seed}");

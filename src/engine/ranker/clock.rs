@@ -36,7 +36,7 @@ impl Ranker {
         if self.progress.highest() == Timestamp::BEFORE_ALL {
             if partial.had_views {
                 self.remove_spent_groups(0, |_| true);
-            } else if self.groups.len() == 0 && partial.header.clock.is_some() {
+            } else if self.groups.ids.is_empty() && partial.header.clock.is_some() {
                 self.add_group("");
             }
         }
@@ -44,7 +44,7 @@ impl Ranker {
 
     pub(super) fn pace_early_rankings(&mut self) {
         let ranked_at = self.marks.unfinished_ranked_at.unwrap_or(Timestamp::BEFORE_ALL);
-        let since = self.progress.clock().map(|now| now - ranked_at);
+        let since = self.progress.state.clock.map(|now| now - ranked_at);
         if self.rules.early_every.is_some_and(|every| since >= Some(every)) {
             self.task = Task::RankingUnfinished;
         }
@@ -58,7 +58,7 @@ impl Ranker {
             !(group.members.is_empty() || (latest.early_is_current && latest.reached == Some(window)))
         });
         groups.first()?;
-        self.marks.unfinished_ranked_at = self.progress.clock();
+        self.marks.unfinished_ranked_at = self.progress.state.clock;
         for (group, board) in self.survey(window, groups).into_iter().filter(|(_, it)| it.totals.pages > 0) {
             self.follow_event_time(group);
             if self.groups[group].state.latest.reach(window) {
@@ -70,10 +70,12 @@ impl Ranker {
 
     /// Has the clock rank the newest window that it would have ended, for the groups that have been silent.
     pub(super) fn follow_clock(&mut self) {
-        let Some(now) = self.progress.clock().filter(|_| self.rules.rankings.has_interim()) else { return };
+        let Some(now) = self.progress.state.clock.filter(|_| self.rules.rankings.has_interim()) else {
+            return;
+        };
         let has_just_ticked =
             self.marks.ticked_at.is_some_and(|at| (at - CLOCK_SKEW..at + TICK).contains(&now));
-        if has_just_ticked && self.groups.len() > FEW_GROUPS {
+        if has_just_ticked && self.groups.ids.len() > FEW_GROUPS {
             return;
         }
         self.marks.ticked_at = Some(now);
@@ -162,7 +164,7 @@ impl Ranker {
     fn rank_early(&mut self, window: WindowId, group: GroupId, board: &Board) {
         let latest = &mut self.groups[group].state.latest;
         (latest.ranked_at, latest.early_is_current, latest.is_empty) =
-            (self.progress.clock(), true, board.totals.pages == 0);
+            (self.progress.state.clock, true, board.totals.pages == 0);
         if !self.groups[group].is_hidden {
             self.pending.add_ranking(self.heading(window, group, Status::Early), board);
         }

@@ -80,7 +80,7 @@ impl Ranker {
         if is_first_step {
             self.event_ids.note_room(room.saturating_sub(self.bytes_held()));
         }
-        let (groups, pages) = (self.groups.len(), self.pages.len());
+        let (groups, pages) = (self.groups.ids.len(), self.pages.len());
         if groups > limits.groups {
             return Some(Cut::Groups(DropReason::GroupLimit, self.coldest_groups(groups - limits.groups)));
         }
@@ -205,14 +205,6 @@ impl Ranker {
         self.task = Task::Reporting(Eviction { reason, pages, groups });
     }
 
-    pub(super) fn report(&mut self, eviction: Eviction) -> Option<Cause> {
-        let first_lost =
-            if eviction.groups.is_empty() { self.marks.settled + 1 } else { self.dissolve(&eviction.groups) };
-        self.report_lost(&eviction, first_lost);
-        self.task = Task::Evicting(eviction);
-        Some(Cause::Cut)
-    }
-
     pub(super) fn evict(&mut self, Eviction { reason, pages, groups }: Eviction) -> Option<Cause> {
         // By growth, a page that comes back with a correction would seem to have grown from nothing.
         let first = if self.comparison_distance() > 0 { self.marks.settled } else { self.tables.cursor } + 1;
@@ -230,7 +222,7 @@ impl Ranker {
             self.boards.retain_groups(is_kept);
             self.tables.rewrite(&[Measure::GroupVisitors], |id| is_kept(GroupId(id)).then_some(id));
         }
-        self.recount_with(|window, group| {
+        self.recount(|window, group| {
             group.incomplete.insert(Run { first: window, last: window });
             true
         });
@@ -267,7 +259,9 @@ impl Ranker {
         ranked.last.max(settled) + 1
     }
 
-    fn report_lost(&mut self, &Eviction { reason, ref pages, .. }: &Eviction, first_window: WindowId) {
+    pub(super) fn report(&mut self, eviction: Eviction) -> Option<Cause> {
+        let Eviction { reason, ref pages, ref groups } = eviction;
+        let first_window = if groups.is_empty() { self.marks.settled + 1 } else { self.dissolve(groups) };
         let (cursor, distance) = (self.tables.cursor, self.comparison_distance());
         let (views, mut summed) =
             (self.tables[Measure::Views].totals_from(first_window, cursor), None::<Lost>);
@@ -290,6 +284,8 @@ impl Ranker {
         }
         self.pending.lost.sort();
         self.pending.lost.extend(summed);
+        self.task = Task::Evicting(eviction);
+        Some(Cause::Cut)
     }
 }
 

@@ -11,7 +11,7 @@ const IDS_PER_BUCKET: usize = 4;
 #[derive(Debug, Default)]
 pub struct Difference {
     /// In order of id.
-    pub at_firing: Vec<Change>,
+    pub at_firing: Box<[Change]>,
     /// What corrections have added.
     since: HashMap<u32, i64>,
     /// Made for the first correction.
@@ -27,11 +27,6 @@ struct Directory {
 }
 
 impl Difference {
-    pub fn new(mut at_firing: Vec<Change>) -> Self {
-        at_firing.shrink_to_fit();
-        Self { at_firing, ..Self::default() }
-    }
-
     pub fn amend(&mut self, Change { id, by }: Change) {
         let since = self.since.entry(id).or_default();
         *since = since.wrapping_add(by);

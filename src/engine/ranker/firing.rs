@@ -20,7 +20,7 @@ impl Ranker {
             self.marks.frontier.move_to(watermark, &self.shape.windows, self.rules.lateness);
             self.event_ids.follow(watermark);
             // A replay has no clock, so event time paces its early rankings.
-            let early_every = self.rules.early_every.filter(|_| self.progress.clock().is_none());
+            let early_every = self.rules.early_every.filter(|_| self.progress.state.clock.is_none());
             let ranks_early =
                 early_every.is_some_and(|every| watermark.passes_multiple(before.watermark, every));
             self.task = Task::Advancing(before.passed, ranks_early);
@@ -141,17 +141,13 @@ impl Ranker {
 
     pub(super) fn refresh(&mut self) {
         if self.is_stale {
-            self.recount();
+            self.recount(|_, _| true);
         }
     }
 
     /// Works out all that follows from the slices, by sliding over the fired windows again. It is the one
     /// answer to a restore, new rules, an eviction and a page that sinks.
-    pub(super) fn recount(&mut self) {
-        self.recount_with(|_, _| true);
-    }
-
-    pub(super) fn recount_with(&mut self, is_due: impl Fn(WindowId, &mut GroupState) -> bool) {
+    pub(super) fn recount(&mut self, is_due: impl Fn(WindowId, &mut GroupState) -> bool) {
         let cursor = self.tables.cursor;
         self.tables.rewind(self.kept_from);
         let counts = self.tables.at_cursor();
@@ -199,7 +195,7 @@ impl Ranker {
             windows.forget_before(keep_from - per_record);
         }
         // Where the clock ranks, an empty group stays until it has said that nobody came.
-        if self.progress.clock().is_none() || !self.rules.rankings.has_interim() {
+        if self.progress.state.clock.is_none() || !self.rules.rankings.has_interim() {
             self.remove_spent_groups(0, |_| true);
         }
         // A sweep reads every visitor, so it runs only four times per window length.
@@ -224,7 +220,7 @@ impl Ranker {
                 group.last_window < self.kept_from && group.incomplete.runs().is_empty() && may_go(group)
             };
             let mut spent: Vec<_> = self.groups.ids.iter().copied().filter(is_spent).collect();
-            if spent.len() + kept > self.groups.len() {
+            if spent.len() + kept > self.groups.ids.len() {
                 self.groups.sort(&mut spent);
                 spent.pop();
             }
@@ -263,6 +259,6 @@ impl Ranker {
         }
         self.pages.renumber(&new_ids);
         self.tables.rewrite(Measure::OF_PAGES, |id| new_ids[id as usize].map(|page| page.0));
-        self.recount();
+        self.recount(|_, _| true);
     }
 }

@@ -57,12 +57,8 @@ pub struct Groups {
 }
 
 impl Groups {
-    pub fn len(&self) -> usize {
-        self.ids.len()
-    }
-
     pub fn bytes(&self) -> usize {
-        GROUP_BYTES * self.len() + self.name_bytes + 16 * self.vacant.len()
+        GROUP_BYTES * self.ids.len() + self.name_bytes + 16 * self.vacant.len()
     }
 
     pub fn find(&self, name: &str) -> Option<GroupId> {
@@ -75,7 +71,7 @@ impl Groups {
 
     /// In order of name, in which people like to read their results.
     pub fn in_order(&mut self) -> Vec<GroupId> {
-        if self.sorted < self.len() {
+        if self.sorted < self.ids.len() {
             let mut ids = std::mem::take(&mut self.ids);
             self.sort(&mut ids);
             (self.sorted, self.ids) = (ids.len(), ids);

@@ -54,7 +54,7 @@ use self::state::Marks;
 use self::tables::Tables;
 use self::visitors::{VISITOR_BYTES, Visitors};
 use super::progress::{Progress, ProgressState};
-use super::{Notes, Partial, RankBy, Rules, Run, Shape, Span, Step, Timestamp, WindowId};
+use super::{Limits, Notes, Partial, RankBy, Rules, Run, Shape, Span, Step, Timestamp, WindowId};
 
 pub struct Ranker {
     shape: Shape,
@@ -220,23 +220,16 @@ impl Ranker {
             // A pulled story should not stay on screen until the next window ends.
             self.rank_all_again(Run { first: self.marks.frontier.closed + 1, last: self.tables.cursor });
         }
-        self.recount();
+        self.recount(|_, _| true);
     }
 
     pub fn watermark(&self) -> Timestamp {
         self.marks.frontier.watermark
     }
 
-    pub fn pages_held(&self) -> usize {
-        self.pages.len()
-    }
-
-    pub fn groups_held(&self) -> usize {
-        self.groups.len()
-    }
-
-    pub fn visitors_held(&self) -> usize {
-        self.visitors.len
+    /// How much it has of what the limits count.
+    pub fn held(&self) -> Limits {
+        Limits { pages: self.pages.len(), groups: self.groups.ids.len(), visitors: self.visitors.len }
     }
 
     /// An estimate. Only the choice of a cut depends on it.

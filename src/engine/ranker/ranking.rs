@@ -72,7 +72,7 @@ impl Ranker {
         let is_sent = latest || !self.rules.rankings.is_latest_only() || status == Status::Final;
         // Event time is moving, so the clock must not go on as if it were not.
         if is_sent || is_first_ranking {
-            state.ranked_at = self.progress.clock();
+            state.ranked_at = self.progress.state.clock;
         }
         state.is_empty &= !latest;
         if is_sent && !self.groups[group].is_hidden {

@@ -142,7 +142,8 @@ impl Series {
             changes.push(change);
         });
         if !changes.is_empty() {
-            let difference = self.history.entry(window).or_insert(Difference::new(changes));
+            let difference = self.history.entry(window).or_default();
+            difference.at_firing = changes.into();
             self.entry_bytes += difference.bytes();
         }
     }

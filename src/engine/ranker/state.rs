@@ -202,7 +202,7 @@ impl Restoring {
                 ranker.pages.vacate(page);
             }
         }
-        ranker.recount_with(|_, _| false);
+        ranker.recount(|_, _| false);
         ranker
     }
 }

@@ -111,7 +111,7 @@ fn each_view_causes_what_the_model_says() {
             };
             apply_sorted(ranker, &partial, cut, |output| heard.hear(output));
             let Limits { pages, groups, .. } = case.engine.limits;
-            assert!(ranker.pages_held() <= pages && ranker.groups_held() <= groups);
+            assert!(ranker.held().pages <= pages && ranker.held().groups <= groups);
             if evictions.iter().flatten().all(|it| matches!(it, Eviction::Pages(_))) {
                 assert_ascending(&heard.outputs);
             }
@@ -125,7 +125,7 @@ fn each_view_causes_what_the_model_says() {
         rig.stage.allowance = Allowance::new(&settings(""));
         assert_same(rig.finish(), model.finish(), estimated_until, &model, &case);
         let (ranker, groups) = (rig.stage.ranker, usize::from(case.engine.shape.group_by.is_none()));
-        assert_eq!((ranker.pages_held(), ranker.visitors_held(), ranker.groups_held()), (0, 0, groups));
+        assert_eq!(ranker.held(), Limits { pages: 0, groups, visitors: 0 });
     });
     assert!(cuts.len() == 5 || std::env::var("TEST_SEED").is_ok(), "only these cuts were made: {cuts:?}");
 }

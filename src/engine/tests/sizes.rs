@@ -129,7 +129,7 @@ fn past_the_limit_the_visitors_of_old_and_new_pages_are_estimated_alike() {
             rig.load(0, View { url, visitor, ..View::default() });
         }
     }
-    assert!(rig.stage.ranker.visitors_held() <= 20_000);
+    assert!(rig.stage.ranker.held().visitors <= 20_000);
     let (Table { views, visitors, top, .. }, is_incomplete, is_estimated) = first_ranking(&rig.finish());
     assert_eq!((views, is_estimated, is_incomplete), (90_000, true, false));
     for (estimate, exact) in [(top[0].visitors, 40_000), (top[1].visitors, 30_000), (visitors, 70_000)] {

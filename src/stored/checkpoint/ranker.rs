@@ -113,11 +113,6 @@ mod tests {
     use super::*;
     use crate::stored::tests::{assert_is_fixture, fixture};
 
-    fn read(version: u8) -> Result<RankerCheckpoint, Unreadable> {
-        let metadata = fixture(&format!("v{version}/ranker-checkpoint.json"));
-        RankerCheckpoint::read(str::from_utf8(&metadata).unwrap(), None)
-    }
-
     #[test]
     fn every_version_is_read_whole_and_the_newest_written_unchanged() {
         let origin = Origin { v1_input: Some("page-views".into()), ..Origin::default() };
@@ -132,6 +127,8 @@ mod tests {
         let sent = Some(Place { step: 8, epoch: 0, cause, results: 10 });
         let third = RankerCheckpoint { sent, ..second.clone() };
         assert_is_fixture(third.write().as_bytes(), "v3/ranker-checkpoint.json");
-        assert_eq!([1, 2, 3].map(read), [first, second, third].map(Ok));
+        let metadata = [1, 2, 3].map(|version| fixture(&format!("v{version}/ranker-checkpoint.json")));
+        let read = metadata.map(|it| RankerCheckpoint::read(str::from_utf8(&it).unwrap(), None));
+        assert_eq!(read, [first, second, third].map(Ok));
     }
 }

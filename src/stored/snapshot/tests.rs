@@ -158,12 +158,12 @@ fn earlier_versions_go_on_under_lower_limits() {
     {
         let recording = Recording::read(name);
         let (ranker, mut lines) = (recording.restore(), Vec::new());
-        let limit = ranker.pages_held() / 2;
+        let limit = ranker.held().pages / 2;
         let mut stage = RankerStage::of(ranker, &settings(&format!("--max-pages {limit}")));
         for partial in recording.partials.iter().take(10) {
             stage.apply(partial, |output| lines.push(spell_output(output)));
             stage.ranker.check_invariants();
-            assert!(stage.ranker.pages_held() <= limit);
+            assert!(stage.ranker.held().pages <= limit);
         }
         assert!(lines.iter().any(|line| line.starts_with("dropped, page_limit")), "in {name}");
     }
