@@ -62,11 +62,11 @@ impl Merge {
         self.rows += u64::from(record.table.is_some());
         if record.size > record.bytes.len() {
             self.oversized += 1;
-            return;
+        } else {
+            let line =
+                record.bytes.iter().map(|&byte| if matches!(byte, b'\r' | b'\n') { b' ' } else { byte });
+            self.waiting.insert((reached, self.records), line.chain([b'\n']).collect());
         }
-        let on_one_line =
-            record.bytes.iter().map(|&byte| if matches!(byte, b'\r' | b'\n') { b' ' } else { byte });
-        self.waiting.insert((reached, self.records), on_one_line.chain([b'\n']).collect());
     }
 
     /// Writes the records before which no partition can place another.

@@ -224,8 +224,6 @@ impl Setting {
 
 /// Hides the `user:password@` of a URL.
 fn without_credentials(value: &str) -> String {
-    match value.split_once("://").and_then(|(scheme, rest)| Some((scheme, rest.rsplit_once('@')?.1))) {
-        Some((scheme, host)) => format!("{scheme}://{REDACTED}@{host}"),
-        None => value.to_owned(),
-    }
+    let parts = value.split_once("://").and_then(|(scheme, rest)| Some((scheme, rest.rsplit_once('@')?.1)));
+    parts.map_or(value.to_owned(), |(scheme, host)| format!("{scheme}://{REDACTED}@{host}"))
 }

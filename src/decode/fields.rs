@@ -69,10 +69,8 @@ impl<'a> Fields<'a> {
     }
 
     pub fn tracker(&self) -> Option<Tracker> {
-        Names::usual().producers(self.signs).find_map(|producer| match producer {
-            Producer::Tracker(tracker) => Some(tracker),
-            _ => None,
-        })
+        let tracker = |producer| if let Producer::Tracker(tracker) = producer { Some(tracker) } else { None };
+        Names::usual().producers(self.signs).find_map(tracker)
     }
 
     /// The host of an absolute URL, or else the host field, in lower case. It is empty if there is neither.

@@ -11,9 +11,8 @@ pub struct Format {
 }
 
 impl Format {
-    pub const AUTO: Self = Self { name: "auto", layouts: &[] };
     pub const ALL: [Self; 11] = [
-        Self::AUTO,
+        Self { name: "auto", layouts: &[] },
         Self { name: "json", layouts: &[Layout::Json] },
         Self { name: "logfmt", layouts: &[Layout::Logfmt, Layout::Ltsv] },
         Self { name: "common", layouts: &[Layout::AccessLog, Layout::Envoy] },

@@ -122,12 +122,8 @@ fn without_port(text: &[u8]) -> &[u8] {
 /// Whether a text is an IP address, with a port or with more addresses after it.
 pub fn is_address(text: &[u8]) -> bool {
     // The first byte rules out nearly all URLs, user agents and host names.
-    text.first().is_some_and(|byte| byte.is_ascii_hexdigit() || matches!(byte, b':' | b'['))
-        && is_ip(client(text))
-}
-
-fn is_ip(address: &[u8]) -> bool {
-    let (mut dots, mut colons, mut has_letters) = (0, 0, false);
+    let [b'0'..=b'9' | b'a'..=b'f' | b'A'..=b'F' | b':' | b'[', ..] = text else { return false };
+    let (address, mut dots, mut colons, mut has_letters) = (client(text), 0, 0, false);
     for byte in address {
         match byte {
             b'0'..=b'9' => {}

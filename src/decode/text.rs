@@ -99,10 +99,8 @@ pub fn without_hole(text: &[u8]) -> &[u8] {
 
 /// Splits at the first `byte`, which is expected to be near. Without one, the second part is empty.
 pub fn split_at_first(bytes: &[u8], byte: u8) -> (&[u8], &[u8]) {
-    match bytes.iter().position(|&other| other == byte) {
-        Some(at) => (&bytes[..at], &bytes[at + 1..]),
-        None => (bytes, &[]),
-    }
+    let at = bytes.iter().position(|&other| other == byte);
+    at.map_or((bytes, &[]), |at| (&bytes[..at], &bytes[at + 1..]))
 }
 
 pub fn words(bytes: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> + Clone {

@@ -32,7 +32,14 @@ impl Settings {
         let missing = self.named_fields(total).into_iter().filter(|&(_, is_missing)| is_missing);
         let mut warnings: Vec<_> = missing.map(|(name, _)| self.missing_field(name)).collect();
         warnings.extend(blind_rules(total, &self.pages));
-        warnings.extend(nothing_counted(total));
+        let most = Filter::ALL.into_iter().zip(total.dropped).max_by_key(|&(_, count)| count);
+        if let (0, Some((rule, 1..))) = (total.events, most) {
+            warnings.push(format!(
+                "every record was dropped, most by the rule {}: {}",
+                rule.name(),
+                rule.remedy()
+            ));
+        }
         let is_unserved = |index: usize| total.events > 0 && total.lists_served & (1 << index) == 0;
         let unserved = self.lists.iter().enumerate().filter(|&(index, _)| is_unserved(index));
         warnings.extend(unserved.filter_map(|(_, list)| empty_list(list)));
@@ -100,17 +107,9 @@ fn blind_rules(total: &Notes, rules: &PageRules) -> Option<String> {
     ))
 }
 
-fn nothing_counted(total: &Notes) -> Option<String> {
-    let (filter, count) = Filter::ALL.into_iter().zip(total.dropped).max_by_key(|&(_, count)| count)?;
-    (total.events == 0 && count > 0)
-        .then(|| format!("every record was dropped, most by the rule {}: {}", filter.name(), filter.remedy()))
-}
-
 fn empty_list(list: &Selection) -> Option<String> {
     let name = list.name.as_ref()?;
     let needs = if list.key.is_some() { "its key" } else { "a URL" };
-    Some(match list.conditions.as_slice() {
-        [] => format!("list {name} counts nothing, as no record has {needs}"),
-        _ => format!("list {name} counts nothing, as no record that has {needs} meets its where"),
-    })
+    let (that, meets) = if list.conditions.is_empty() { ("", "") } else { (" that", " meets its where") };
+    Some(format!("list {name} counts nothing, as no record{that} has {needs}{meets}"))
 }

@@ -36,10 +36,8 @@ pub fn path_of(object: &[u8], part: Text<'_>) -> Option<String> {
 
 /// By its start. Log lines start with a bracket too, but go on with a time.
 pub fn is_array_of_records(text: &[u8]) -> bool {
-    match text.trim_ascii_start() {
-        [b'[', rest @ ..] => matches!(rest.trim_ascii(), [b'{' | b'"', ..] | [b']']),
-        _ => false,
-    }
+    let rest = text.trim_ascii_start().strip_prefix(b"[");
+    rest.is_some_and(|rest| matches!(rest.trim_ascii(), [b'{' | b'"', ..] | [b']']))
 }
 
 /// The inside of a text that is one JSON string, as Kafka Connect writes a log line.

@@ -198,9 +198,8 @@ fn read_client<'a>(before: &'a [u8], after: &'a [u8], fields: &mut Fields<'a>) {
     let unquoted = |text| words(text).map(unquote);
     let backwards = unquoted(before).rev();
     // Without an address the client is a host name, which the ident field's dash follows.
-    let mut skipped = backwards.clone().position(is_address).unwrap_or_else(|| {
-        backwards.clone().skip(1).position(|word| word == b"-").map_or(2, |ident| ident + 2)
-    });
+    let by_ident = || backwards.clone().skip(1).position(|word| word == b"-").map_or(2, |ident| ident + 2);
+    let mut skipped = backwards.clone().position(is_address).unwrap_or_else(by_ident);
     if skipped >= 2 {
         fields.found(Role::User, backwards.clone().next().unwrap_or_default());
     }
