@@ -129,8 +129,13 @@ fn history_is_searched_exported_hidden_from_and_reset() {
             &[(&format!("/{page}"), 1)],
         );
     }
-    let stretch = get(&mut instance, &format!("list=paths&group=/0&from={}&to={}&limit=2", at(60), at(660)));
-    assert_eq!((stretch["rankings"].as_array().unwrap().len(), stretch.get("next")), (2, None));
+    // On a busy machine a search may run out of time, and leave the rest to `next`.
+    let query = format!("list=paths&group=/0&from={}&to={}&limit=2", at(60), at(660));
+    let stretch = wait_for("a stretch in one answer", || {
+        let stretch = get(&mut instance, &query);
+        if stretch.get("next").is_none() { Ok(stretch) } else { Err(stretch.to_string()) }
+    });
+    assert_eq!(stretch["rankings"].as_array().unwrap().len(), 2);
     let table = instance.wait_for_status("/api/v1/rankings?list=paths&group=/0&to=now&format=csv", 200);
     let row = format!(r#""paths","/0","{}","{}",1,"/0",1,"final",0,false"#, at(0), at(120));
     assert_eq!((table.lines().count(), table.lines().nth(2)), (7, Some(&*row)));
