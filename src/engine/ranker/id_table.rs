@@ -85,7 +85,10 @@ impl IdTable {
             let held = self.lens.keys().next().map_or(0, |&oldest| last.saturating_sub(oldest)) as usize + 1;
             let expected = needed.saturating_mul(reach as usize + 1) / held;
             let most = (6 * needed).min(self.spare_bytes / size_of::<Bucket>() * SLOTS);
-            self.rebuild((expected / 3 * 5).min(most).max(5 * needed / 3));
+            // A step that ended just short of that would leave nearly all entries to be moved again.
+            let last_size = expected / 3 * 5;
+            let size = if last_size <= most { last_size } else { most.min(last_size / 4) };
+            self.rebuild(size.max(5 * needed / 3));
         }
         let (mut later, mut added) = (ids.clone().skip(KEYS_AHEAD), 0);
         for (index, id) in ids.enumerate() {
