@@ -147,8 +147,11 @@ impl IdTable {
         self.buckets = slots.div_ceil(SLOTS);
         let segment = |start| vec![Bucket::default(); SEGMENT.min(self.buckets - start)];
         let segments = (0..self.buckets).step_by(SEGMENT).map(segment).collect();
-        let before = Some(std::mem::replace(&mut self.segments, segments)).filter(|_| self.len > 0);
-        for Bucket { ids, lasts, .. } in before.into_iter().flatten().flatten() {
+        let before = std::mem::replace(&mut self.segments, segments);
+        if self.len == 0 {
+            return;
+        }
+        for Bucket { ids, lasts, .. } in before.into_iter().flatten() {
             for (id, last) in ids.into_iter().zip(lasts) {
                 if last > self.expired {
                     self.place(self.home(id), id, last);

@@ -69,8 +69,8 @@ impl<'a> Writer<'a> {
         let small = connection.shared.needs_small_batches.load(Ordering::Relaxed);
         let small = small.then(|| connection.with_default("batch.size", SMALL_BATCH_BYTES));
         let producer = Arc::new(small.as_ref().unwrap_or(connection).producer(transactional_id)?);
-        // Otherwise librdkafka finds the coordinator and the leaders on timers of up to a second.
         let mut partitions = HashMap::default();
+        // Otherwise librdkafka finds the coordinator and the leaders on timers of up to a second.
         for topic in topics {
             let metadata = producer.client().fetch_metadata(Some(topic), QUERY_TIMEOUT)?;
             partitions.extend(metadata.topics().iter().map(|it| (it.name().into(), it.partitions().len())));
@@ -118,15 +118,15 @@ impl<'a> Writer<'a> {
 
     fn write(&self, parts: &[&Transaction<'_>], generation: &Arc<ConsumerGroupMetadata>) -> Result<()> {
         self.producer.begin_transaction()?;
-        let mut unsent = HashMap::default();
+        let mut undelivered = HashMap::default();
         for (destination, key, value) in parts.iter().flat_map(|part| part.records()) {
             let spread = self.partitions.get(destination.topic).filter(|_| destination.partition.is_none());
             let share = (RECORD_BYTES + key.len() + value.len()) / spread.map_or(1, |&count| count.max(1));
-            let (records, bytes) = unsent.entry(destination).or_insert((0, 0));
+            let (records, bytes) = undelivered.entry(destination).or_insert((0, 0));
             (*records, *bytes) = (*records + 1, *bytes + share);
             if *records > RECORDS_IN_FLIGHT && *bytes > BATCH_BYTES {
                 self.await_deliveries(STEP_TIMEOUT)?;
-                unsent = [(destination, (1, share))].into_iter().collect();
+                undelivered = [(destination, (1, share))].into_iter().collect();
             }
             let mut record = BaseRecord::to(destination.topic).payload(value);
             record.key = Some(key).filter(|key| !key.is_empty());
