@@ -1,6 +1,6 @@
 //! Reads the URL and the time out of a record's fields.
 
-use memchr::{memchr, memchr2};
+use memchr::memchr;
 
 use super::escape::each_byte;
 use super::fault::{Fault, Result};
@@ -8,7 +8,7 @@ use super::fields::Fields;
 use super::rejection::Rejection;
 use super::role::{Priority, Role, Roles};
 use super::settings::Settings;
-use super::site::is_url;
+use super::site::{is_url, tail_start};
 use super::text::{Text, is_digits, to_str};
 use super::time::{EventTime, TimeFormat, TimeParser};
 use super::vocabulary::Tracker::{GoogleAnalytics, Matomo, Plausible, Umami};
@@ -121,7 +121,7 @@ fn whole_url<'a>(fields: &Fields<'a>, buffer: &'a mut Vec<u8>) -> Result<&'a [u8
     const PARTS: Roles = Roles::of(&[Role::Query, Role::Fragment, Role::Edge]);
     let role = fields.page_role().ok_or(Fault::NoUrl)?;
     let page = fields.get(role).ok_or(Fault::NoUrl)?;
-    let has_more = |url: &Text<'_>| role == Role::Path && memchr2(b'?', b'#', url.raw).is_some();
+    let has_more = |url: &Text<'_>| role == Role::Path && tail_start(url.raw).is_some();
     match fields.get(Role::Location).filter(has_more) {
         None if !fields.has_any(PARTS) => page.bytes(buffer),
         full => assemble(fields, role, full, buffer),

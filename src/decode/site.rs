@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::net::IpAddr;
 
-use super::block::{Block, any};
+use super::block::{Block, any, find_by};
 use super::text::{split_at_first, starts_like};
 
 /// Splits `https://example.com/path` before the path. A relative URL has an empty origin.
@@ -18,8 +18,14 @@ pub fn split_origin(url: &[u8]) -> (&[u8], &[u8]) {
 #[inline]
 pub fn parts(url: &str) -> [&str; 3] {
     let (origin, rest) = url.split_at(split_origin(url.as_bytes()).0.len());
-    let (path, tail) = rest.split_at(memchr::memchr2(b'?', b'#', rest.as_bytes()).unwrap_or(rest.len()));
+    let (path, tail) = rest.split_at(tail_start(rest.as_bytes()).unwrap_or(rest.len()));
     [origin, path, tail]
+}
+
+/// Where the query begins, or else the fragment.
+#[inline(always)]
+pub fn tail_start(url: &[u8]) -> Option<usize> {
+    find_by(url, 0, |block| block.equal_to(b'?') | block.equal_to(b'#'))
 }
 
 fn scheme_length(url: &[u8]) -> usize {

@@ -3,7 +3,6 @@
 use std::hash::BuildHasher;
 
 use foldhash::fast::FixedState;
-use memchr::{memchr, memchr2};
 use siphasher::sip::SipHasher13;
 
 use super::derive::Raw;
@@ -12,7 +11,8 @@ use super::pages::RequestFilter;
 use super::plan::{Number, NumberKind, NumberSource};
 use super::rows::{NO_SUM, Place, Rows, Set, Trouble};
 use super::settings::Settings;
-use crate::decode::site::client;
+use crate::decode::block::find;
+use crate::decode::site::{client, tail_start};
 use crate::decode::text::to_str;
 use crate::decode::value::{is_placeholder, number};
 use crate::decode::{Decoded, Decoder, Entry, Fault, KafkaRecord, Layout, Record, Result, Role, Unavailable};
@@ -173,8 +173,7 @@ impl Filler {
 
 /// The `?` stays, so that the rule which drops it is counted.
 fn up_to_query(url: &str) -> &str {
-    let mark =
-        memchr2(b'?', b'#', url.as_bytes()).filter(|&at| memchr(b'#', &url.as_bytes()[at..]).is_none());
+    let mark = tail_start(url.as_bytes()).filter(|&at| find(&url.as_bytes()[at..], b'#').is_none());
     mark.map_or(url, |at| &url[..=at])
 }
 

@@ -123,15 +123,17 @@ fn a_trackers_copies_count_once_and_no_other_id_is_guessed() {
 
 #[test]
 fn an_id_is_remembered_for_as_long_as_was_asked_whichever_file_is_read_first() {
-    for (seconds, views) in [(0, 3), (60, 3), (100, 4)] {
-        let at = |id, second: i64| call("page", id, json!({"timestamp": NOON + second * 1000}));
-        // The file that starts first is read first.
-        for start in [-101, -99] {
-            let replay = hotpages(&format!("replay a b {ONE_WINDOW} --output json --dedupe-for 1m"));
-            let replay = replay
-                .file("a", lines(&[at(2, -100), at(1, 0)]))
-                .file("b", lines(&[at(3, start), at(1, seconds)]));
-            assert_eq!(replay.exits(0).json()[0]["views"], views, "{seconds} s apart, from {start}");
+    // Long spans turn several periods at a time, and are up to that much longer.
+    for (span, more) in [(60, 10), (600, 30), (3600, 60)] {
+        for (apart, views) in [(0, 3), (span, 3), (span + more, 4)] {
+            let at = |id, second: i64| call("page", id, json!({"timestamp": NOON + second * 1000}));
+            // The file that starts first is read first.
+            for (start, first) in [(-101, 0), (-99, 0), (-101, 1), (-99, 1), (-101, 31), (-99, 59)] {
+                let replay = hotpages(&format!("replay a b {ONE_WINDOW} --output json --dedupe-for {span}s"))
+                    .file("a", lines(&[at(2, -100), at(1, first)]))
+                    .file("b", lines(&[at(3, start), at(1, first + apart)]));
+                assert_eq!(replay.exits(0).json()[0]["views"], views, "{span} {apart} {start} {first}");
+            }
         }
     }
 }

@@ -302,12 +302,11 @@ impl Counter {
     }
 
     /// The rankers must get the waiting views before a watermark that would make them forget their IDs.
-    #[inline(never)]
     fn follow_period(&mut self, row: u32) {
-        let moved = period_of(self.watermark.get()).0 / self.stride * self.stride - self.periods.first.0;
-        if moved != 0 {
+        let moved = period_of(self.watermark.get()).0 - self.periods.first.0;
+        if !(0..self.stride).contains(&moved) {
             self.draft_views(WindowId::AFTER_ALL, row);
-            self.periods = self.periods.later_by(moved);
+            self.periods = self.periods.later_by(moved - moved.rem_euclid(self.stride));
         }
     }
 

@@ -1,31 +1,58 @@
-//! A hash table of IDs that expire. An expired entry is a free slot, so nothing ever has to sweep it.
+//! IDs that expire: a log in the order of their coming, and an index into it.
+//!
+//! Nearly every ID is new. It costs the end of the log and one cache line of the index, which is far smaller than a
+//! table of whole IDs. A slot whose entry has left the log is free, so nothing has to sweep the index.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
 
-use crate::engine::prefetch::{KEYS_AHEAD, prefetch};
+use crate::engine::prefetch::{LOOK_AHEAD, prefetch};
 
-const SLOTS: usize = 5;
-/// Blocks of one size can be used again by the next table that grows.
-const SEGMENT: usize = 1024;
+const SLOTS: usize = 15;
+/// How many entries the log has room for, for each bucket. With more, too many buckets spill.
+const LOAD: usize = 9;
+const BUCKET_BYTES: usize = size_of::<Bucket>() + LOAD * size_of::<Entry>();
+/// A slot tells its entry's place only to within so many, which leaves more bits for the hash.
+const BLOCK: usize = 16;
+
+#[derive(Clone, Copy, Debug)]
+#[repr(C, packed(4))]
+struct Entry {
+    id: u64,
+    /// Its last period, or 0 once a later entry has replaced it.
+    last: u32,
+}
+
+/// The number of an entry's block, and below that some bits of its hash.
+type Slot = u32;
 
 /// One cache line.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(align(64))]
 struct Bucket {
-    ids: [u64; SLOTS],
-    /// The last period of each.
-    lasts: [u32; SLOTS],
-    /// The last period of any entry that found this bucket full, and went on to the next.
-    spilled: u32,
+    /// Newest first, so it has room if the last is free.
+    slots: [Slot; SLOTS],
+    /// The newest slot that found this bucket full, and went on to the next.
+    spilled: Slot,
+}
+
+/// Where an ID was found.
+struct Found {
+    last: u32,
+    in_log: usize,
+    bucket: usize,
+    in_bucket: usize,
 }
 
 #[derive(Debug, Default)]
 pub struct IdTable {
-    segments: Vec<Vec<Bucket>>,
-    buckets: usize,
+    log: VecDeque<Entry>,
+    buckets: Vec<Bucket>,
+    /// The least slot of the log's first block. All below it are free.
+    first: Slot,
+    hash_bits: u32,
     hasher: RandomState,
     /// The newest period that is over.
     expired: u32,
@@ -42,12 +69,11 @@ impl IdTable {
     }
 
     pub fn bytes(&self) -> usize {
-        size_of::<Bucket>() * self.buckets
+        BUCKET_BYTES * self.buckets.len()
     }
 
     pub fn entries(&self) -> impl Iterator<Item = (u64, u32)> {
-        let all = self.segments.iter().flatten().flat_map(|bucket| bucket.ids.into_iter().zip(bucket.lasts));
-        all.filter(|&(_, last)| last > self.expired)
+        self.log.iter().map(|entry| (entry.id, entry.last)).filter(|&(_, last)| last > self.expired)
     }
 
     /// Half of the entries end with this period or before it.
@@ -65,8 +91,11 @@ impl IdTable {
         while let Some(entry) = self.lens.first_entry().filter(|entry| *entry.key() <= period) {
             self.len -= entry.remove();
         }
-        if 7 * self.len < SLOTS * self.buckets {
-            self.rebuild(2 * self.len);
+        let blocks = self.log.iter().take_while(|entry| entry.last <= self.expired).count() / BLOCK;
+        self.log.drain(..blocks * BLOCK);
+        self.first += (blocks as Slot) << self.hash_bits;
+        if 7 * self.len < LOAD * self.buckets.len() {
+            self.rebuild(3 * self.len / 2);
         }
     }
 
@@ -79,118 +108,160 @@ impl IdTable {
         reach: u32,
         mut found: impl FnMut(usize),
     ) {
-        if 4 * (self.len + ids.len()) > 3 * SLOTS * self.buckets {
-            // At this pace, it will stop growing when it has the periods of one reach.
-            let needed = self.len + ids.len();
-            let held = self.lens.keys().next().map_or(0, |&oldest| last.saturating_sub(oldest)) as usize + 1;
-            let expected = needed.saturating_mul(reach as usize + 1) / held;
-            let most = (6 * needed).min(self.spare_bytes / size_of::<Bucket>() * SLOTS);
-            // A step that ended just short of that would leave nearly all entries to be moved again.
-            let last_size = expected / 3 * 5;
-            let size = if last_size <= most { last_size } else { most.min(last_size / 4) };
-            self.rebuild(size.max(5 * needed / 3));
+        let entries = self.log.len() + ids.len();
+        let has_numbers = entries / BLOCK < ((Slot::MAX - self.first) >> self.hash_bits) as usize;
+        if entries > LOAD * self.buckets.len() || !has_numbers {
+            self.rebuild(self.room_for(self.len + ids.len(), last, reach));
         }
-        let (mut later, mut added) = (ids.clone().skip(KEYS_AHEAD), 0);
+        let (mut later, start) = (ids.clone().skip(LOOK_AHEAD), self.log.len());
         for (index, id) in ids.enumerate() {
-            if let Some(bucket) = later.next().map(|id| std::ptr::from_ref(self.bucket(self.home(id)))) {
-                (0..3).for_each(|next| prefetch(bucket.wrapping_add(next)));
-            }
-            let home = self.home(id);
-            if let Some((before, at, slot)) = self.latest(home, id, |held| held.abs_diff(last) <= reach) {
+            later.next().into_iter().for_each(|id| self.prefetch(id));
+            let (entry, (home, slot)) = (Entry { id, last }, self.next_slot(id));
+            let Bucket { slots, spilled } = &self.buckets[home];
+            let may_be_known = slots
+                .iter()
+                .chain([spilled])
+                .fold(*spilled >= self.first, |any, &it| any | self.is_like(it, slot));
+            if may_be_known && let Some(known) = self.latest(entry, home, slot, reach) {
                 found(index);
-                if before >= last {
+                if known.last >= last {
                     continue;
                 }
-                // It is placed anew, so that the buckets on its way stay marked for as long as it lives.
-                self.segments[at / SEGMENT][at % SEGMENT].lasts[slot] = 0;
-                self.lens.entry(before).and_modify(|len| *len -= 1);
-                self.len -= 1;
+                self.remove(&known);
             }
-            self.place(home, id, last);
-            added += 1;
+            self.push(entry, home, slot);
         }
-        *self.lens.entry(last).or_default() += added;
-        self.len += added;
+        *self.lens.entry(last).or_default() += self.log.len() - start;
+        self.len += self.log.len() - start;
     }
 
-    /// An entry's last period, bucket and slot.
-    fn latest(&self, home: usize, id: u64, is_near: impl Fn(u32) -> bool) -> Option<(u32, usize, usize)> {
-        let (mut at, mut latest) = (home, None);
+    /// For how many entries to make room, if so many are needed now.
+    fn room_for(&self, needed: usize, last: u32, reach: u32) -> usize {
+        // At this pace, it will stop growing when it has the periods of one reach.
+        let held = self.lens.keys().next().map_or(0, |&oldest| last.saturating_sub(oldest)) as usize + 1;
+        let in_the_end = needed.saturating_mul(reach as usize + 1) / held / 7 * 8;
+        let most = (6 * needed).min(self.spare_bytes / BUCKET_BYTES * LOAD);
+        // A step that ended just short of that would leave nearly all entries to be moved again.
+        (if in_the_end <= most { in_the_end } else { most.min(in_the_end / 5) }).max(needed + needed / 3)
+    }
+
+    #[inline(never)]
+    fn latest(&self, wanted: Entry, home: usize, slot: Slot, reach: u32) -> Option<Found> {
+        let (mut bucket, mut latest) = (home, None::<Found>);
         loop {
-            let Bucket { ids, lasts, spilled } = self.bucket(at);
-            if ids.contains(&id) {
-                let is_it =
-                    |&slot: &usize| ids[slot] == id && lasts[slot] > self.expired && is_near(lasts[slot]);
-                latest = latest.max((0..SLOTS).filter(is_it).map(|slot| (lasts[slot], at, slot)).max());
+            let Bucket { slots, spilled } = &self.buckets[bucket];
+            let is_like = |&(_, &held): &(usize, &Slot)| self.is_like(held, slot) && held >= self.first;
+            for (in_bucket, held) in slots.iter().enumerate().filter(is_like) {
+                let start = ((held - self.first) >> self.hash_bits) as usize * BLOCK;
+                for (in_log, &Entry { id, last }) in (start..).zip(self.log.range(start..).take(BLOCK)) {
+                    // Of two equal slots the first goes: the ID that owns the other may have its home after it.
+                    let to_beat = latest.as_ref().map_or(self.expired, |found| found.last);
+                    if id == { wanted.id } && last > to_beat && last.abs_diff(wanted.last) <= reach {
+                        latest = Some(Found { last, in_log, bucket, in_bucket });
+                    }
+                }
             }
-            at = self.after(at);
-            if *spilled <= self.expired || at == home {
+            bucket = self.after(bucket);
+            if *spilled < self.first || bucket == home {
                 return latest;
             }
         }
     }
 
-    fn place(&mut self, mut at: usize, id: u64, last: u32) {
-        loop {
-            let bucket = &mut self.segments[at / SEGMENT][at % SEGMENT];
-            let free = (0..SLOTS)
-                .fold(0_u32, |free, slot| free | u32::from(bucket.lasts[slot] <= self.expired) << slot);
-            if let slot @ ..SLOTS = free.trailing_zeros() as usize {
-                return (bucket.ids[slot], bucket.lasts[slot]) = (id, last);
+    fn remove(&mut self, &Found { last, in_log, bucket, in_bucket }: &Found) {
+        self.log[in_log].last = 0;
+        self.buckets[bucket].slots[in_bucket] = 0;
+        self.buckets[bucket].slots[in_bucket..].rotate_left(1);
+        self.lens.entry(last).and_modify(|len| *len -= 1);
+        self.len -= 1;
+    }
+
+    #[inline(always)]
+    fn push(&mut self, entry: Entry, mut bucket: usize, slot: Slot) {
+        while self.buckets[bucket].slots[SLOTS - 1] >= self.first {
+            self.buckets[bucket].spilled = slot;
+            bucket = self.after(bucket);
+        }
+        let slots = &mut self.buckets[bucket].slots;
+        slots.copy_within(..SLOTS - 1, 1);
+        slots[0] = slot;
+        self.log.push_back(entry);
+    }
+
+    fn rebuild(&mut self, room: usize) {
+        let buckets = room.div_ceil(LOAD);
+        self.buckets = vec![Bucket::default(); buckets];
+        let before = std::mem::replace(&mut self.log, VecDeque::with_capacity(LOAD * buckets));
+        // The blocks' numbers begin again at 1, and last for four turns of the log or more.
+        self.hash_bits = Slot::try_from(4 * (LOAD * buckets / BLOCK + 1)).map_or(0, Slot::leading_zeros);
+        self.first = 1 << self.hash_bits;
+        for (index, &entry) in before.iter().enumerate() {
+            before.get(index + LOOK_AHEAD).into_iter().for_each(|later| self.prefetch(later.id));
+            if entry.last > self.expired {
+                let (home, slot) = self.next_slot(entry.id);
+                self.push(entry, home, slot);
             }
-            bucket.spilled = bucket.spilled.max(last);
-            at = self.after(at);
         }
     }
 
-    fn rebuild(&mut self, slots: usize) {
-        self.buckets = slots.div_ceil(SLOTS);
-        let segment = |start| vec![Bucket::default(); SEGMENT.min(self.buckets - start)];
-        let segments = (0..self.buckets).step_by(SEGMENT).map(segment).collect();
-        let before = std::mem::replace(&mut self.segments, segments);
-        if self.len == 0 {
-            return;
-        }
-        for Bucket { ids, lasts, .. } in before.into_iter().flatten() {
-            for (id, last) in ids.into_iter().zip(lasts) {
-                if last > self.expired {
-                    self.place(self.home(id), id, last);
-                }
-            }
-        }
+    /// The ID's own bucket, and its slot if it is the next to be pushed.
+    fn next_slot(&self, id: u64) -> (usize, Slot) {
+        let (hash, block) = (self.hasher.hash_one(id), (self.log.len() / BLOCK) as Slot);
+        let home = ((u128::from(hash) * self.buckets.len() as u128) >> 64) as usize;
+        (home, (self.first + (block << self.hash_bits)) | (hash as Slot & self.hash_mask()))
     }
 
-    fn bucket(&self, at: usize) -> &Bucket {
-        &self.segments[at / SEGMENT][at % SEGMENT]
+    fn is_like(&self, one: Slot, other: Slot) -> bool {
+        (one ^ other) & self.hash_mask() == 0
     }
 
-    fn after(&self, at: usize) -> usize {
-        if at + 1 == self.buckets { 0 } else { at + 1 }
+    fn hash_mask(&self) -> Slot {
+        (1 << self.hash_bits) - 1
     }
 
-    fn home(&self, id: u64) -> usize {
-        ((u128::from(self.hasher.hash_one(id)) * self.buckets as u128) >> 64) as usize
+    fn after(&self, bucket: usize) -> usize {
+        if bucket + 1 == self.buckets.len() { 0 } else { bucket + 1 }
+    }
+
+    fn prefetch(&self, id: u64) {
+        prefetch(self.buckets.as_ptr().wrapping_add(self.next_slot(id).0));
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeSet;
+
     use super::*;
+    use crate::engine::tests::for_each_seed;
 
     #[test]
-    fn renewed_ids_are_found_for_as_long_as_they_live() {
-        let (mut table, mut model) = (IdTable::default(), BTreeMap::<u64, u32>::new());
-        for now in 1..200_u32 {
-            table.expire(now - 1);
-            model.retain(|_, last| *last >= now);
-            // Each comes in five periods in a row, and lives for two.
-            let ids = Vec::from_iter(100 * u64::from(now)..100 * u64::from(now + 5));
-            let mut found = Vec::new();
-            table.renew(ids.iter().copied(), now + 1, 1, |index| found.push(ids[index]));
-            let held = ids.iter().copied().filter(|&id| model.insert(id, now + 1).is_some());
-            assert_eq!(found, Vec::from_iter(held));
-            assert_eq!(BTreeMap::from_iter(table.entries()), model);
-            assert_eq!(table.len(), model.len());
-        }
+    fn ids_are_found_for_as_long_as_they_live() {
+        for_each_seed(30, |rng| {
+            let (mut table, mut model) = (IdTable::default(), BTreeMap::<u64, Vec<u32>>::new());
+            let (reach, lead, pace) = (rng.u32(..5), [1, 3, 40][rng.usize(..3)], rng.u64(1..60));
+            table.spare_bytes = rng.usize(..2) << 20;
+            for now in 1..200 {
+                table.expire(now - 1);
+                model.values_mut().for_each(|lasts| lasts.retain(|&last| last >= now));
+                // Partitions differ in their periods, and some IDs keep coming.
+                let (last, newest) = (now + rng.u32(..lead), pace * u64::from(now));
+                let id = |_| if rng.bool() { rng.u64(..5) } else { newest + rng.u64(..4 * pace) };
+                let (ids, mut found) = (Vec::from_iter((0..pace).map(id)), Vec::new());
+                table.renew(ids.iter().copied(), last, reach, |index| found.push(index));
+                let is_copy = |&index: &usize| {
+                    let lasts = model.entry(ids[index]).or_default();
+                    let near = lasts.iter_mut().filter(|held| held.abs_diff(last) <= reach).max();
+                    let is_copy = near.map(|held| *held = last.max(*held)).is_some();
+                    lasts.extend((!is_copy).then_some(last));
+                    is_copy
+                };
+                assert_eq!(found, Vec::from_iter((0..ids.len()).filter(is_copy)));
+                model.retain(|_, lasts| !lasts.is_empty());
+                let all = model.iter().flat_map(|(&id, lasts)| lasts.iter().map(move |&last| (id, last)));
+                assert_eq!(table.len(), all.clone().count());
+                assert_eq!(BTreeSet::from_iter(table.entries()), all.collect());
+            }
+        });
     }
 }
