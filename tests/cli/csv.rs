@@ -36,6 +36,13 @@ fn any_title_stays_one_cell_of_text() {
 }
 
 #[test]
+fn a_sum_has_more_digits_than_a_float() {
+    let view = |n: f64| format!("{}\n", json!({"timestamp": 1_704_067_200_000_i64, "url": "/a", "n": n}));
+    replay("--sum-field n", "{}", &(view(1e12).repeat(1000) + &view(0.001)))
+        .prints(&[",1000000000000000.001,"]);
+}
+
+#[test]
 fn lists_share_one_table_with_the_columns_of_each() {
     let lists = "lists: {a: {sum-field: n, label: [status=s], rankings: final}, b: {key: s, group-by: s, label: [status=s]}}";
     let view = json!({"timestamp": 1_704_067_200_000_i64, "url": "/a", "n": 1.25, "s": "x"});

@@ -26,6 +26,16 @@ fn a_correction_to_an_old_window_is_recent_and_streamed_but_not_latest() {
 }
 
 #[test]
+fn a_sum_has_more_digits_than_a_float() {
+    const SUM: &str = "1000000000000000.001";
+    let (server, sum) = (Fixture::start("--sum-field=n"), serde_json::from_str::<Value>(SUM).unwrap());
+    server.publish(5, 1, json!({ "top": [{ "rank": 1, "url": "/a", "views": 1, "sum": sum }] }));
+    for query in ["", "?top=1", "?format=csv"] {
+        assert!(server.get(&format!("{LATEST}{query}")).text().contains(SUM), "{query}");
+    }
+}
+
+#[test]
 fn grouped_rankings_are_asked_for_by_group() {
     let server = Fixture::start("");
     let (mut unaware, mut of_b) = (server.get(STREAM), server.get(&format!("{STREAM}?group=b%26c")));
