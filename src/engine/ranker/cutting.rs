@@ -192,6 +192,7 @@ impl Ranker {
                 return self.sweep_visitors();
             }
             Cut::EventIds(period) => {
+                self.event_ids.note_room(0);
                 return self.notes.forgotten_ids += self.event_ids.forget_before(period) as u64;
             }
             Cut::Pages(reason, ids) => (reason, ids.into_iter().map(PageId).collect(), Vec::new()),

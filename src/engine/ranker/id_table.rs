@@ -59,7 +59,7 @@ pub struct IdTable {
     /// Of the live entries: how many end with each period, and how many there are.
     lens: BTreeMap<u32, usize>,
     len: usize,
-    /// What it may take in order to grow in fewer steps.
+    /// What it may take in order to grow in fewer steps. With none, it shrinks sooner.
     pub spare_bytes: usize,
 }
 
@@ -94,8 +94,9 @@ impl IdTable {
         let blocks = self.log.iter().take_while(|entry| entry.last <= self.expired).count() / BLOCK;
         self.log.drain(..blocks * BLOCK);
         self.first += (blocks as Slot) << self.hash_bits;
-        if 7 * self.len < LOAD * self.buckets.len() {
-            self.rebuild(3 * self.len / 2);
+        let slack = if self.spare_bytes == 0 { 2 } else { 7 };
+        if slack * self.len < LOAD * self.buckets.len() {
+            self.rebuild(self.len + self.len / 3);
         }
     }
 

@@ -153,6 +153,22 @@ fn lists_share_one_budget_and_only_the_largest_gives_way() {
     assert!(small.heard.drop_reasons.is_empty() && !large.heard.drop_reasons.is_empty());
 }
 
+#[test]
+fn the_oldest_ids_give_way_before_any_view_and_the_others_stay() {
+    const BYTES: usize = 400_000;
+    let mut rig = Rig::with("--window day");
+    rig.limit_memory(BYTES);
+    for n in 0..60_000_usize {
+        // Every tenth event comes again a minute later.
+        for id in [Some(n), n.checked_sub(3000).filter(|id| id % 10 == 0)].into_iter().flatten() {
+            rig.load(20 * n, View { url: "/", id: 1 + id as u64, ..View::default() });
+        }
+    }
+    assert!(rig.bytes_held() <= BYTES && rig.stage.ranker.notes.forgotten_ids > 0);
+    let heard = rig.finish();
+    assert_eq!((first_ranking(&heard).0.top[0].views, heard.drop_reasons.len()), (60_000, 0));
+}
+
 /// By the resident size of a process that does nothing else.
 #[cfg(target_os = "linux")]
 mod resident {
