@@ -138,9 +138,9 @@ impl IdTable {
 
     /// For how many entries to make room, if so many are needed now.
     fn room_for(&self, needed: usize, last: u32, reach: u32) -> usize {
-        // At this pace, it will stop growing when it has the periods of one reach.
+        // At this pace, it will stop growing when it has the periods of one reach. That guess is rough.
         let held = self.lens.keys().next().map_or(0, |&oldest| last.saturating_sub(oldest)) as usize + 1;
-        let in_the_end = needed.saturating_mul(reach as usize + 1) / held / 7 * 8;
+        let in_the_end = needed.saturating_mul(reach as usize + 1) / held / 3 * 4;
         let most = (6 * needed).min(self.spare_bytes / BUCKET_BYTES * LOAD);
         // A step that ended just short of that would leave nearly all entries to be moved again.
         (if in_the_end <= most { in_the_end } else { most.min(in_the_end / 5) }).max(needed + needed / 3)
