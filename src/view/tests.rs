@@ -5,8 +5,9 @@ use siphasher::sip::SipHasher13;
 
 use super::condition::Condition;
 use super::*;
-use crate::decode::tests::{damage, for_seeds, pick};
+use crate::decode::tests::{damage, pick};
 use crate::decode::{KafkaRecord, Record};
+use crate::engine::tests::for_each_seed;
 use crate::engine::{Dictionary, Timestamp, Views};
 use crate::flags::from_flags;
 
@@ -83,7 +84,7 @@ fn sums_are_exact_to_three_decimals() {
     assert_eq!(numbers.map(sum), [1001, 25_000, 13, 10_u64.pow(15)]);
     let others = [json!(-1), json!("1,500"), json!("NaN"), json!(1.1e12), json!(null), json!([])];
     assert_eq!(others.map(sum), [0; 6]);
-    for_seeds(300, |rng| {
+    for_each_seed(300, |rng| {
         let thousandths = rng.u64(..10_u64.pow(15));
         assert_eq!(sum(json!(format!("{}.{:03}", thousandths / 1000, thousandths % 1000))), thousandths);
     });
@@ -126,7 +127,7 @@ fn a_fingerprint_follows_the_lists_own_filters_only() {
 fn lists_are_independent_even_on_damaged_records() {
     let samples: Vec<_> = include_str!("../../tests/formats/records.txt").lines().collect();
     let mut counted = 0;
-    for_seeds(1000, |rng| {
+    for_each_seed(1000, |rng| {
         let setting = pick(rng, &["url", "status=200", "a|url,@site", "@query:id", "x[0]|host!~^a"]);
         let mut text = [setting, pick(rng, &samples)].join("\n").into_bytes();
         damage(rng, &mut text);
@@ -138,7 +139,7 @@ fn lists_are_independent_even_on_damaged_records() {
 #[test]
 fn a_rewritten_url_is_not_rewritten_again() {
     let pieces = ["/", "A", "É", "%41", "%c3%89", "%2f", "%ff", "?", "&", "id=1", "x=2", "#", ".", "é"];
-    for_seeds(1000, |rng| {
+    for_each_seed(1000, |rng| {
         let rules = invariants::rules(rng.u8(..));
         let host = if rules.adds_origin() { "b.example" } else { "" };
         let page = |url: &str| Rewriter::new(rules.clone()).page(url, host.as_bytes()).unwrap().0.to_owned();

@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 use super::invariants::{AVRO, MAX_RECORD_BYTES, PROTO_FILE, SCHEMAS, check};
 use super::json::MAX_DEPTH;
 use super::{Avro, ProtoFile, Schemas, Transcoder, wire};
-use crate::decode::tests::{damage, for_seeds, pick};
+use crate::decode::tests::{damage, pick};
+use crate::engine::tests::for_each_seed;
 
 fn read(schemas: &Schemas, record: &[u8]) -> Result<Value, String> {
     let mut transcoder = Transcoder::new(schemas, MAX_RECORD_BYTES);
@@ -58,7 +59,7 @@ fn proto_view(outer: usize) -> Vec<u8> {
 
 #[test]
 fn a_record_reads_back_in_any_frame_and_if_damaged_is_rejected_or_json() {
-    for_seeds(300, |rng| {
+    for_each_seed(300, |rng| {
         let url =
             String::from_iter((0..rng.usize(..40)).map(|_| pick(rng, &['\0', '\n', '"', '\\', 'a', '页'])));
         let (count, score) = (rng.i64(..) >> rng.u32(..64), f64::from(rng.i32(..)) + 0.5);
