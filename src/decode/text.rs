@@ -97,10 +97,10 @@ pub fn without_hole(text: &[u8]) -> &[u8] {
     &text[text.iter().take_while(|&&byte| byte == 0).count()..]
 }
 
-/// Splits at the first `byte`, which is expected to be near. Without one, the second part is empty.
+/// Splits at the first `byte`. Without one, the second part is empty.
+#[inline(always)]
 pub fn split_at_first(bytes: &[u8], byte: u8) -> (&[u8], &[u8]) {
-    let at = bytes.iter().position(|&other| other == byte);
-    at.map_or((bytes, &[]), |at| (&bytes[..at], &bytes[at + 1..]))
+    block::find(bytes, byte).map_or((bytes, &[]), |at| (&bytes[..at], &bytes[at + 1..]))
 }
 
 pub fn words(bytes: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> + Clone {

@@ -8,6 +8,7 @@ use super::pages::other_spellings;
 use super::template::Template;
 use crate::decode::block::find;
 use crate::decode::site::{client, host, is_absolute, parts, referring_host, tail_start};
+use crate::decode::text::split_at_first;
 use crate::decode::{Entry, Fields, Result, Role};
 use crate::engine::{Dictionary, MAX_LABEL_BYTES, MAX_VALUES, Names, TextId};
 
@@ -44,9 +45,6 @@ impl Raw {
             Self::Host if is_absolute(url.as_bytes()) => &[],
             Self::Host => fields.site(buffer)?,
             Self::Referrer => fields.get(Role::Referrer).map_or(Ok(&[][..]), |text| text.bytes(buffer))?,
-            Self::Query(name, paths) if paths.is_empty() => {
-                parameter(url.as_bytes(), name).unwrap_or_default()
-            }
             Self::Query(name, paths) => {
                 let mut addresses = paths.iter().filter_map(|&path| fields.named(path));
                 let address =
@@ -169,15 +167,16 @@ fn section(page: &str) -> Option<&str> {
 #[inline(always)]
 fn parameter<'a>(url: &'a [u8], name: &str) -> Option<&'a [u8]> {
     let query = url[tail_start(url)?..].strip_prefix(b"?")?;
-    let mut rest = &query[..find(query, b'#').unwrap_or(query.len())];
+    let mut rest = split_at_first(query, b'#').0;
     let has_escapes = find(rest, b'%').is_some();
+    let is_wanted =
+        |key: &[u8]| key == name.as_bytes() || (has_escapes && percent_decode(key).eq(name.bytes()));
     while !rest.is_empty() {
-        let pair = &rest[..find(rest, b'&').unwrap_or(rest.len())];
-        rest = rest.get(pair.len() + 1..).unwrap_or_default();
-        let (key, value) = pair.split_at(find(pair, b'=').unwrap_or(pair.len()));
-        if value.len() > 1 && (key == name.as_bytes() || has_escapes && percent_decode(key).eq(name.bytes()))
-        {
-            return Some(&value[1..]);
+        let pair;
+        (pair, rest) = split_at_first(rest, b'&');
+        let (key, value) = split_at_first(pair, b'=');
+        if !value.is_empty() && is_wanted(key) {
+            return Some(value);
         }
     }
     None
