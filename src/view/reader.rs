@@ -217,10 +217,13 @@ fn read_number(
     let (mut placeholder, layout) = (None, entry.fields.layout);
     for raw in sources {
         let value = raw.read(entry, topic, buffer)?;
-        if kind == NumberKind::Visitor && !value.is_empty() && is_placeholder(value) {
-            placeholder.get_or_insert(kind.of(value, layout, visitors, unclear));
-        } else if !value.is_empty() {
-            return Ok(kind.of(value, layout, visitors, unclear));
+        if !value.is_empty() {
+            let number = kind.of(value, layout, visitors, unclear);
+            // A lone 0 is the one placeholder that has a number, and it gives way to a later source too.
+            if kind != NumberKind::Visitor || (number != 0 && value != b"0") {
+                return Ok(number);
+            }
+            placeholder.get_or_insert(number);
         }
     }
     Ok(placeholder.unwrap_or(kind.missing()))
