@@ -1,9 +1,10 @@
 //! How much the rankers of one process may hold.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use super::settings::Settings;
+use crate::sync::lock;
 
 /// A ranker tells the others of its size when that has changed by one part in so many of the budget.
 const PARTS_UNREPORTED: usize = 1024;
@@ -44,10 +45,6 @@ impl Budget {
     pub fn unsealed_bytes(&self) -> usize {
         if self.is_ample() { 16 << 20 } else { 8 << 20 }
     }
-
-    fn held(&self) -> MutexGuard<'_, BTreeMap<u64, usize>> {
-        self.held.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 /// One ranker's limits, and its part in the budget.
@@ -61,7 +58,7 @@ pub struct Allowance {
 
 impl Allowance {
     pub fn new(settings: &Settings) -> Self {
-        let (budget, mut held) = (settings.memory.clone(), settings.memory.held());
+        let (budget, mut held) = (settings.memory.clone(), lock(&settings.memory.held));
         let number = held.keys().next_back().map_or(0, |last| last + 1);
         held.insert(number, 0);
         Self { limits: settings.limits, room: budget.bytes, budget, number, reported: 0 }
@@ -74,7 +71,7 @@ impl Allowance {
     pub fn room(&mut self, bytes: usize, is_news_wanted: bool) -> usize {
         let is_known = bytes.abs_diff(self.reported) < self.budget.bytes / PARTS_UNREPORTED;
         if is_news_wanted || !is_known || bytes > self.room {
-            let mut held = self.budget.held();
+            let mut held = lock(&self.budget.held);
             held.insert(self.number, bytes);
             let mut sizes: Vec<_> = held.values().copied().collect();
             let unused = self.budget.bytes.saturating_sub(sizes.iter().sum::<usize>() - bytes);
@@ -92,6 +89,6 @@ impl Allowance {
 
 impl Drop for Allowance {
     fn drop(&mut self) {
-        self.budget.held().remove(&self.number);
+        lock(&self.budget.held).remove(&self.number);
     }
 }

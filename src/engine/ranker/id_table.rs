@@ -119,6 +119,7 @@ impl IdTable {
             later.next().into_iter().for_each(|id| self.prefetch(id));
             let (entry, (home, slot)) = (Entry { id, last }, self.next_slot(id));
             let Bucket { slots, spilled } = &self.buckets[home];
+            // All sixteen words are compared, since that takes whole vectors and no branch.
             let may_be_known = slots
                 .iter()
                 .chain([spilled])

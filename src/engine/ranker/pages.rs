@@ -182,7 +182,7 @@ impl Pages {
         *self.pages.get_mut(id.0 as usize) = Some(page);
     }
 
-    /// For the first `LOOK_AHEAD`.
+    /// For the first `LOOK_AHEAD`. Unlike `prefetch_slots`, it loads their control bytes too.
     pub fn prefetch_removal(&self, ids: &[PageId]) {
         let pages = ids.iter().take(LOOK_AHEAD).flat_map(|id| self.pages.get(id.0 as usize));
         let hashes = Vec::from_iter(pages.map(|page| short_hash(&self.hasher, page.group.0, &page.url)));
