@@ -48,7 +48,7 @@ def with_features(rig: Rig) -> Cases:
         jobs.require_agreement(name, rig.entries(plain), rig.entries(job))
         cases[name] = replay_job(rig, job, rig.binary)
     # The differences are near the noise.
-    yield from take_turns(cases, 8 * rig.sizes.rounds)
+    yield from take_turns(cases, 24 * rig.sizes.rounds)
 
 
 def on_a_backlog(rig: Rig) -> Cases:
